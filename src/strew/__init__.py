@@ -1,0 +1,44 @@
+"""Fast, exact kernels that move data between sparse and dense form.
+
+>>> strew.scatter_nd([2, 0, 2], [1.0, 5.0, 3.0], (4,))
+array([5., 0., 4., 0.])
+"""
+
+import importlib as _importlib
+
+from . import _backends  # noqa: F401  (registers the built-in backends)
+
+__version__ = "0.1.0"
+
+# Each module is imported when one of its names is first used. __init__.pyi has their types.
+_MODULES = {
+    "_base.errors": "BackendError",
+    "_engine.memory": "keep memory tidy trim",
+    "_engine.profile": "profile",
+    "_engine.registry": (
+        "backends kernels register_backend register_kernel set_backend unregister_kernel"
+    ),
+    "_engine.scope": "get_backend use_backend",
+    "_engine.tensor": "Tensor",
+    "_engine.threads": "get_num_threads set_num_threads",
+    "_ops.by_name": "run_kernel",
+    "_ops.create": "tensor",
+    "_ops.fill_empty_rows": "sparse_fill_empty_rows",
+    "_ops.one_hot": "one_hot",
+    "_ops.reshape": "reshape",
+    "_ops.scatter": "scatter_nd sparse_to_dense",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'strew' has no attribute {name!r}")
+    value = globals()[name] = getattr(_importlib.import_module(f"strew.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,23 @@
+"""The built-in backends. Each is a package with `start()` and `KERNELS`, imported on first use."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from .._engine import registry
+
+
+def _add(name: str, priority: int, is_fallback: bool = False) -> None:
+    def package() -> Any:
+        return importlib.import_module(f"{__name__}.{name}")
+
+    registry.add(
+        registry.Slot(
+            name, lambda: package().start(), priority, lambda: package().KERNELS, is_fallback
+        )
+    )
+
+
+_add("cpu", 30, is_fallback=True)
+_add("reference", 10, is_fallback=True)

@@ -1,0 +1,41 @@
+"""Kernels whose results are sparse arrays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._base.dtypes import Array
+from ..._base.errors import Fault, Problem
+from ..._base.plans import FillEmptyRowsPlan
+
+
+def fill_empty_rows(
+    inputs: tuple[Array, Array], backend: object, plan: FillEmptyRowsPlan
+) -> tuple[Array, Array, Array, Array]:
+    indices, values = inputs
+    indices = np.array(indices).reshape(plan.entries, plan.rank)
+    row_count = plan.dense_shape[0]
+    _check_rows(indices[:, 0], row_count)
+    indices = indices.astype(np.int64)
+
+    empty = np.ones(row_count, bool)
+    empty[indices[:, 0]] = False
+    added = np.zeros((np.count_nonzero(empty), plan.rank), np.int64)
+    added[:, 0] = np.flatnonzero(empty)
+
+    indices = np.concatenate([indices, added])
+    values = np.concatenate([values.astype(plan.dtype), np.full(len(added), plan.default)])
+    order = np.argsort(indices[:, 0], kind="stable")
+    destination = np.empty(len(order), np.int64)
+    destination[order] = np.arange(len(order))
+    return indices[order], values[order], empty, destination[: plan.entries]
+
+
+def _check_rows(rows: Array, row_count: int) -> None:
+    bad = (rows < 0) | (rows >= row_count)
+    if bad.any():
+        position = int(bad.argmax())
+        row = rows.item(position)
+        if row_count == 0:
+            raise Fault(Problem.NO_ROWS, position, row)
+        raise Fault(Problem.NEGATIVE_ROW if row < 0 else Problem.ROW_PAST_END, position, row)

@@ -1,0 +1,1 @@
+"""Vocabulary that every layer shares: dtypes, errors, limits and kernel plans."""

@@ -1,0 +1,161 @@
+"""Casts that refuse to change a value: floats may round, and nothing else may."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import dtypes
+from .dtypes import Array, DType
+from .errors import element
+
+_CHUNK = 1 << 15
+
+
+def cast_exactly(op: str, argument: str, array: Array, dtype: DType) -> Array:
+    """Convert to `dtype`, or raise. Fixed-width strings widen so that none is cut short."""
+    if array.dtype == dtype:
+        return array
+    target = dtypes.kind(dtype)
+    if target == "string":
+        return _to_strings(op, argument, array, dtype)
+    if target == "time":
+        return _to_times(op, argument, array, dtype)
+    if array.dtype.kind == "O":
+        return _objects_to_numbers(op, argument, array, dtype)
+    check_cast(op, argument, array, dtype)
+    return dtypes.convert(array, dtype)
+
+
+def always_fits(source: DType, target: DType) -> bool:
+    """Whether every number of dtype `source` survives a cast to `target`, up to rounding."""
+    kinds = dtypes.kind(source), dtypes.kind(target)
+    if source == target:
+        return True
+    if "string" in kinds or "time" in kinds:
+        return False
+    if kinds[0] == "int" and kinds[1] in ("float", "complex") and target != np.float16:
+        return True
+    if dtypes.is_bfloat16(target):
+        return kinds[0] == "bool"
+    return bool(np.can_cast(dtypes.FLOAT32 if dtypes.is_bfloat16(source) else source, target))
+
+
+def check_cast(op: str, argument: str, array: Array, dtype: DType) -> None:
+    """Raise unless every number in `array` fits `dtype`. Needs no full-size temporary."""
+    if always_fits(array.dtype, dtype) or array.size == 0:
+        return
+    if dtypes.kind(array.dtype) in ("string", "time", None):
+        raise _misfit(op, argument, array, 0, dtype)
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    for start in range(0, array.size, _CHUNK):
+        fits = _fits(np.asarray(flat[start : start + _CHUNK]), dtype)
+        if not fits.all():
+            raise _misfit(op, argument, array, start + int(fits.argmin()), dtype)
+
+
+def _fits(values: Array, dtype: DType) -> Array:
+    target = dtypes.kind(dtype)
+    if dtypes.is_half(values.dtype):
+        values = dtypes.convert(values, dtypes.FLOAT32)
+    fits: Array = np.ones(values.shape, bool)
+    if values.dtype.kind == "c" and target != "complex":
+        fits, values = values.imag == 0, values.real
+    if target in ("float", "complex"):
+        result = dtypes.convert(values, dtype)
+        if dtypes.is_half(dtype):
+            result = dtypes.convert(result, dtypes.FLOAT32)
+        fits &= np.isfinite(result) | ~np.isfinite(values)
+        return fits
+    low, high = (0, 1) if target == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if values.dtype.kind == "f":
+        # high + 1 is a power of two, so it is exact as a float; high may not be.
+        fits &= (values >= float(low)) & (values < float(high + 1)) & (np.floor(values) == values)
+    else:
+        fits &= (values >= low) & (values <= high)
+    return fits
+
+
+def _objects_to_numbers(op: str, argument: str, array: Array, dtype: DType) -> Array:
+    """Python numbers one by one, for integers that no single NumPy dtype holds."""
+    result = np.empty(array.size, dtype)
+    for position, item in enumerate(array.flat):
+        try:
+            value = np.asarray(item)
+            if value.dtype.kind == "O" and isinstance(item, int):
+                value = np.asarray(float(item) if dtypes.kind(dtype) != "int" else None)
+            check_cast(op, argument, value, dtype)
+            result[position] = dtypes.convert(value, dtype)
+        except (ValueError, OverflowError):
+            raise _misfit(op, argument, array, position, dtype) from None
+    return result.reshape(array.shape)
+
+
+def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
+    if dtype.kind == "O":
+        return array.astype(object)
+    if array.size == 0:
+        return np.empty(array.shape, dtype)
+    if array.dtype.kind == dtype.kind != "T":
+        return array.astype(np.promote_types(array.dtype, dtype), copy=False)
+    items = array.ravel().tolist()
+    for position, item in enumerate(items):
+        if isinstance(item, str | bytes):
+            try:
+                items[position] = item = _recode(item, dtype.kind == "S")
+            except UnicodeError:
+                raise _misfit(op, argument, array, position, dtype) from None
+            fits = dtype.kind == "T" or not ends_in_nul(item)
+        else:
+            fits = hasattr(dtype, "na_object") and _is_null(item, dtype.na_object)
+        if not fits:
+            raise _misfit(op, argument, array, position, dtype)
+    if dtype.kind != "T":
+        longest = max(map(len, items), default=0)
+        dtype = np.promote_types(dtype, f"{dtype.kind}{max(longest, 1)}")
+    return np.array(items, dtype).reshape(array.shape)
+
+
+def ends_in_nul(text: str | bytes) -> bool:
+    """NumPy's fixed-width strings lose trailing NULs."""
+    return text[-1:] in (("\0",) if isinstance(text, str) else (b"\0",))
+
+
+def _recode(text: str | bytes, as_bytes: bool) -> str | bytes:
+    if isinstance(text, str):
+        return text.encode() if as_bytes else text
+    return text if as_bytes else text.decode()
+
+
+def _is_null(item: Any, null: Any) -> bool:
+    return item is null or all(isinstance(x, float) and x != x for x in (item, null))
+
+
+def _to_times(op: str, argument: str, array: Array, dtype: DType) -> Array:
+    try:
+        if array.dtype.kind in "iu":
+            return cast_exactly(op, argument, array, dtypes.INT64).view(dtype)
+        if dtypes.is_string(array.dtype):
+            array = array.astype(object).astype(dtype.kind + "8")
+    except (ValueError, TypeError):
+        raise _misfit(op, argument, array, 0, dtype) from None
+    if array.size and array.dtype.kind != dtype.kind:
+        raise _misfit(op, argument, array, 0, dtype)
+    result = array.astype(dtype)
+    if array.size and np.datetime_data(array.dtype)[0] != "generic":
+        fits = np.asarray((result.astype(array.dtype) == array) | np.isnat(array))
+        if not fits.all():
+            raise _misfit(op, argument, array, int(fits.argmin()), dtype)
+    return result
+
+
+def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> ValueError:
+    value = array.flat[position : position + 1]
+    if dtypes.is_bfloat16(value.dtype):
+        value = dtypes.convert(value, dtypes.FLOAT32)
+    shown = repr(value.item()) if dtypes.is_string(value.dtype) else str(value[0])
+    return ValueError(
+        f"{op}: {element(argument, array.shape, position)} is {shown}, "
+        f"which {dtypes.name(dtype)} cannot hold."
+    )

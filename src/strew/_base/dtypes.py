@@ -1,0 +1,96 @@
+"""The dtypes that strew accepts, and conversions that NumPy alone cannot do."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = "np.ndarray[Any, Any]"
+DType: TypeAlias = "np.dtype[Any]"
+Shape: TypeAlias = tuple[int, ...]
+
+BOOL = np.dtype(np.bool_)
+INT32 = np.dtype(np.int32)
+INT64 = np.dtype(np.int64)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+STRING_KINDS = "USTO"
+
+# NumPy has no bfloat16. Arrays arrive with ml_dtypes' dtype, or as bits under this tag.
+BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16" or (dtype.kind == "V" and dtype == BFLOAT16_BITS)
+
+
+def kind(dtype: DType) -> str | None:
+    """Classify a dtype: bool, int, float, complex, time or string. None is unsupported."""
+    if is_bfloat16(dtype):
+        return "float"
+    if dtype.kind in "fc" and (dtype.isbuiltin == 2 or dtype.itemsize > _WIDEST[dtype.kind]):
+        return None
+    return _KINDS.get(dtype.kind)
+
+
+_WIDEST = {"f": 8, "c": 16}
+_KINDS = {"b": "bool", "f": "float", "c": "complex"}
+_KINDS |= dict.fromkeys("iu", "int") | dict.fromkeys("mM", "time") | dict.fromkeys("USTO", "string")
+
+
+def is_string(dtype: DType) -> bool:
+    return dtype.kind in STRING_KINDS
+
+
+def is_half(dtype: DType) -> bool:
+    """Whether this is float16 or bfloat16, which accumulate in float32."""
+    return dtype.itemsize == 2 and kind(dtype) == "float"
+
+
+def name(dtype: DType) -> str:
+    if is_bfloat16(dtype):
+        return "bfloat16"
+    return str(dtype) if is_string(dtype) else dtype.name
+
+
+def native(dtype: DType) -> DType:
+    """The same dtype in this machine's byte order."""
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def value_dtype(op: str, argument: str, dtype: DType) -> DType:
+    """Check that `dtype` can hold values, and return it in native byte order."""
+    if kind(dtype) is None:
+        raise TypeError(
+            f"{op}: {argument} has dtype {dtype}, but values must be bool, integers, floats of "
+            "up to 64 bits, complex, datetime64, timedelta64 or strings."
+        )
+    return native(dtype)
+
+
+def convert(array: Array, dtype: DType) -> Array:
+    """`array.astype(dtype)` without warnings, and with bfloat16. May return `array` itself."""
+    if array.dtype == dtype:
+        return array
+    if is_bfloat16(array.dtype):
+        widened = array.view(np.uint16).astype(np.uint32)
+        widened <<= 16
+        array = widened.view(FLOAT32)
+    if array.dtype.kind == "c" and kind(dtype) != "complex":
+        array = array.real
+    with np.errstate(all="ignore"):
+        if is_bfloat16(dtype):
+            return _round_to_bfloat16(array.astype(FLOAT32)).view(dtype)
+        return array.astype(dtype, copy=False)
+
+
+def _round_to_bfloat16(array: Array) -> Array:
+    bits = array.view(np.uint32)
+    nearest_even = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+    return np.where(np.isnan(array), (bits >> 16) | 0x40, nearest_even).astype(np.uint16)
+
+
+def zero(dtype: DType) -> Array:
+    """The value of a cell that nothing reaches, as a 0-d array."""
+    return np.array("", dtype) if dtype.kind == "O" else np.zeros((), dtype)

@@ -1,0 +1,72 @@
+"""What the engine asks of a backend, and of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.dtypes import Array, DType
+
+
+class Backend:
+    """Storage. A backend's own arrays have `.shape` and `.dtype`, and free themselves when dropped.
+
+    A registered factory may return any object. Methods that it lacks behave as they do here,
+    so a backend with no `upload` computes on NumPy arrays.
+    """
+
+    def holds(self, dtype: DType) -> bool:
+        """Whether `upload` takes this dtype. Other tensors of this backend stay on the host."""
+        return True
+
+    def upload(self, array: Array, packed: bool | None = None) -> Any:
+        """Copy a C-contiguous array in native byte order into the backend's storage."""
+        return array
+
+    def download(self, data: Any) -> Array:
+        """Copy one of the backend's arrays into a new, writable NumPy array."""
+        return np.array(data)
+
+    def assign(self, target: Any, source: Any) -> None:
+        """Overwrite `target`, and whatever shares its storage, with `source`."""
+        target[...] = source
+
+    def storage(self, data: Any) -> tuple[object, int]:
+        """The object that owns the memory behind `data`, and its size in bytes."""
+        while isinstance(data, np.ndarray) and isinstance(data.base, np.ndarray):
+            data = data.base
+        return data, int(np.prod(data.shape)) * data.dtype.itemsize
+
+    def pooled_bytes(self) -> int:
+        return 0
+
+    def trim(self) -> None:
+        """Hand pooled memory back."""
+
+    def set_num_threads(self, count: int) -> None:
+        """Take note of how many threads a kernel may use."""
+
+    def describe(self) -> dict[str, str]:
+        """Facts for `strew info`."""
+        return {}
+
+
+def _covers_all(plan: Any) -> str | None:
+    return None
+
+
+class Kernel(NamedTuple):
+    """One backend's implementation of one kernel name."""
+
+    # Called as function(inputs, backend, attrs).
+    function: Callable[..., Any]
+    # Gives the reason why a plan must fall back, or None.
+    declines: Callable[[Any], str | None] = _covers_all
+    # What it covers, for the support table.
+    covers: str = "all"
+    # It takes a fourth argument, `out`, which it fills and returns, or leaves as it was.
+    writes_out: bool = False
+    # Which input `out` may be, for work in place.
+    in_place: int | None = None

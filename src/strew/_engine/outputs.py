@@ -1,0 +1,75 @@
+"""The `out=` argument."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._base import dtypes
+from .._base.plans import Plan
+from .backend import Kernel
+from .registry import Slot
+from .storage import Stored
+from .tensor import Tensor, stored
+
+
+def check(plan: Plan, out: Any) -> None:
+    """Raise unless `out` can take the plan's result as it is."""
+    if isinstance(out, Tensor):
+        stored(out, plan.op)
+    elif not isinstance(out, np.ndarray):
+        raise TypeError(f"{plan.op}: out must be an array, not {type(out).__name__}.")
+    elif not out.flags.writeable:
+        raise ValueError(f"{plan.op}: out is read-only.")
+    elif out.size and any(s == 0 and n > 1 for s, n in zip(out.strides, out.shape, strict=True)):
+        raise ValueError(f"{plan.op}: out is a broadcast array, whose elements share memory.")
+    elif hasattr(out, "mask"):
+        raise ValueError(f"{plan.op}: out is a masked array, whose mask would hide the result.")
+    if out.shape != plan.shape:
+        raise ValueError(f"{plan.op}: out has shape {out.shape}, but the result has {plan.shape}.")
+    have, want = dtypes.native(out.dtype), plan.dtype
+    wide_enough = have.kind == want.kind and have.kind in "US" and have.itemsize >= want.itemsize
+    if have != want and not wide_enough:
+        raise ValueError(
+            f"{plan.op}: out has dtype {dtypes.name(have)}, but the result has {dtypes.name(want)}."
+        )
+
+
+def direct_target(plan: Plan, out: Any, slot: Slot, kernel: Kernel, inputs: tuple[Any, ...]) -> Any:
+    """`out`'s storage, if the kernel can safely write straight into it. Else None."""
+    target = stored(out, plan.op).data if isinstance(out, Tensor) else out
+    if not kernel.writes_out or target.dtype != plan.dtype:
+        return None
+    if isinstance(target, np.ndarray):
+        if not (slot.on_host and target.flags.c_contiguous and target.flags.aligned):
+            return None
+        overlaps = [n for n, x in enumerate(inputs) if np.may_share_memory(x, target)]
+        same = [n for n in overlaps if _same_view(inputs[n], target)]
+    else:
+        if stored(out).slot is not slot:
+            return None
+        owner = slot.method("storage")
+        overlaps = [n for n, x in enumerate(inputs) if owner(x)[0] is owner(target)[0]]
+        same = [n for n in overlaps if inputs[n] is target]
+    if not overlaps:
+        return target
+    return inputs[same[0]] if overlaps == same == [kernel.in_place] else None
+
+
+def _same_view(a: Any, b: Any) -> bool:
+    """Whether writing to `a` is writing to `b`."""
+    return a is b or (a.dtype == b.dtype and a.__array_interface__ == b.__array_interface__)
+
+
+def write(out: Any, result: Stored) -> None:
+    """Copy a result into `out`, unless the kernel wrote it there."""
+    held = stored(out) if isinstance(out, Tensor) else None
+    target = held.data if held else out
+    if result.data is target:
+        return
+    if held is None or isinstance(target, np.ndarray):
+        if not _same_view(values := result.host(), target):
+            target[...] = values
+    else:
+        held.slot.method("assign")(target, result.on(held.slot))

@@ -1,0 +1,1 @@
+"""What each op means: check the arguments, write a plan, run kernels. One family a file."""

@@ -1,0 +1,136 @@
+"""Turning what users pass into NumPy arrays. Tensors pass through."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._base import dtypes
+from .._base.casting import always_fits, cast_exactly, check_cast, ends_in_nul
+from .._base.dtypes import Array, DType
+from .._base.errors import element
+from .._engine.tensor import Tensor, from_host, stored
+from . import columns
+
+_PLAIN = (list, tuple, range, int, float, complex, str, bytes)
+
+
+def as_array(op: str, name: str, x: Any) -> Any:
+    """A NumPy array or a `Tensor`, copying only if `x` is not laid out as an array already."""
+    if type(x) is np.ndarray:
+        return x
+    if isinstance(x, Tensor):
+        stored(x, op)
+        return x
+    if isinstance(x, np.ndarray | np.generic):
+        if np.any(mask := getattr(x, "mask", False)):
+            where = element(name, x.shape, int(np.argmax(mask)))
+            raise ValueError(f"{op}: {where} is masked. Fill or remove masked entries first.")
+        return np.asarray(x)
+    if isinstance(x, _PLAIN):
+        return _from_python(op, name, x)
+    if columns.is_column(x):
+        return columns.to_numpy(op, name, x)
+    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
+        return np.from_dlpack(x)
+    array = np.asarray(x)
+    if array.dtype.kind == "O" and array.ndim == 0 and array.item() is x:
+        raise TypeError(f"{op}: {name} must be array-like, not {type(x).__name__}.")
+    return array
+
+
+def _from_python(op: str, name: str, x: Any) -> Array:
+    """`np.asarray`, except that whatever it would change is kept as objects or refused."""
+    try:
+        array = np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"{op}: {name} is not rectangular: {error}") from None
+    if array.dtype.kind in "US":
+        items = np.array(x, object)
+        for position, item in enumerate(items.flat):
+            if not isinstance(item, str | bytes | np.ndarray):
+                where = element(name, array.shape, position)
+                raise ValueError(f"{op}: {where} is {item!r}, but other entries are strings.")
+        if any(ends_in_nul(item) for item in items.flat if isinstance(item, str | bytes)):
+            return items
+    elif array.dtype == np.float64 and array.size > 1 and not isinstance(x, range):
+        # NumPy makes floats of integers that no one integer dtype holds, such as -1 and 2**63.
+        first = x
+        while isinstance(first, list | tuple):
+            first = first[0]
+        if isinstance(first, int | np.integer):
+            items = np.array(x, object)
+            if all(isinstance(item, int | np.integer) for item in items.flat):
+                return _integers(items)
+    return array
+
+
+def _integers(items: Array) -> Array:
+    """Objects that are all integers, as int64 or uint64 if either holds them."""
+    values = [int(item) for item in items.flat]
+    low, high = min(values, default=0), max(values, default=0)
+    if low >= -(2**63) and high < 2**63:
+        return np.array(values, np.int64).reshape(items.shape)
+    return np.array(values, np.uint64).reshape(items.shape) if low >= 0 and high < 2**64 else items
+
+
+def as_indices(op: str, name: str, x: Any) -> Any:
+    """Like `as_array`, but an empty list is int64. The plan checks the dtype."""
+    array = as_array(op, name, x)
+    if isinstance(array, Tensor) or isinstance(x, np.ndarray):
+        return array
+    if array.size == 0 and isinstance(x, _PLAIN):
+        return array.astype(np.int64)
+    if array.dtype.kind == "O":
+        for position, item in enumerate(array.flat):
+            where = element(name, array.shape, position)
+            if item is None:
+                raise ValueError(f"{op}: {where} is null.")
+            if isinstance(item, bool) or not isinstance(item, int | np.integer):
+                return array
+            if not -(2**63) <= item < 2**63:
+                raise IndexError(f"{op}: {where} is {item}, which is beyond any array's size.")
+        return _integers(array)
+    return array
+
+
+def host(x: Any) -> Array:
+    """The values of an array or `Tensor` on the host, without a copy where possible."""
+    array: Array = stored(x).host() if isinstance(x, Tensor) else x
+    return array
+
+
+def as_values(op: str, name: str, x: Any, dtype: Any) -> Any:
+    """Like `as_array`, for values that a kernel will cast to `dtype` unless that is None.
+
+    Kernels cast numbers block by block. Other casts are made here.
+    """
+    array = as_array(op, name, x)
+    if dtype is None:
+        return array
+    target = as_dtype(op, dtype)
+    if {dtypes.kind(array.dtype), dtypes.kind(target)} & {"string", "time"}:
+        return on_host(array, lambda values: cast_exactly(op, name, values, target))
+    return array
+
+
+def on_host(x: Any, change: Callable[[Array], Array]) -> Any:
+    """Apply a NumPy function to an array, or to a `Tensor`, which stays on its backend."""
+    return from_host(change(host(x)), stored(x).slot) if isinstance(x, Tensor) else change(x)
+
+
+def check_values(op: str, name: str, x: Any, dtype: DType) -> None:
+    """Raise unless every number in `x` fits `dtype`."""
+    if not always_fits(x.dtype, dtype):
+        check_cast(op, name, host(x), dtype)
+
+
+def as_dtype(op: str, dtype: Any) -> DType:
+    """The `dtype=` argument as a supported dtype."""
+    try:
+        result = np.dtype(dtype)
+    except TypeError:
+        raise TypeError(f"{op}: dtype is {dtype!r}, which NumPy does not know.") from None
+    return dtypes.value_dtype(op, "the result", result)

@@ -1,0 +1,40 @@
+"""Making tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._base import dtypes
+from .._base.casting import cast_exactly
+from .._base.limits import require_memory
+from .._engine import registry
+from .._engine.tensor import Tensor, from_host
+from .arrays import as_array, as_dtype, host
+
+
+def tensor(
+    x: Any, dtype: Any = None, *, backend: str | None = None, packed: bool | None = None
+) -> Tensor:
+    """Copy `x` into a backend's storage, so that ops can chain without moving it.
+
+    Args:
+        x: Anything array-like.
+        dtype: Cast to this. Floats may round; any other change of value is a `ValueError`.
+        backend: Where to put it. By default, where `x` lives if it is a `Tensor`, else on the
+            current backend.
+        packed: Whether to use webgl's 2x2 layout. None lets the backend choose. Backends
+            with one layout ignore it.
+
+    >>> strew.tensor([1, 2], "float32", backend="reference")
+    Tensor([1., 2.], shape=(2,), dtype=float32, backend='reference')
+    """
+    op = "tensor"
+    x = as_array(op, "x", x)
+    if backend is None and isinstance(x, Tensor):
+        backend = x.backend
+    array = host(x)
+    target = dtypes.value_dtype(op, "x", array.dtype) if dtype is None else as_dtype(op, dtype)
+    require_memory(op, array.size * target.itemsize)
+    if dtype is not None:
+        array = cast_exactly(op, "x", array, target)
+    return from_host(array, None if backend is None else registry.resolve(backend), packed)

@@ -1,0 +1,97 @@
+// The one C interface of the kernels. src/strew/_backends/compiled/abi.py mirrors its numbers.
+#pragma once
+
+#include "base.h"
+
+namespace strew {
+
+enum class Kernel : int64_t { kConvert, kScatter, kFillEmptyRows };
+
+enum class Type : int64_t {
+  kBool,
+  kI8,
+  kI16,
+  kI32,
+  kI64,
+  kU8,
+  kU16,
+  kU32,
+  kU64,
+  kF16,
+  kBF16,
+  kF32,
+  kF64,
+  kC64,
+  kC128,
+};
+
+enum class Mode : int64_t { kRaise, kDrop, kWrap, kClip };
+
+enum class Reduce : int64_t { kSum, kMean, kProd, kMin, kMax, kFirst, kLast, kRaise, kSqrtN };
+
+enum class Problem : int64_t {
+  kNone,
+  kBadIndex,
+  kBadSourceIndex,
+  kRepeatedIndex,
+  kNoRows,
+  kNegativeRow,
+  kRowPastEnd,
+  kInputChanged,
+  kNoMemory,
+};
+
+// What a kernel answers. With no problem, `value` is its result, such as a count.
+struct Status {
+  Problem problem = Problem::kNone;
+  int64_t position = 0;
+  int64_t value = 0;
+
+  STREW_INLINE bool failed() const { return problem != Problem::kNone; }
+};
+
+STREW_INLINE Status success(size_t value) { return {Problem::kNone, 0, int64_t(value)}; }
+
+STREW_INLINE size_t size_of(Type type) {
+  constexpr uint8_t kSizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+  return kSizes[size_t(type)];
+}
+
+STREW_INLINE bool is_signed(Type type) { return type >= Type::kI8 && type <= Type::kI64; }
+STREW_INLINE bool is_complex(Type type) { return type >= Type::kC64; }
+
+// The type of each part of a complex number, or else the type itself.
+STREW_INLINE Type real_type(Type type) {
+  return type == Type::kC64 ? Type::kF32 : type == Type::kC128 ? Type::kF64 : type;
+}
+
+// A kernel's arguments are a list of 64-bit words, each a number or an address. Arrays are
+// contiguous and aligned, and the caller allocates the outputs.
+class Arguments {
+ public:
+  explicit Arguments(const int64_t* words) : next_(words) {}
+
+  template <class T>
+  T next() {
+    return T(*next_++);
+  }
+  size_t size() { return next<size_t>(); }
+  template <class T = const Byte>
+  T* array() {
+    return reinterpret_cast<T*>(next<uintptr_t>());
+  }
+  const int64_t* words(size_t count) {
+    next_ += count;
+    return next_ - count;
+  }
+
+ private:
+  const int64_t* next_;
+};
+
+class Host;
+
+// Runs the kernel that the first word names.
+extern "C" void strew_run(Host* host, const int64_t* words, Status* status);
+
+}  // namespace strew

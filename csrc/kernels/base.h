@@ -1,0 +1,78 @@
+// What every kernel file needs. The kernels use no C or C++ library, so that they also build
+// for freestanding WebAssembly.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Helpers in headers must be inlined. A shared copy, built for one instruction set, could
+// otherwise be linked into the code for another.
+#define STREW_INLINE inline __attribute__((always_inline))
+#define STREW_LAMBDA __attribute__((always_inline))
+
+namespace strew {
+
+using Byte = unsigned char;
+
+// A row of a table. Every id that reaches a loop has been checked.
+using Id = size_t;
+constexpr Id kDropped = ~Id{0};
+
+constexpr size_t kCacheLine = 64;
+// Indices are decoded this many at a time, so that their ids stay in the first-level cache.
+constexpr size_t kBlock = 512;
+
+template <class T>
+STREW_INLINE constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+STREW_INLINE constexpr T max(T a, T b) {
+  return a < b ? b : a;
+}
+
+STREW_INLINE constexpr size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+
+// Where the `part`th of `parts` equal shares of `total` begins.
+STREW_INLINE constexpr size_t share(size_t total, size_t part, size_t parts) {
+  return total / parts * part + min(total % parts, part);
+}
+
+template <class T>
+STREW_INLINE T load(const void* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+STREW_INLINE void store(void* to, const T& value) {
+  __builtin_memcpy(to, &value, sizeof(T));
+}
+
+template <class To, class From>
+STREW_INLINE To bit_cast(const From& value) {
+  static_assert(sizeof(To) == sizeof(From));
+  return load<To>(&value);
+}
+
+// Reads a value of the user's that another thread may be changing. The compiler may not read it
+// again between a bounds check and its use.
+template <class T>
+STREW_INLINE T read_once(const T* from) {
+  return *static_cast<const volatile T*>(from);
+}
+
+// Takes an offset because the address may lie past the end of the array.
+STREW_INLINE void prefetch([[maybe_unused]] const void* base, [[maybe_unused]] size_t offset) {
+#ifndef __wasm__
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+#endif
+}
+
+// How far ahead of a sequential read or write to prefetch. This keeps more lines in flight than
+// the hardware does alone, and fills memory faster than non-temporal stores or `rep stos`.
+constexpr size_t kStreamAhead = 2048;
+
+}  // namespace strew

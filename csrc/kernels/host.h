@@ -1,0 +1,94 @@
+// What the kernels need from the place they run in: hot loops, threads and working memory.
+#pragma once
+
+#include "abi.h"
+#include "loops/loops.h"
+
+namespace strew {
+
+class Host {
+ public:
+  using Task = void (*)(void* context, size_t task, size_t worker);
+
+  static constexpr size_t kMostWorkers = 256;
+  // Waking a thread costs about as much as streaming this many bytes.
+  static constexpr uint64_t kBytesPerWorker = 384 << 10;
+
+  // Size thresholds are divided by 2^shrink, so that tests reach every path with small inputs.
+  explicit Host(const Loops& chosen, unsigned shrink = 0) : loops(chosen), shrink_(shrink) {}
+
+  const Loops& loops;
+
+  size_t threshold(uint64_t bytes) const { return max<size_t>(size_t(bytes >> shrink_), 1); }
+
+  // How many threads should share work that moves this many bytes. Small work gets one.
+  size_t workers(uint64_t bytes) {
+    const uint64_t wanted = min<uint64_t>(bytes / threshold(kBytesPerWorker), kMostWorkers);
+    return wanted < 2 ? 1 : min(size_t(wanted), reserve_threads());
+  }
+
+  // Calls body(task, worker) for each task, on up to `workers` threads, which claim them in order.
+  template <class Body>
+  void parallel(size_t tasks, size_t workers, Body body) {
+    if (tasks <= 1 || workers <= 1) {
+      for (size_t task = 0; task < tasks; ++task) body(task, size_t{0});
+      return;
+    }
+    const Task call = [](void* context, size_t task, size_t worker) {
+      (*static_cast<Body*>(context))(task, worker);
+    };
+    run_tasks(tasks, min(tasks, workers), call, &body);
+  }
+
+  // Calls body(begin, end) on pieces of [0, count), for work that moves this many bytes in all.
+  template <class Body>
+  void parallel_ranges(size_t count, uint64_t bytes, Body body) {
+    const size_t threads = workers(bytes), tasks = min(count, tasks_for(threads));
+    parallel(tasks, threads, [&](size_t task, size_t) {
+      body(share(count, task, tasks), share(count, task + 1, tasks));
+    });
+  }
+
+  // More tasks than threads, so that a thread that starts late or runs slowly holds up little.
+  static size_t tasks_for(size_t threads) { return threads == 1 ? 1 : threads * 8; }
+
+  // Uninitialised memory that lasts until the kernel returns. Only the calling thread may ask.
+  // After a failure, `shortage()` says so, and the kernel must return that.
+  template <class T>
+  T* scratch(uint64_t count, uint64_t times = 1) {
+    uint64_t bytes = 0;
+    const bool overflow = __builtin_mul_overflow(count, times, &bytes) ||
+                          __builtin_mul_overflow(bytes, uint64_t{sizeof(T)}, &bytes) ||
+                          bytes > ~size_t{0} - (1u << 22);
+    void* memory = overflow || shortage_.failed() ? nullptr : allocate(size_t(bytes));
+    if (!memory && !shortage_.failed()) {
+      shortage_ = {Problem::kNoMemory, 0, int64_t(min<uint64_t>(bytes, INT64_MAX))};
+    }
+    return static_cast<T*>(memory);
+  }
+  const Status& shortage() const { return shortage_; }
+
+ protected:
+  ~Host() = default;
+  // Claims threads until the kernel returns, and gives their number, the caller's included.
+  virtual size_t reserve_threads() { return 1; }
+  virtual void run_tasks(size_t /*tasks*/, size_t /*workers*/, Task, void* /*context*/) {}
+  // Aligned to a cache line.
+  virtual void* allocate(size_t /*bytes*/) { return nullptr; }
+
+ private:
+  const unsigned shrink_;
+  Status shortage_;
+};
+
+// Lets any task tell the others, and the caller, that it has given up.
+class Flag {
+ public:
+  void raise() { __atomic_store_n(&raised_, true, __ATOMIC_RELAXED); }
+  bool raised() const { return __atomic_load_n(&raised_, __ATOMIC_RELAXED); }
+
+ private:
+  bool raised_ = false;
+};
+
+}  // namespace strew

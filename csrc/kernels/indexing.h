@@ -1,0 +1,55 @@
+// From an array of coordinates to cell ids. The index type and `mode` matter here and nowhere else.
+#pragma once
+
+#include "host.h"
+
+namespace strew {
+
+enum class Decoded { kAll, kSomeDropped, kBadIndex };
+
+// See `Indexing` in src/strew/_base/indexing.py for the layout that the fields describe.
+class Indexing {
+ public:
+  Indexing() = default;
+  Indexing(const Loops& loops, Arguments& arguments, Problem problem = Problem::kBadIndex);
+
+  // Writes the ids [begin, begin + length). Another thread may be changing the indices, so callers
+  // check the ids against their table: only these, once written, are out of its reach.
+  Decoded decode(size_t begin, size_t length, Id* ids) const;
+  // One id, or kDropped.
+  Id probe(size_t position) const;
+  // The first index that `mode` does not allow, if any.
+  Status check(Host& host) const;
+  // The same, after `decode` has met one.
+  Status failure(Host& host) const;
+
+  // If the first coordinate never decreases, then neither does id / unit().
+  size_t unit() const;
+  bool present() const { return data_ != nullptr; }
+  uint64_t bytes() const { return uint64_t{count} * list_bytes_; }
+
+  size_t count = 0;
+  size_t cells = 0;
+
+ private:
+  Decoded decode_lists(size_t begin, size_t length, Id* ids) const;
+  Id resolve(size_t list, Status& status) const;
+  void place_in_batches(size_t begin, size_t length, Id* ids) const;
+
+  const Loops* loops_ = nullptr;
+  const Byte* data_ = nullptr;
+  const int64_t* dims_ = nullptr;
+  RavelLoop ravel_ = nullptr;
+  Type type_ = Type::kI64;
+  Mode mode_ = Mode::kRaise;
+  Problem problem_ = Problem::kBadIndex;
+  size_t lists_ = 0;  // Of coordinates, in the array.
+  size_t list_bytes_ = 0;
+  size_t depth_ = 0;
+  size_t volume_ = 1;  // The product of the dims.
+  size_t group_ = 0;
+  size_t repeat_ = 1;
+  size_t lanes_ = 1;
+};
+
+}  // namespace strew

@@ -1,0 +1,149 @@
+// Loops that combine updates into a table. Vectors run across a row and never along the updates,
+// so every instruction set does the same arithmetic in the same order.
+#pragma once
+
+#include "walk.h"
+
+namespace strew::STREW_TARGET {
+namespace {
+
+struct Sum {
+  template <class T, class V>
+  static STREW_INLINE V apply(V a, V b) {
+    return a + b;
+  }
+};
+
+struct Product {
+  template <class T, class V>
+  static STREW_INLINE V apply(V a, V b) {
+    return a * b;
+  }
+};
+
+// IEEE 754's minimum and maximum: -0 is below +0, and any NaN gives the standard NaN.
+template <bool kLargest>
+struct Extreme {
+  template <class V>
+  static STREW_INLINE V pick(V a, V b) {
+    if constexpr (kLargest) {
+      return a > b ? a : b;
+    } else {
+      return a < b ? a : b;
+    }
+  }
+
+  template <class T, class V>
+  static STREW_INLINE V apply(V a, V b) {
+    if constexpr (kIsFloat<T>) {
+      // The two picks differ only for a NaN, or for zeros of opposite sign.
+      using U = Vector<Bits<T>, sizeof(V)>;
+      const U one = bit_cast<U>(pick(a, b)), other = bit_cast<U>(pick(b, a));
+      const V best = bit_cast<V>(kLargest ? one & other : one | other);
+      constexpr Bits<T> kNan = Bits<T>(sizeof(T) == 4 ? 0x7FC00000 : 0x7FF8000000000000);
+      return ((a == a) & (b == b)) ? best : bit_cast<V>(U{} + kNan);
+    } else {
+      return pick(a, b);
+    }
+  }
+};
+
+template <class Op, class T, size_t kBytes>
+STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
+  if constexpr (kBytes == sizeof(T) && kSame<Op, Sum>) {
+    store(to, T(load<T>(to) + load<T>(from)));
+  } else {
+    Piece<T, kBytes> piece(to);
+    piece.template combine<Op>(from);
+    piece.write(to);
+  }
+}
+
+template <class Op, class T>
+void combine_rows(const Transfer& transfer) {
+  const size_t bytes = transfer.row_bytes;
+  if (bytes == sizeof(T)) {
+    return walk_items<sizeof(T)>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
+      combine_piece<Op, T, sizeof(T)>(to, from);
+    });
+  }
+  walk_rows(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
+    for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
+      combine_piece<Op, T, size.value>(to + at, from + at);
+    });
+  });
+}
+
+template <class Op, class T>
+void combine_runs(const Transfer& transfer) {
+  const Transfer t = transfer;
+  const auto origin = [&](size_t i)
+                          STREW_LAMBDA { return (t.from ? t.from[i] : i) * t.source_stride; };
+  // Rows that lie in order are a stream, which the hardware prefetches unless they are wide.
+  const bool warm = t.far && (t.from || t.row_bytes >= kCacheLine);
+  const size_t ahead = warm ? min(rows_ahead(t.row_bytes), t.count) : t.count;
+  for (size_t i = 0; warm && i < ahead; ++i) prefetch_row(t.source, origin(i), t.row_bytes);
+
+  constexpr size_t kMost = min<size_t>(8 * kVectorBytes, 256);
+  for (size_t begin = 0, end = 0; begin < t.count; begin = end) {
+    const Id id = t.to[begin];
+    Byte* const row = t.table + id * t.row_bytes;
+    for_each_piece<kMost, sizeof(T)>(t.row_bytes, [&](auto size, size_t at) STREW_LAMBDA {
+      Piece<T, size.value> total(row + at);
+      const size_t warm_until = at == 0 ? t.count - ahead : 0;
+      size_t i = begin;
+      do {
+        if (i < warm_until) prefetch_row(t.source, origin(i + ahead), t.row_bytes);
+        total.template combine<Op>(t.source + origin(i) + at);
+      } while (++i < t.count && t.to[i] == id);
+      total.write(row + at);
+      end = i;
+    });
+  }
+}
+
+template <class T>
+void multiply_complex_rows(const Transfer& transfer) {
+  const size_t bytes = transfer.row_bytes;
+  walk_rows(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
+    for (size_t at = 0; at < bytes; at += sizeof(T)) {
+      store(to + at, load<T>(to + at) * load<T>(from + at));
+    }
+  });
+}
+
+template <class Op, class T>
+Combiner loops_for() {
+  if constexpr (sizeof(T) >= 4) {
+    return {combine_rows<Op, T>, combine_runs<Op, T>};
+  } else {
+    return {combine_rows<Op, T>, combine_rows<Op, T>};
+  }
+}
+
+Combiner combiner(Reduce reduce, Type type) {
+  return visit(type, [=](auto tag) -> Combiner {
+    using T = decltype(tag);
+    if constexpr (kSame<T, Bool>) {
+      const bool any = reduce == Reduce::kSum || reduce == Reduce::kMax;
+      return any ? loops_for<Extreme<true>, uint8_t>() : loops_for<Extreme<false>, uint8_t>();
+    } else if constexpr (kIsComplex<T>) {
+      if (reduce == Reduce::kSum) return loops_for<Sum, decltype(T::real)>();
+      return {multiply_complex_rows<T>, multiply_complex_rows<T>};
+    } else if constexpr (kIsHalf<T>) {
+      return {};
+    } else {
+      if (reduce == Reduce::kMin) return loops_for<Extreme<false>, T>();
+      if (reduce == Reduce::kMax) return loops_for<Extreme<true>, T>();
+      // Unsigned arithmetic wraps, and has the same bits as signed.
+      if constexpr (kIsFloat<T>) {
+        return reduce == Reduce::kSum ? loops_for<Sum, T>() : loops_for<Product, T>();
+      } else {
+        return reduce == Reduce::kSum ? loops_for<Sum, Bits<T>>() : loops_for<Product, Bits<T>>();
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace strew::STREW_TARGET

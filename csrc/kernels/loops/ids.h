@@ -1,0 +1,81 @@
+// Loops that make and sift ids.
+#pragma once
+
+#include "loops.h"
+#include "vector.h"
+
+namespace strew::STREW_TARGET {
+namespace {
+
+// A kDepth of 0 means any depth. As unsigned, a negative coordinate is huge, so one comparison
+// checks both bounds.
+template <class Index, size_t kDepth>
+bool ravel(const Byte* bytes, size_t count, const int64_t* __restrict dims, size_t any_depth,
+           Id* __restrict ids) {
+  const Index* __restrict coordinates = reinterpret_cast<const Index*>(bytes);
+  const size_t depth = kDepth ? kDepth : any_depth;
+  Id any_bad = 0;
+  for (size_t i = 0; i < count; ++i) {
+    Id id = 0, bad = 0;
+    for (size_t axis = 0; axis < depth; ++axis) {
+      const uint64_t coordinate = uint64_t(coordinates[i * depth + axis]);
+      bad |= coordinate >= uint64_t(dims[axis]) ? kDropped : 0;
+      id = id * Id(dims[axis]) + Id(coordinate);
+    }
+    ids[i] = id | bad;
+    any_bad |= bad;
+  }
+  return !any_bad;
+}
+
+RavelLoop choose_ravel(Type type, size_t depth) {
+  return visit_integer(type, [&](auto tag) -> RavelLoop {
+    using Index = decltype(tag);
+    if constexpr (sizeof(Index) >= 4) {
+      if (depth == 2) return ravel<Index, 2>;
+      if (depth == 3) return ravel<Index, 3>;
+    }
+    return depth == 1 ? ravel<Index, 1> : ravel<Index, 0>;
+  });
+}
+
+void offset(Id* ids, size_t count, Id first, Id step) {
+  for (size_t i = 0; i < count; ++i, first += step) {
+    ids[i] = (ids[i] + first) | (ids[i] == kDropped ? kDropped : 0);
+  }
+}
+
+Survey survey(const Id* ids, size_t count, Id low, Id high) {
+  Id outside = ids[0] - low >= high - low, repeats = 0;
+  for (size_t i = 1; i < count; ++i) {
+    outside |= ids[i] - low >= high - low;
+    repeats += ids[i] == ids[i - 1];
+  }
+  return {!outside, repeats};
+}
+
+// Without a branch: whether an id belongs to this thread is a coin toss.
+size_t select(Id* ids, size_t count, Id low, Id high, Id* positions) {
+  size_t kept = 0, i = 0;
+#if defined(__AVX512F__)
+  using Ids = Vector<Id>;
+  for (Ids at = {0, 1, 2, 3, 4, 5, 6, 7}; i + 8 <= count; i += 8, at += 8) {
+    const Ids block = load<Ids>(ids + i);
+    const __mmask8 mine =
+        _mm512_cmplt_epu64_mask(__m512i(block - low), __m512i(Ids{} + (high - low)));
+    store(ids + kept, _mm512_maskz_compress_epi64(mine, __m512i(block)));
+    store(positions + kept, _mm512_maskz_compress_epi64(mine, __m512i(at)));
+    kept += size_t(__builtin_popcount(mine));
+  }
+#endif
+  for (; i < count; ++i) {
+    const Id id = ids[i];
+    ids[kept] = id;
+    positions[kept] = i;
+    kept += id - low < high - low;
+  }
+  return kept;
+}
+
+}  // namespace
+}  // namespace strew::STREW_TARGET

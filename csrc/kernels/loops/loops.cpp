@@ -1,0 +1,29 @@
+// Built once for each instruction set, with STREW_TARGET as its name.
+#include "loops.h"
+
+#include "arithmetic.h"
+#include "combine.h"
+#include "ids.h"
+#include "move.h"
+
+#define STREW_QUOTE(name) #name
+#define STREW_NAME(name) STREW_QUOTE(name)
+
+namespace strew::STREW_TARGET {
+
+constinit const Loops kLoops = {
+    .name = STREW_NAME(STREW_TARGET),
+    .ravel = choose_ravel,
+    .offset = offset,
+    .survey = survey,
+    .select = select,
+    .fill = fill,
+    .copy = copy,
+    .move = move,
+    .combiner = combiner,
+    .scale = choose_scale,
+    .average = average,
+    .convert = choose_convert,
+};
+
+}  // namespace strew::STREW_TARGET

@@ -1,0 +1,76 @@
+// The hot loops. They are built once for each instruction set and reached through this table.
+// Each works on a small block and checks nothing; the kernels around them do the rest.
+#pragma once
+
+#include "../abi.h"
+
+namespace strew {
+
+// For each i in order, source row `from[i]` goes to table row `to[i]`. One of the two lists may
+// be null, which stands for 0, 1, 2, ...
+struct Transfer {
+  Byte* table;
+  const Id* to;
+  const Byte* source;
+  const Id* from;
+  size_t count;
+  size_t row_bytes;
+  size_t source_stride;  // row_bytes, or 0 when every update is the same row.
+  bool far;              // The rows are too scattered to be in cache, so prefetch them.
+};
+using TransferLoop = void (*)(const Transfer&);
+
+struct Combiner {
+  TransferLoop rows;  // Loads, combines and stores a row for each update.
+  TransferLoop runs;  // Keeps a row in registers while `to` repeats.
+};
+
+// Turns `count` lists of `depth` coordinates into row-major ids, with kDropped for any that is out
+// of range. Returns whether all were in range.
+using RavelLoop = bool (*)(const Byte* coordinates, size_t count, const int64_t* dims, size_t depth,
+                           Id* ids);
+using ConvertLoop = void (*)(Byte* to, const Byte* from, size_t count);
+// Multiplies row i of `rows`, seen as [heads, per_head], by row `from[i]` of `weights`, [heads].
+using ScaleLoop = void (*)(Byte* rows, size_t count, size_t heads, size_t per_head,
+                           const Byte* weights, const Id* from);
+
+struct Survey {
+  bool inside;     // Every id is in the range.
+  size_t repeats;  // How many ids equal the one before.
+};
+
+struct Loops {
+  const char* name;
+  RavelLoop (*ravel)(Type index, size_t depth);
+  // Adds first, first + step, ... to the ids that are not dropped.
+  void (*offset)(Id* ids, size_t count, Id first, Id step);
+  Survey (*survey)(const Id* ids, size_t count, Id low, Id high);
+  // Keeps the ids in [low, high), notes where each was, and returns how many are left.
+  size_t (*select)(Id* ids, size_t count, Id low, Id high, Id* positions);
+
+  // `item_bytes` is 1, 2, 4, 8 or 16.
+  void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);
+  void (*copy)(Byte* to, const Byte* from, size_t bytes);
+  TransferLoop move;
+
+  // For sum, prod, min and max, of any type but the 16-bit floats.
+  Combiner (*combiner)(Reduce reduce, Type type);
+  ScaleLoop (*scale)(Type type);
+  // Divides each row by its count, or by the count's root. Rows with a count of 0 stay as they are.
+  void (*average)(Type real, Byte* rows, size_t count, size_t width, const size_t* counts,
+                  bool root);
+  // Null for a pair of types that has only the portable loop in convert.cpp.
+  ConvertLoop (*convert)(Type to, Type from);
+};
+
+namespace baseline {
+extern const Loops kLoops;
+}
+namespace avx2 {
+extern const Loops kLoops;
+}
+namespace avx512 {
+extern const Loops kLoops;
+}
+
+}  // namespace strew

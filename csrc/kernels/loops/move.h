@@ -1,0 +1,79 @@
+// Loops that only move bytes, and so depend on sizes and not on types.
+#pragma once
+
+#include "walk.h"
+
+namespace strew::STREW_TARGET {
+namespace {
+
+STREW_INLINE void copy_short(Byte* to, const Byte* from, size_t bytes) {
+  for_each_piece<kCacheLine, 1>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
+    Piece<uint8_t, size.value>(from + at).write(to + at);
+  });
+}
+
+void copy(Byte* to, const Byte* from, size_t bytes) {
+  size_t at = 0;
+  for (; at + kCacheLine <= bytes; at += kCacheLine) {
+    prefetch(to, at + kStreamAhead);
+    prefetch(from, at + kStreamAhead);
+    Piece<uint8_t, kCacheLine>(from + at).write(to + at);
+  }
+  copy_short(to + at, from + at, bytes - at);
+}
+
+// A cache line full of one item.
+struct Pattern {
+  alignas(kCacheLine) Byte bytes[kCacheLine];
+
+  STREW_INLINE Pattern(const Byte* item, size_t item_bytes) {
+    using Words = Vector<uint64_t>;
+    const uint64_t low = item_bytes == 1   ? *item * uint64_t{0x0101010101010101}
+                         : item_bytes == 2 ? load<uint16_t>(item) * uint64_t{0x0001000100010001}
+                         : item_bytes == 4 ? load<uint32_t>(item) * uint64_t{0x0000000100000001}
+                                           : load<uint64_t>(item);
+    Words words = Words{} + low;
+    if (item_bytes == 16) {
+      for (size_t i = 1; i < kVectorBytes / 8; i += 2) words[i] = load<uint64_t>(item + 8);
+    }
+    for (size_t at = 0; at < kCacheLine; at += kVectorBytes) store(bytes + at, words);
+  }
+};
+
+void fill(Byte* to, size_t count, const Byte* item, size_t item_bytes) {
+  const Pattern pattern(item, item_bytes);
+  const Piece<uint8_t, kCacheLine> line(pattern.bytes);
+  const size_t bytes = count * item_bytes;
+  size_t at = 0;
+  for (; at + kCacheLine <= bytes; at += kCacheLine) {
+    prefetch(to, at + kStreamAhead);
+    line.write(to + at);
+  }
+  copy_short(to + at, pattern.bytes, bytes - at);
+}
+
+template <size_t kBytes>
+void move_items(const Transfer& transfer) {
+  walk_items<kBytes>(transfer, [](Byte* to, const Byte* from)
+                                   STREW_LAMBDA { __builtin_memcpy(to, from, kBytes); });
+}
+
+void move(const Transfer& transfer) {
+  const size_t bytes = transfer.row_bytes;
+  switch (bytes) {
+    case 1: return move_items<1>(transfer);
+    case 2: return move_items<2>(transfer);
+    case 4: return move_items<4>(transfer);
+    case 8: return move_items<8>(transfer);
+    case 12: return move_items<12>(transfer);
+    case 16: return move_items<16>(transfer);
+  }
+  if (bytes > kStreamAhead) {
+    return walk_rows(transfer, [=](Byte* to, const Byte* from) { copy(to, from, bytes); });
+  }
+  walk_rows(transfer,
+            [=](Byte* to, const Byte* from) STREW_LAMBDA { copy_short(to, from, bytes); });
+}
+
+}  // namespace
+}  // namespace strew::STREW_TARGET

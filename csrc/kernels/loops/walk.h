@@ -1,0 +1,84 @@
+// Walking a Transfer's rows, with the prefetching that scattered rows need.
+#pragma once
+
+#include "loops.h"
+#include "vector.h"
+
+namespace strew::STREW_TARGET {
+namespace {
+
+// Past this much of a row, the hardware prefetcher has noticed the stream.
+constexpr size_t kPrefetchedBytes = 1024;
+
+STREW_INLINE void prefetch_row(const Byte* base, size_t offset, size_t row_bytes) {
+  const size_t bytes = min(row_bytes, kPrefetchedBytes);
+  for (size_t at = 0; at < bytes; at += kCacheLine) prefetch(base, offset + at);
+  prefetch(base, offset + bytes - 1);
+}
+
+// Enough rows to keep about 48 cache lines in flight.
+STREW_INLINE size_t rows_ahead(size_t row_bytes) {
+  return min<size_t>(32, 48 / divide_up(min(row_bytes, kPrefetchedBytes), kCacheLine));
+}
+
+// Calls body(table row, source row) for rows of kBytes, where loop overhead is the whole cost.
+template <size_t kBytes, class Body>
+STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
+  Byte* const cells = transfer.table;
+  const Byte* const values = transfer.source;
+  const Id *const targets = transfer.to, *const origins = transfer.from;
+  const size_t count = transfer.count, step = transfer.source_stride;
+  constexpr size_t kAhead = 32;
+  const auto walk = [&](auto target, auto origin, auto warm) STREW_LAMBDA {
+    size_t i = 0;
+    if (transfer.far) {
+      for (size_t j = 0; j < min(kAhead, count); ++j) warm(j);
+      for (; i + kAhead < count; ++i) {
+        warm(i + kAhead);
+        body(target(i), origin(i));
+      }
+    }
+#pragma GCC unroll 4
+    for (; i < count; ++i) body(target(i), origin(i));
+  };
+  const auto listed_target = [=](size_t i) STREW_LAMBDA { return cells + targets[i] * kBytes; };
+  const auto listed_origin = [=](size_t i) STREW_LAMBDA { return values + origins[i] * step; };
+  const auto warm_target = [=](size_t i) STREW_LAMBDA { prefetch(listed_target(i), 0); };
+  const auto warm_origin = [=](size_t i) STREW_LAMBDA { prefetch(listed_origin(i), 0); };
+  if (!targets) {
+    walk([=](size_t i) STREW_LAMBDA { return cells + i * kBytes; }, listed_origin, warm_origin);
+  } else if (!origins) {
+    walk(listed_target, [=](size_t i) STREW_LAMBDA { return values + i * step; }, warm_target);
+  } else {
+    walk(listed_target, listed_origin, [=](size_t i) STREW_LAMBDA {
+      warm_target(i);
+      warm_origin(i);
+    });
+  }
+}
+
+// The same for rows of any size.
+template <class Body>
+STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
+  const Transfer t = transfer;  // A copy, which stores to the table cannot alias.
+  const auto target = [&](size_t i) STREW_LAMBDA { return (t.to ? t.to[i] : i) * t.row_bytes; };
+  const auto origin = [&](size_t i)
+                          STREW_LAMBDA { return (t.from ? t.from[i] : i) * t.source_stride; };
+  const auto warm = [&](size_t i) STREW_LAMBDA {
+    prefetch_row(t.table, target(i), t.row_bytes);
+    prefetch_row(t.source, origin(i), t.row_bytes);
+  };
+  size_t i = 0;
+  if (t.far) {
+    const size_t ahead = rows_ahead(t.row_bytes);
+    for (size_t j = 0; j < min(ahead, t.count); ++j) warm(j);
+    for (; i + ahead < t.count; ++i) {
+      warm(i + ahead);
+      body(t.table + target(i), t.source + origin(i));
+    }
+  }
+  for (; i < t.count; ++i) body(t.table + target(i), t.source + origin(i));
+}
+
+}  // namespace
+}  // namespace strew::STREW_TARGET

@@ -1,0 +1,127 @@
+// Setting a scatter up.
+#include "job.h"
+
+#include "../kernels.h"
+
+namespace strew {
+namespace {
+
+enum class Form : int64_t { kFresh, kOntoBase, kListedRows };
+
+}  // namespace
+
+ScatterJob::ScatterJob(Host& running, Arguments& arguments)
+    : host(running), loops(running.loops), targets(loops, arguments) {
+  width = arguments.size();
+  scalar = arguments.next<bool>();
+  reduce = arguments.next<Reduce>();
+  source_type = arguments.next<Type>();
+  cast_type = arguments.next<Type>();
+  total_type = arguments.next<Type>();
+  out_type = arguments.next<Type>();
+  start = reinterpret_cast<const Byte*>(arguments.words(2));
+  default_value = reinterpret_cast<const Byte*>(arguments.words(2));
+  source = arguments.array();
+  out = arguments.array<Byte>();
+  keep_out_on_error = arguments.next<bool>();
+
+  const Form form = arguments.next<Form>();
+  if (form == Form::kOntoBase) {
+    base = arguments.array();
+    include_self = arguments.next<bool>();
+  } else if (form == Form::kListedRows) {
+    rows = Indexing(loops, arguments, Problem::kBadSourceIndex);
+    weights = arguments.array();
+    weight_type = arguments.next<Type>();
+    heads = arguments.size();
+  }
+}
+
+Status ScatterJob::prepare(size_t workers) {
+  const bool empty = targets.cells == 0 || width == 0;
+  const bool unread = include_self && reduce == Reduce::kFirst;
+  if (keep_out_on_error || empty || unread || reduce == Reduce::kRaise) {
+    if (const Status status = failure(); status.problem != Problem::kInputChanged) return status;
+  }
+  if (empty) return {};
+  if (reduce == Reduce::kRaise) {
+    if (const Status status = find_repeat(); status.failed()) return status;
+  }
+
+  const size_t cells = targets.cells, total_size = size_of(total_type);
+  combiner_ = moves() ? Combiner{loops.move, loops.move}
+                      : loops.combiner(averages() ? Reduce::kSum : reduce, total_type);
+  totals_ = total_type == out_type ? out : host.scratch<Byte>(cells, row_bytes());
+
+  Byte converted[16];
+  if (total_type != out_type) converter(loops, out_type, total_type)(converted, start, 1);
+  const Byte* untouched = total_type == out_type ? start : converted;
+  bool default_differs = false;
+  for (size_t i = 0; i < size_of(out_type); ++i)
+    default_differs |= untouched[i] != default_value[i];
+  // With few updates, visiting their cells again is cheaper than marking and scanning all cells.
+  const bool few = targets.count < cells / 8 && !weights;
+  touched_only_ = base || (few && (default_differs || averages() || totals_ != out));
+
+  if (averages() && weights) {
+    weight_sums_ = host.scratch<Byte>(cells, heads * size_of(weight_type));
+  } else if (averages() || (touched_only_ && totals_ != out)) {
+    counts_ = host.scratch<size_t>(cells);
+  }
+  if (default_differs && !touched_only_) marks_ = host.scratch<Byte>(cells);
+
+  const bool casts = source_type != cast_type || cast_type != total_type;
+  if (scalar && (casts || width > 1)) {
+    // Every update is the same row, so make that row once.
+    Byte cast[16], total[16];
+    converter(loops, cast_type, source_type)(cast, source, 1);
+    converter(loops, total_type, cast_type)(total, cast, 1);
+    Byte* row = host.scratch<Byte>(row_bytes());
+    if (row) loops.fill(row, width, total, total_size);
+    source = row;
+  }
+  staged_ = !scalar && (casts || weights);
+  if (staged_) {
+    const uint64_t widest = max(max(size_of(source_type), size_of(cast_type)), total_size);
+    const uint64_t bytes =
+        (max<uint64_t>(kStageBytes, widest * width) + kCacheLine) & ~(kCacheLine - 1ull);
+    stages_ = host.scratch<Byte>(2 * workers, bytes);
+    stage_bytes_ = size_t(bytes);
+  }
+  return host.shortage();
+}
+
+// A bad source index comes first, as `indices` comes before `segment_ids`.
+Status ScatterJob::failure() const {
+  if (rows.present()) {
+    if (const Status status = rows.check(host); status.failed()) return status;
+  }
+  return targets.failure(host);
+}
+
+// The first update whose cell an earlier one has reached, and that earlier one.
+Status ScatterJob::find_repeat() {
+  const size_t bytes = divide_up(targets.cells, 8);
+  Byte* seen = host.scratch<Byte>(bytes);
+  if (!seen) return host.shortage();
+  const Byte zero = 0;
+  loops.fill(seen, bytes, &zero, 1);
+  Id ids[kBlock];
+  for (size_t begin = 0; begin < targets.count; begin += kBlock) {
+    const size_t length = min(kBlock, targets.count - begin);
+    if (targets.decode(begin, length, ids) == Decoded::kBadIndex) return failure();
+    for (size_t i = 0; i < length; ++i) {
+      const Id id = ids[i];
+      if (id >= targets.cells) continue;
+      if (seen[id / 8] >> id % 8 & 1) {
+        size_t earlier = 0;
+        while (earlier < begin + i && targets.probe(earlier) != id) ++earlier;
+        return {Problem::kRepeatedIndex, int64_t(begin + i), int64_t(earlier)};
+      }
+      seen[id / 8] |= Byte(1 << id % 8);
+    }
+  }
+  return {};
+}
+
+}  // namespace strew

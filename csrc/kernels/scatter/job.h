@@ -1,0 +1,98 @@
+// One scatter: what it is asked to do, and how one thread does its part of that.
+#pragma once
+
+#include "../indexing.h"
+
+namespace strew {
+
+// The updates [begin, end), as far as they fall in the cells [low, high).
+struct Part {
+  size_t begin, end;
+  Id low, high;
+  bool exclusive;  // No other part reads these updates, so each must fall in these cells.
+};
+
+// Checked updates, ready for a loop. Update i is number `first + (positions ? positions[i] : i)`.
+struct Block {
+  const Id* ids;
+  const Id* positions;
+  const Id* rows;  // The source row of each update, if they are listed.
+  size_t first;
+  size_t count;
+  bool runs;  // Most ids equal the one before.
+};
+
+enum class Outcome { kDone, kStray, kBadIndex };
+
+// Updates that are cast or weighted pass through buffers of about this size.
+constexpr size_t kStageBytes = 8 << 10;
+// A table or a source up to this size stays in a core's own cache.
+constexpr uint64_t kNearBytes = 512 << 10;
+
+struct ScatterJob {
+  ScatterJob(Host& host, Arguments& arguments);
+
+  // Checks what must be known before anything is written, and gets all working memory.
+  Status prepare(size_t workers);
+  // Starts, combines and finishes the part's cells.
+  Outcome run(const Part& part, size_t worker) const;
+  Status failure() const;
+
+  bool in_place() const { return base == out; }
+  bool moves() const { return reduce >= Reduce::kFirst && reduce <= Reduce::kRaise; }
+  bool averages() const { return reduce == Reduce::kMean || reduce == Reduce::kSqrtN; }
+  size_t row_bytes() const { return width * size_of(total_type); }
+  uint64_t table_bytes() const { return uint64_t{targets.cells} * row_bytes(); }
+  uint64_t update_bytes() const { return uint64_t{targets.count} * row_bytes(); }
+
+  Host& host;
+  const Loops& loops;
+
+  Indexing targets;
+  size_t width;
+  Reduce reduce;
+  Type source_type, cast_type, total_type, out_type;
+  bool scalar;
+  const Byte* start;          // One total: the reduction's identity.
+  const Byte* default_value;  // One output value.
+  const Byte* source;
+  Byte* out;
+  bool keep_out_on_error;
+
+  // The cells start from `base`, of the source's type, instead of from the default.
+  const Byte* base = nullptr;
+  bool include_self = false;
+
+  // Each update is the source row that `rows` lists, times its weights.
+  Indexing rows;
+  const Byte* weights = nullptr;
+  Type weight_type = Type::kF32;
+  size_t heads = 1;
+
+ private:
+  template <class Body>
+  Outcome each_block(const Part& part, Body body) const;
+  Outcome accumulate(const Part& part, size_t worker, bool marking) const;
+  void combine(const Block& block, size_t worker) const;
+  void combine_staged(const Block& block, Transfer transfer, TransferLoop loop,
+                      size_t worker) const;
+  void total_weights(const Block& block, size_t worker) const;
+  Outcome run_every_cell(const Part& part, size_t worker) const;
+  Outcome run_touched_cells(const Part& part, size_t worker) const;
+  bool may_have_untouched(Id low, Id high) const;
+  void finish(Id low, Id high) const;
+  void restore_defaults(Id low, Id high) const;
+  Status find_repeat();
+
+  Combiner combiner_{};
+  bool touched_only_ = false;  // Cells that no update reaches are right from the start.
+  bool staged_ = false;
+  size_t stage_bytes_ = 0;
+  Byte* stages_ = nullptr;       // Two buffers for each worker.
+  Byte* totals_ = nullptr;       // `out` itself, unless totals are wider than results.
+  size_t* counts_ = nullptr;     // Of updates, by cell.
+  Byte* marks_ = nullptr;        // Whether any update reached the cell.
+  Byte* weight_sums_ = nullptr;  // [cells, heads]
+};
+
+}  // namespace strew

@@ -1,0 +1,39 @@
+# The cpu backend's extension module.
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+set(native_flags ${kernel_flags} ${warning_flags})
+if(MSVC) # clang-cl
+  list(TRANSFORM native_flags PREPEND "/clang:")
+endif()
+
+file(GLOB native_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${native_sources} ${kernel_sources})
+target_compile_options(_native PRIVATE ${native_flags})
+target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+target_link_libraries(_native PRIVATE Threads::Threads)
+
+function(add_loops name)
+  add_library(loops_${name} OBJECT ${loops_source})
+  target_compile_definitions(loops_${name} PRIVATE STREW_TARGET=${name})
+  target_compile_options(loops_${name} PRIVATE ${native_flags} ${ARGN})
+  target_link_libraries(_native PRIVATE loops_${name})
+endfunction()
+
+add_loops(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" STREW_X86)
+if(STREW_X86)
+  target_compile_definitions(_native PRIVATE STREW_X86)
+  add_loops(avx2 -mavx2 -mpopcnt)
+  add_loops(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt -mprefer-vector-width=512)
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION strew/_backends/cpu)

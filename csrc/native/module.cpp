@@ -1,0 +1,192 @@
+// The Python extension: it allocates arrays and calls kernels, and knows nothing of what they do.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <cstring>
+#include <string>
+
+#include "native_host.h"
+
+namespace nb = nanobind;
+
+namespace strew {
+namespace {
+
+const Loops* chosen_loops = &baseline::kLoops;
+unsigned threshold_shrink = 0;
+
+// A call on fewer bytes than this is over before another thread could make use of the GIL.
+constexpr size_t kBytesWorthTheGil = 32 << 10;
+
+// A kernel's arguments as words, and the copies of any arrays that it could not read in place.
+class Words {
+ public:
+  Words() {}
+  Words(const Words&) = delete;
+  ~Words() {
+    while (copied_ > 0) Py_DECREF(copies_[--copied_]);
+  }
+
+  // Returns false with a Python error set.
+  bool add(PyObject* item) {
+    if (PyBytes_Check(item)) return append(PyBytes_AS_STRING(item), size_t(PyBytes_GET_SIZE(item)));
+    int64_t word = 0;
+    if (PyArray_Check(item)) {
+      auto* array = reinterpret_cast<PyArrayObject*>(item);
+      if (!PyArray_ISCARRAY_RO(array) && !(array = plain_copy(array))) return false;
+      array_bytes += size_t(PyArray_NBYTES(array));
+      word = int64_t(reinterpret_cast<uintptr_t>(PyArray_DATA(array)));
+    } else if (item != Py_None) {
+      word = PyLong_AsLongLong(item);
+      if (word == -1 && PyErr_Occurred()) return false;
+    }
+    return append(&word, sizeof word);
+  }
+
+  const int64_t* data() const { return words_; }
+  size_t array_bytes = 0;
+
+ private:
+  static constexpr size_t kMostWords = 256, kMostCopies = 16;
+
+  bool append(const void* from, size_t bytes) {
+    if (bytes % 8 || bytes / 8 > kMostWords - count_) return refuse();
+    std::memcpy(words_ + count_, from, bytes);
+    count_ += bytes / 8;
+    return true;
+  }
+
+  // Contiguous, aligned and in native byte order.
+  PyArrayObject* plain_copy(PyArrayObject* array) {
+    if (copied_ == kMostCopies) return refuse(), nullptr;
+    PyArray_Descr* dtype = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
+    PyObject* copy = dtype ? PyArray_FromArray(array, dtype, NPY_ARRAY_CARRAY_RO) : nullptr;
+    if (copy) copies_[copied_++] = copy;
+    return reinterpret_cast<PyArrayObject*>(copy);
+  }
+
+  static bool refuse() {
+    PyErr_SetString(PyExc_ValueError, "malformed kernel arguments");
+    return false;
+  }
+
+  int64_t words_[kMostWords];
+  PyObject* copies_[kMostCopies];
+  size_t count_ = 0, copied_ = 0;
+};
+
+PyObject* fault_type = nullptr;
+
+// call(*arguments): each is an int, None, an array (passed by address) or bytes of packed words.
+// This and `empty` use the C API directly, because they are most of the cost of a small op.
+PyObject* call(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  Words words;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!words.add(arguments[i])) return nullptr;
+  }
+  Status status;
+  const Loops& loops = *chosen_loops;
+  const unsigned shrink = threshold_shrink;
+  PyThreadState* python = words.array_bytes >= kBytesWorthTheGil ? PyEval_SaveThread() : nullptr;
+  {
+    NativeHost host(loops, shrink);
+    strew_run(&host, words.data(), &status);
+  }
+  if (python) PyEval_RestoreThread(python);
+  if (!status.failed()) return PyLong_FromLongLong(status.value);
+  const long long fields[] = {int64_t(status.problem), status.position, status.value};
+  if (PyObject* record = Py_BuildValue("LLL", fields[0], fields[1], fields[2])) {
+    PyErr_SetObject(fault_type, record);
+    Py_DECREF(record);
+  }
+  return nullptr;
+}
+
+// An array on a pooled buffer. Views and exports keep the array, and so its base, alive.
+PyObject* pooled_array(PyArray_Descr* dtype, int rank, npy_intp* dims, size_t bytes) {
+  const buffer_pool::Buffer buffer = buffer_pool::take(bytes);
+  if (!buffer.data) return PyErr_Format(PyExc_MemoryError, "could not get %zu bytes.", bytes);
+  PyObject* owner = PyCapsule_New(buffer.data, "strew.buffer", [](PyObject* capsule) {
+    buffer_pool::give_back({PyCapsule_GetPointer(capsule, "strew.buffer"),
+                            reinterpret_cast<uintptr_t>(PyCapsule_GetContext(capsule))});
+  });
+  if (!owner) {
+    buffer_pool::give_back(buffer);
+    return nullptr;
+  }
+  PyCapsule_SetContext(owner, reinterpret_cast<void*>(buffer.capacity));
+  Py_INCREF(dtype);
+  PyObject* array = PyArray_NewFromDescr(&PyArray_Type, dtype, rank, dims, nullptr, buffer.data,
+                                         NPY_ARRAY_CARRAY, nullptr);
+  if (!array) {
+    Py_DECREF(owner);
+  } else if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array), owner) < 0) {
+    Py_CLEAR(array);
+  }
+  return array;
+}
+
+// empty(shape, dtype): an uninitialised array, from the pool if it is large.
+PyObject* empty(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 2 || !PyTuple_Check(arguments[0]) || !PyArray_DescrCheck(arguments[1]) ||
+      PyTuple_GET_SIZE(arguments[0]) > NPY_MAXDIMS) {
+    return PyErr_Format(PyExc_TypeError, "empty() takes a shape and a dtype");
+  }
+  auto* dtype = reinterpret_cast<PyArray_Descr*>(arguments[1]);
+  const int rank = int(PyTuple_GET_SIZE(arguments[0]));
+  npy_intp dims[NPY_MAXDIMS];
+  size_t bytes = size_t(PyDataType_ELSIZE(dtype));
+  bool overflow = false;
+  for (int axis = 0; axis < rank; ++axis) {
+    dims[axis] = PyLong_AsSsize_t(PyTuple_GET_ITEM(arguments[0], axis));
+    if (dims[axis] == -1 && PyErr_Occurred()) return nullptr;
+    overflow |= __builtin_mul_overflow(bytes, size_t(dims[axis]), &bytes);
+  }
+  if (!overflow && bytes >= buffer_pool::kLeastBytes) return pooled_array(dtype, rank, dims, bytes);
+  Py_INCREF(dtype);
+  return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, dims, nullptr, nullptr, 0, nullptr);
+}
+
+template <class Function>
+PyCFunction fast_call(Function function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
+PyMethodDef fast_functions[] = {
+    {"call", fast_call(call), METH_FASTCALL, nullptr},
+    {"empty", fast_call(empty), METH_FASTCALL, nullptr},
+    {},
+};
+
+}  // namespace
+}  // namespace strew
+
+NB_MODULE(_native, module) {
+  using namespace strew;
+  if (PyArray_ImportNumPyAPI() < 0 || PyModule_AddFunctions(module.ptr(), fast_functions) < 0) {
+    throw nb::python_error();
+  }
+  fault_type = nb::object(nb::module_::import_("strew._base.errors").attr("Fault")).release().ptr();
+
+  module.def("instruction_sets", [] {
+    std::vector<std::string> names;
+    for (const Loops* loops : supported_loops()) names.emplace_back(loops->name);
+    return names;
+  });
+  module.def("instruction_set", [] { return chosen_loops->name; });
+  module.def("use_instruction_set", [](const std::string& name) {
+    for (const Loops* loops : supported_loops()) {
+      if (name == loops->name) chosen_loops = loops;
+    }
+  });
+  module.def("shrink_thresholds", [](unsigned shift) { threshold_shrink = min(shift, 32u); });
+  module.def("set_num_threads", &ThreadPool::set_size);
+  module.def("set_limits", &buffer_pool::set_limits);
+  module.def("pooled_bytes", &buffer_pool::pooled_bytes);
+  module.def("trim", &buffer_pool::trim);
+}

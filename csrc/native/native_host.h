@@ -1,0 +1,50 @@
+// A kernel call's access to this machine: the chosen instruction set, the threads and the pool.
+#pragma once
+
+#include <vector>
+
+#include "../kernels/host.h"
+#include "buffer_pool.h"
+#include "float_mode.h"
+#include "thread_pool.h"
+
+namespace strew {
+
+// The builds of the hot loops that this processor can run, best last.
+std::vector<const Loops*> supported_loops();
+
+class NativeHost final : public Host {
+ public:
+  using Host::Host;
+  NativeHost(const NativeHost&) = delete;
+  ~NativeHost() {
+    if (threads_ > 1) ThreadPool::instance().release();
+    while (held_ > 0) buffer_pool::give_back(buffers_[--held_]);
+  }
+
+ private:
+  static constexpr size_t kMostBuffers = 24;
+
+  size_t reserve_threads() override {
+    if (threads_ == 0) threads_ = ThreadPool::instance().acquire();
+    return threads_;
+  }
+
+  void run_tasks(size_t tasks, size_t workers, Task task, void* context) override {
+    ThreadPool::instance().run(tasks, workers, task, context);
+  }
+
+  void* allocate(size_t bytes) override {
+    if (held_ == kMostBuffers) return nullptr;
+    const buffer_pool::Buffer buffer = buffer_pool::take(bytes);
+    if (buffer.data) buffers_[held_++] = buffer;
+    return buffer.data;
+  }
+
+  const StandardFloatMode float_mode_;
+  size_t threads_ = 0;
+  size_t held_ = 0;
+  buffer_pool::Buffer buffers_[kMostBuffers];
+};
+
+}  // namespace strew

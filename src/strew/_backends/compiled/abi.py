@@ -1,0 +1,87 @@
+"""The numbers and argument layouts of csrc/kernels/abi.h."""
+
+from __future__ import annotations
+
+import functools
+import struct
+from math import prod
+from typing import Any, Protocol
+
+from ..._base import dtypes
+from ..._base.dtypes import Array, DType, Shape
+from ..._base.indexing import MODES, Indexing
+
+CONVERT, SCATTER, FILL_EMPTY_ROWS = range(3)
+
+_TYPES = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
+_REDUCTIONS = ("sum", "mean", "prod", "min", "max", "first", "last", "raise", "sqrtn")
+REDUCE = {name: code for code, name in enumerate(_REDUCTIONS)}
+_MODE = {name: code for code, name in enumerate(MODES)}
+
+
+class Machine(Protocol):
+    """A place where the kernels run."""
+
+    def empty(self, shape: Shape, dtype: DType) -> Any:
+        """An uninitialised array."""
+
+    def head(self, array: Any, rows: int) -> Any:
+        """The first rows of an array that was allocated at its largest."""
+
+    def call(self, *arguments: Any) -> int:
+        """Run a kernel and return its count, or raise its `Fault`.
+
+        An argument is an int, None (a null address), an array (its address) or packed words.
+        """
+
+
+@functools.lru_cache(maxsize=256)
+def type_code(dtype: DType) -> int:
+    return _TYPES.index("int64" if dtype.kind in "mM" else dtypes.name(dtype))
+
+
+@functools.cache
+def _packer(count: int) -> Any:
+    return struct.Struct(f"{count}q").pack
+
+
+def pack(*words: int) -> bytes:
+    packed: bytes = _packer(len(words))(*words)
+    return packed
+
+
+def constant(value: Array) -> bytes:
+    """One value of any type, as two words."""
+    return value.tobytes().ljust(16, b"\0")
+
+
+def pack_indexing(indexing: Indexing) -> bytes:
+    """What the C++ `Indexing` reads, up to the array's address."""
+    dims = indexing.dims
+    depth = len(dims)
+    packed: bytes = _packer(9 + depth)(
+        type_code(indexing.dtype),
+        _MODE[indexing.mode],
+        prod(indexing.shape) // (depth or 1),
+        indexing.count,
+        indexing.cells,
+        indexing.group,
+        indexing.repeat,
+        indexing.lanes,
+        depth,
+        *dims,
+    )
+    return packed
+
+
+def cast(machine: Machine, array: Any, dtype: DType) -> Any:
+    """`array` as `dtype`, which must hold all its values."""
+    if dtypes.native(array.dtype) == dtype:
+        return array
+    result = machine.empty(array.shape, dtype)
+    codes = type_code(dtype), type_code(array.dtype)
+    machine.call(CONVERT, *codes, prod(array.shape), array, result)
+    return result

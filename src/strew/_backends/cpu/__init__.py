@@ -1,0 +1,66 @@
+"""The C++ kernels as native code, working on NumPy arrays in place."""
+
+from __future__ import annotations
+
+import os
+
+from ..._base import limits
+from ..._base.dtypes import Array
+from ..._base.errors import BackendError
+from ..._engine.backend import Backend, Kernel
+from ..._engine.threads import get_num_threads
+from .. import compiled
+from ..reference.reshape import reshape
+
+KERNELS = {**compiled.KERNELS, "Reshape": Kernel(reshape)}
+
+DEFAULT_POOL_BYTES = 1 << 30
+
+
+class Cpu(Backend):
+    def __init__(self) -> None:
+        try:
+            from . import _native
+        except ImportError as error:
+            raise BackendError(f"its extension module does not load ({error}).") from error
+        self.native = _native
+        self.call = _native.call
+        self.empty = _native.empty
+
+        available = _native.instruction_sets()
+        wanted = os.environ.get("STREW_CPU_ISA") or available[-1]
+        if wanted not in available:
+            raise BackendError(
+                f"STREW_CPU_ISA is {wanted!r}, but this processor has {', '.join(available)}."
+            )
+        _native.use_instruction_set(wanted)
+        _native.set_num_threads(get_num_threads())
+
+        memory = limits.memory_limit()
+        cap = limits.setting("STREW_POOL_BYTES", 0)
+        self.pool_cap = min(DEFAULT_POOL_BYTES, memory // 8) if cap is None else min(cap, memory)
+        _native.set_limits(self.pool_cap, memory)
+
+    def head(self, array: Array, rows: int) -> Array:
+        # A view would keep the whole buffer alive, so a result that fills little of it is copied.
+        return array[:rows] if 2 * rows >= len(array) else array[:rows].copy()
+
+    def pooled_bytes(self) -> int:
+        return self.native.pooled_bytes()
+
+    def trim(self) -> None:
+        self.native.trim()
+
+    def set_num_threads(self, count: int) -> None:
+        self.native.set_num_threads(count)
+
+    def describe(self) -> dict[str, str]:
+        available = ", ".join(self.native.instruction_sets())
+        return {
+            "instruction set": f"{self.native.instruction_set()} (available: {available})",
+            "buffer pool cap": limits.format_bytes(self.pool_cap),
+        }
+
+
+def start() -> Cpu:
+    return Cpu()

@@ -1,0 +1,62 @@
+"""The `strew` command."""
+
+from __future__ import annotations
+
+import argparse
+import platform
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import __version__
+from ._base.errors import BackendError
+from ._base.tables import format_table
+from ._engine import registry
+from ._engine.scope import get_backend
+from ._engine.threads import get_num_threads
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="strew", description="Inspect this installation of strew."
+    )
+    parser.add_argument("--version", action="version", version=f"strew {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("info", help="show the backends and what each supports").set_defaults(
+        run=info
+    )
+    try:
+        status: int = parser.parse_args(arguments).run()
+    except (BackendError, ValueError) as error:
+        print(f"strew: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+def info() -> int:
+    print(f"strew {__version__}, NumPy {np.__version__}, Python {platform.python_version()}")
+    print(f"threads: {get_num_threads()}")
+    try:
+        print(f"default backend: {get_backend()}")
+    except BackendError as error:
+        print(f"default backend: none. {error}")
+
+    print("\nBackends")
+    slots = registry.slots()
+    for slot in slots:
+        if slot.try_start():
+            print(f"  {slot.name}: available")
+            for fact, value in slot.method("describe")().items():
+                print(f"    {fact}: {value}")
+        else:
+            print(f"  {slot.name}: missing, because {slot.failure}")
+
+    print("\nKernels (whatever a backend does not cover falls back to cpu or reference)")
+    tables = [registry.kernel_table(slot.name) for slot in slots]
+    rows = [
+        [name, *(table[name].covers if name in table else "-" for table in tables)]
+        for name in sorted({name for table in tables for name in table})
+    ]
+    print(format_table(["kernel", *(slot.name for slot in slots)], rows))
+    return 0

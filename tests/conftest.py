@@ -1,0 +1,47 @@
+import gc
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import strew
+
+from .support import BACKENDS, live_storage, require
+
+settings.register_profile(
+    "strew",
+    max_examples=int(os.environ.get("STREW_TEST_EXAMPLES", 300)),
+    derandomize="STREW_TEST_EXAMPLES" not in os.environ,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("strew")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "falls_back_on(*names): these backends hand the test's kernels to another"
+    )
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    """Run the test on each backend, in strict mode, and check that it leaves no storage behind."""
+    name = request.param
+    require(name)
+    excused = [n for mark in request.node.iter_markers("falls_back_on") for n in mark.args]
+    before = live_storage()
+    with strew.use_backend(name, strict=name not in excused):
+        yield name
+    if live_storage() != before:
+        gc.collect()  # pytest.raises ties a test's frame, and so its tensors, into a cycle.
+    assert live_storage() == before
+
+
+@pytest.fixture
+def threads():
+    """Sets the thread count for one test."""
+    before = strew.get_num_threads()
+    yield strew.set_num_threads
+    strew.set_num_threads(before)

@@ -1,0 +1,70 @@
+"""Every backend gives the reference backend's bits, or its error in the same words."""
+
+import numpy as np
+import pytest
+from hypothesis import given, note
+from hypothesis import strategies as st
+
+import strew
+
+from ..support import BACKENDS, assert_same, cpu_setup, instruction_sets, live_storage, require
+from .calls import CALLS
+from .coverage import must_run
+from .draw import Draw
+
+each_op = pytest.mark.parametrize("make", CALLS, ids=lambda make: make.__name__)
+MOVES = (None, "first", "last", "raise")
+
+
+def attempt(call, backend, resident=False, out=None):
+    arrays = call.arrays
+    options = call.options if out is None else call.options | {"out": out}
+    with strew.use_backend(backend, strict=must_run(backend, call)), strew.tidy():
+        if resident:
+            arrays = {name: strew.tensor(array) for name, array in arrays.items()}
+        try:
+            result = getattr(strew, call.op)(**arrays, **options)
+        except (IndexError, TypeError, ValueError) as error:
+            return f"{type(error).__name__}: {error}"
+        return tuple(map(np.array, result)) if isinstance(result, tuple) else np.array(result)
+
+
+def compare(draw, call, backend, expected):
+    out = None
+    if call.takes_out and not isinstance(expected, str) and draw.chance(4):
+        out = np.ones_like(expected)
+    before = {name: array.copy() for name, array in call.arrays.items()}
+    got = attempt(call, backend, draw.chance(3), out)
+    if isinstance(expected, str) or isinstance(got, str):
+        assert isinstance(got, str), expected
+        assert isinstance(expected, str), got
+        assert got == expected
+        assert got.split(": ")[1] == call.op
+    else:
+        # IEEE 754 leaves open which NaN arithmetic gives. Moves must keep every bit.
+        moves = call.options.get("reduce") in MOVES and not call.options.get("dtype")
+        assert_same(got, expected, any_nan=not moves)
+    for name, array in call.arrays.items():
+        assert_same(array, before[name])
+
+
+@each_op
+@given(random=st.randoms(use_true_random=True))
+def test_cpu_at_every_instruction_set_and_thread_count(make, random):
+    draw = Draw(random)
+    note(str(call := make(draw)))
+    expected = attempt(call, "reference")
+    for name in instruction_sets():
+        with cpu_setup(name, draw.pick(1, 2, 3, 8), shrink=draw.pick(0, 7, 11, 16)):
+            compare(draw, call, "cpu", expected)
+
+
+@each_op
+@pytest.mark.parametrize("name", [name for name in BACKENDS if name != "cpu"])
+@given(random=st.randoms(use_true_random=True))
+def test_other_backends(name, make, random):
+    require(name)
+    draw, before = Draw(random), live_storage()
+    note(str(call := make(draw)))
+    compare(draw, call, name, attempt(call, "reference"))
+    assert live_storage() == before

@@ -1,0 +1,46 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
+CXX_FILES := $(shell find csrc -name '*.h' -o -name '*.cpp')
+
+.PHONY: demo test lint format bench clean
+
+demo: $(VENV)/.strew
+	$(BIN)/python examples/import_graph.py
+
+test: $(VENV)/.strew $(VENV)/.group-test
+	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+lint: $(VENV)/.strew $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/.group-lint
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+bench: $(VENV)/.strew $(VENV)/.group-bench
+	$(BIN)/python -m benchmarks.cpu $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(VENV) build dist
+
+$(VENV)/.made:
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) "pip>=25.1"
+	touch $@
+
+$(VENV)/.strew: $(VENV)/.made $(SOURCES)
+	@echo "Building strew, which takes a minute or two."
+	$(INSTALL) . $(BUILD_FLAGS)
+	touch $@
+
+$(VENV)/.group-%: $(VENV)/.made pyproject.toml
+	$(INSTALL) --group $*
+	touch $@

@@ -1,0 +1,1 @@
+"""strew's benchmarks. docs/performance.md has the method and the current figures."""

@@ -14,4 +14,15 @@ if(STREW_WERROR)
   list(APPEND warning_flags -Werror)
 endif()
 
+# A backend that cannot be built does not fail the install. `strew info` shows the reason.
+function(leave_out backend reason)
+  message(WARNING "Building strew without its ${backend} backend, because ${reason}.")
+  file(WRITE ${PROJECT_BINARY_DIR}/${backend}/not_built.txt "${reason}")
+  install(FILES ${PROJECT_BINARY_DIR}/${backend}/not_built.txt
+          DESTINATION strew/_backends/${backend})
+endfunction()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter
+             OPTIONAL_COMPONENTS Development.Module NumPy)
 include(csrc/native/build.cmake)
+include(csrc/wasm/build.cmake)

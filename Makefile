@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
 CXX_FILES := $(shell find csrc -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench clean
+.PHONY: demo test lint format bench bench-wasm clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
@@ -28,6 +28,9 @@ format: $(VENV)/.group-lint
 bench: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.cpu $(BENCH_FLAGS)
 
+bench-wasm: $(VENV)/.strew
+	$(BIN)/python -m benchmarks.wasm
+
 clean:
 	rm -rf $(VENV) build dist
 
@@ -38,7 +41,7 @@ $(VENV)/.made:
 
 $(VENV)/.strew: $(VENV)/.made $(SOURCES)
 	@echo "Building strew, which takes a minute or two."
-	$(INSTALL) . $(BUILD_FLAGS)
+	$(INSTALL) ".[all]" $(BUILD_FLAGS)
 	touch $@
 
 $(VENV)/.group-%: $(VENV)/.made pyproject.toml

@@ -75,7 +75,8 @@ class Arguments {
   T next() {
     return T(*next_++);
   }
-  size_t size() { return next<size_t>(); }
+  // Where size_t has 32 bits, a larger size is a dimension of an empty array. It must not wrap.
+  size_t size() { return size_t(min<uint64_t>(next<uint64_t>(), ~size_t{0})); }
   template <class T = const Byte>
   T* array() {
     return reinterpret_cast<T*>(next<uintptr_t>());

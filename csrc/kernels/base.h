@@ -57,6 +57,15 @@ STREW_INLINE To bit_cast(const From& value) {
   return load<To>(&value);
 }
 
+// Copies one value of 1, 2, 4, 8 or 16 bytes, without a call.
+STREW_INLINE void copy_item(Byte* to, const Byte* from, size_t bytes) {
+  if (bytes == 4) return store(to, load<uint32_t>(from));
+  if (bytes == 1) return store(to, *from);
+  if (bytes == 2) return store(to, load<uint16_t>(from));
+  store(to, load<uint64_t>(from));
+  if (bytes == 16) store(to + 8, load<uint64_t>(from + 8));
+}
+
 // Reads a value of the user's that another thread may be changing. The compiler may not read it
 // again between a bounds check and its use.
 template <class T>
@@ -64,10 +73,14 @@ STREW_INLINE T read_once(const T* from) {
   return *static_cast<const volatile T*>(from);
 }
 
-// Takes an offset because the address may lie past the end of the array.
-STREW_INLINE void prefetch([[maybe_unused]] const void* base, [[maybe_unused]] size_t offset) {
-#ifndef __wasm__
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+// The address may lie up to 4 KiB past the end of the array, and no further: WebAssembly has no
+// prefetch, so there this is a real load, and the module keeps that much memory spare.
+STREW_INLINE void prefetch(const void* base, size_t offset) {
+  const Byte* address = reinterpret_cast<const Byte*>(reinterpret_cast<uintptr_t>(base) + offset);
+#ifdef __wasm__
+  read_once(address);
+#else
+  __builtin_prefetch(address);
 #endif
 }
 

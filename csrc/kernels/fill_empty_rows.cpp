@@ -7,7 +7,7 @@ namespace strew {
 namespace {
 
 struct Request {
-  size_t entries, rank, rows;
+  size_t entries, rank, rows, item;
   bool unsigned_rows;
   const Byte* default_value;
   const Byte* indices;
@@ -18,14 +18,14 @@ struct Request {
   int64_t* reverse_map;
 };
 
-// kRank is 0 for any rank.
+// kItem and kRank are 0 for any size.
 template <class Index, size_t kItem, size_t kRank>
 class Filler {
  public:
   Filler(Host& host, const Request& request) : host_(host), r_(request) {}
 
   Status run() const {
-    const uint64_t bytes = (uint64_t{r_.entries} * 2 + r_.rows) * (rank(r_) * 8 + kItem);
+    const uint64_t bytes = (uint64_t{r_.entries} * 2 + r_.rows) * (rank(r_) * 8 + item(r_));
     const size_t workers = host_.workers(bytes);
     const size_t tasks = min(min(Host::tasks_for(workers), kMostTasks), r_.entries);
     Stretch stretches[kMostTasks + 1];
@@ -52,6 +52,7 @@ class Filler {
     size_t entry, row, out;
   };
 
+  static STREW_INLINE size_t item(const Request& r) { return kItem ? kItem : r.item; }
   static STREW_INLINE size_t rank(const Request& r) { return kRank ? kRank : r.rank; }
   static STREW_INLINE const Index* entry(const Request& r, size_t i) {
     return reinterpret_cast<const Index*>(r.indices) + i * rank(r);
@@ -64,7 +65,7 @@ class Filler {
     int64_t* index = r.out_indices + out * rank(r);
     index[0] = int64_t(row);
     for (size_t axis = 1; axis < rank(r); ++axis) index[axis] = 0;
-    __builtin_memcpy(r.out_values + out * kItem, r.default_value, kItem);
+    copy_item(r.out_values + out * item(r), r.default_value, item(r));
     r.empty[row] = 1;
   }
 
@@ -72,7 +73,7 @@ class Filler {
     const Index* from = entry(r, i);
     int64_t* index = r.out_indices + out * rank(r);
     for (size_t axis = 0; axis < rank(r); ++axis) index[axis] = from[axis];
-    __builtin_memcpy(r.out_values + out * kItem, r.values + i * kItem, kItem);
+    copy_item(r.out_values + out * item(r), r.values + i * item(r), item(r));
   }
 
   // Whether the rows are in range and never decrease. If so, lays out each task's output.
@@ -144,7 +145,7 @@ class Filler {
     if (!cursors) return host_.shortage();
     for (size_t row = 0; row < r.rows; ++row) cursors[row] = 0;
     for (size_t i = 0; i < r.entries; ++i) {
-      if (i + kAhead < r.entries) prefetch(cursors, size_t(row_of(r, i + kAhead)) * sizeof(size_t));
+      prefetch(cursors + min<uint64_t>(row_of(r, min(i + kAhead, r.entries - 1)), r.rows), 0);
       const uint64_t row = row_of(r, i);
       if (row >= r.rows) return bad_row(i, row);
       ++cursors[row];
@@ -167,7 +168,7 @@ class Filler {
       for (size_t i = begin; i < end; ++i) {
         const size_t later = size_t(r.reverse_map[min(i + kAhead, end - 1)]);
         prefetch(r.out_indices + later * rank(r), 0);
-        prefetch(r.out_values, later * kItem);
+        prefetch(r.out_values, later * item(r));
         add_entry(r, size_t(r.reverse_map[i]), i);
       }
     });
@@ -178,21 +179,12 @@ class Filler {
   const Request r_;
 };
 
-template <class Index, size_t kItem>
-Status fill_by_rank(Host& host, const Request& request) {
-  if (request.rank == 2) return Filler<Index, kItem, 2>(host, request).run();
-  return Filler<Index, kItem, 0>(host, request).run();
-}
-
+// Matrices of 4 and 8-byte values get loops with their sizes built in.
 template <class Index>
-Status fill_by_item(Host& host, const Request& request, size_t item) {
-  switch (item) {
-    case 1: return fill_by_rank<Index, 1>(host, request);
-    case 2: return fill_by_rank<Index, 2>(host, request);
-    case 4: return fill_by_rank<Index, 4>(host, request);
-    case 8: return fill_by_rank<Index, 8>(host, request);
-    default: return fill_by_rank<Index, 16>(host, request);
-  }
+Status fill(Host& host, const Request& r) {
+  if (r.rank == 2 && r.item == 4) return Filler<Index, 4, 2>(host, r).run();
+  if (r.rank == 2 && r.item == 8) return Filler<Index, 8, 2>(host, r).run();
+  return Filler<Index, 0, 0>(host, r).run();
 }
 
 }  // namespace
@@ -201,7 +193,7 @@ Status fill_by_item(Host& host, const Request& request, size_t item) {
 Status fill_empty_rows(Host& host, Arguments& arguments) {
   Request request;
   const Type index_type = arguments.next<Type>();
-  const size_t item = arguments.size();
+  request.item = arguments.size();
   request.unsigned_rows = !is_signed(index_type);
   request.entries = arguments.size();
   request.rank = arguments.size();
@@ -213,8 +205,7 @@ Status fill_empty_rows(Host& host, Arguments& arguments) {
   request.out_values = arguments.array<Byte>();
   request.empty = arguments.array<Byte>();
   request.reverse_map = arguments.array<int64_t>();
-  return index_type == Type::kI32 ? fill_by_item<int32_t>(host, request, item)
-                                  : fill_by_item<int64_t>(host, request, item);
+  return index_type == Type::kI32 ? fill<int32_t>(host, request) : fill<int64_t>(host, request);
 }
 
 }  // namespace strew

@@ -56,13 +56,12 @@ class Host {
   // After a failure, `shortage()` says so, and the kernel must return that.
   template <class T>
   T* scratch(uint64_t count, uint64_t times = 1) {
-    uint64_t bytes = 0;
-    const bool overflow = __builtin_mul_overflow(count, times, &bytes) ||
-                          __builtin_mul_overflow(bytes, uint64_t{sizeof(T)}, &bytes) ||
-                          bytes > ~size_t{0} - (1u << 22);
+    const double estimate = double(count) * double(times) * double(sizeof(T));
+    const uint64_t bytes = estimate < 0x1p62 ? count * times * sizeof(T) : INT64_MAX;
+    const bool overflow = bytes > ~size_t{0};
     void* memory = overflow || shortage_.failed() ? nullptr : allocate(size_t(bytes));
     if (!memory && !shortage_.failed()) {
-      shortage_ = {Problem::kNoMemory, 0, int64_t(min<uint64_t>(bytes, INT64_MAX))};
+      shortage_ = {Problem::kNoMemory, 0, int64_t(bytes)};
     }
     return static_cast<T*>(memory);
   }

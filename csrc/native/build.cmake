@@ -1,11 +1,33 @@
 # The cpu backend's extension module.
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  leave_out(cpu "no C++ compiler was found")
+  return()
+endif()
+if(NOT Python_Development.Module_FOUND OR NOT Python_NumPy_FOUND)
+  leave_out(cpu "Python's header files were not found")
+  return()
+endif()
+
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles([[
+  #include <mutex>
+  typedef float Vector __attribute__((vector_size(16)));
+  Vector larger(Vector a, Vector b) { return a > b ? a : b; }
+  constinit int status = 0;
+  int main() { return status; }
+]] STREW_COMPILER_FITS)
+if(NOT STREW_COMPILER_FITS)
+  leave_out(cpu "the C++ compiler was not GCC 10, Clang 10 or later")
+  return()
+endif()
+
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 

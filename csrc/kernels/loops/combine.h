@@ -48,6 +48,10 @@ struct Extreme {
   }
 };
 
+// Only the common reductions get special loops, which keeps the build short and the code small.
+template <class Op, class T>
+constexpr bool kCommon = sizeof(T) >= 4 && !kSame<Op, Product>;
+
 template <class Op, class T, size_t kBytes>
 STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
   if constexpr (kBytes == sizeof(T) && kSame<Op, Sum>) {
@@ -62,10 +66,12 @@ STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
 template <class Op, class T>
 void combine_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
-  if (bytes == sizeof(T)) {
-    return walk_items<sizeof(T)>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
-      combine_piece<Op, T, sizeof(T)>(to, from);
-    });
+  if constexpr (kCommon<Op, T>) {
+    if (bytes == sizeof(T)) {
+      return walk_items<sizeof(T)>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
+        combine_piece<Op, T, sizeof(T)>(to, from);
+      });
+    }
   }
   walk_rows(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
     for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
@@ -114,7 +120,7 @@ void multiply_complex_rows(const Transfer& transfer) {
 
 template <class Op, class T>
 Combiner loops_for() {
-  if constexpr (sizeof(T) >= 4) {
+  if constexpr (kCommon<Op, T>) {
     return {combine_rows<Op, T>, combine_runs<Op, T>};
   } else {
     return {combine_rows<Op, T>, combine_rows<Op, T>};

@@ -38,7 +38,7 @@ STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
         body(target(i), origin(i));
       }
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (; i < count; ++i) body(target(i), origin(i));
   };
   const auto listed_target = [=](size_t i) STREW_LAMBDA { return cells + targets[i] * kBytes; };
@@ -68,16 +68,12 @@ STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
     prefetch_row(t.table, target(i), t.row_bytes);
     prefetch_row(t.source, origin(i), t.row_bytes);
   };
-  size_t i = 0;
-  if (t.far) {
-    const size_t ahead = rows_ahead(t.row_bytes);
-    for (size_t j = 0; j < min(ahead, t.count); ++j) warm(j);
-    for (; i + ahead < t.count; ++i) {
-      warm(i + ahead);
-      body(t.table + target(i), t.source + origin(i));
-    }
+  // Step i prefetches row i and works on row i - ahead.
+  const size_t ahead = t.far ? rows_ahead(t.row_bytes) : 0, warm_until = t.far ? t.count : 0;
+  for (size_t i = 0; i < t.count + ahead; ++i) {
+    if (i < warm_until) warm(i);
+    if (i >= ahead) body(t.table + target(i - ahead), t.source + origin(i - ahead));
   }
-  for (; i < t.count; ++i) body(t.table + target(i), t.source + origin(i));
 }
 
 }  // namespace

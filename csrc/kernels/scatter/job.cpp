@@ -44,6 +44,8 @@ Status ScatterJob::prepare(size_t workers) {
     if (const Status status = failure(); status.problem != Problem::kInputChanged) return status;
   }
   if (empty) return {};
+  // Indices of no coordinates take no memory, so only their number can be beyond size_t.
+  if (targets.count == ~size_t{0}) return {Problem::kNoMemory, 0, int64_t{1} << 34};
   if (reduce == Reduce::kRaise) {
     if (const Status status = find_repeat(); status.failed()) return status;
   }

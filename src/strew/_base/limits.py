@@ -32,7 +32,12 @@ def format_bytes(nbytes: int) -> str:
 
 def memory_limit() -> int:
     """The least of physical memory, the container's limit and the process's own limits."""
-    limit = _machine_memory()
+    return min(_machine_memory(), process_limit())
+
+
+def process_limit() -> int:
+    """The cap on this process's address space or data, or `sys.maxsize`."""
+    limit = sys.maxsize
     if sys.platform != "win32":
         import resource
 

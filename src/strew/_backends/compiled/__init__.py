@@ -5,13 +5,23 @@ The backends that run those kernels differ only in how they allocate and call.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from ..._base import dtypes
+from ..._base.errors import BackendError
 from ..._base.plans import Plan
 from ..._engine.backend import Kernel
 from . import scatter, sparse
+
+
+def require_built(package_file: str, advice: str) -> None:
+    """Raise if the build left a note in that package to say why it has no kernels."""
+    note = os.path.join(os.path.dirname(package_file), "not_built.txt")
+    if os.path.exists(note):
+        with open(note) as file:
+            raise BackendError(f"{file.read()} when strew was installed. {advice}") from None
 
 
 def _declines(plan: Plan) -> str | None:

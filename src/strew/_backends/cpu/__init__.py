@@ -22,6 +22,7 @@ class Cpu(Backend):
         try:
             from . import _native
         except ImportError as error:
+            compiled.require_built(__file__, "Install a C++20 compiler, then strew again.")
             raise BackendError(f"its extension module does not load ({error}).") from error
         self.native = _native
         self.call = _native.call

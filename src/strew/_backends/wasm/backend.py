@@ -1,0 +1,161 @@
+"""Tensors in the module's linear memory."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..._base import dtypes, limits
+from ..._base.dtypes import Array, DType, Shape
+from ..._engine.backend import Backend
+from ..compiled.abi import pack
+from .allocator import Allocator, Span, aligned
+from .instance import LIMIT, Instance, compile_module
+
+
+class Buffer:
+    """Owns a span. It may be dropped on any thread, at any time, so it only queues the span."""
+
+    __slots__ = ("dropped", "nbytes", "span")
+
+    def __init__(self, span: Span, nbytes: int, dropped: deque[Span]) -> None:
+        self.span = span
+        self.nbytes = nbytes
+        self.dropped = dropped
+
+    def __del__(self) -> None:
+        self.dropped.append(self.span)
+
+
+class WasmArray:
+    __slots__ = ("buffer", "dtype", "shape")
+
+    def __init__(self, buffer: Buffer, shape: Shape, dtype: DType) -> None:
+        self.buffer = buffer
+        self.shape = shape
+        self.dtype = dtype
+
+
+class Wasm(Backend):
+    """One instance behind one lock. Users get copies, never views of a memory that may move."""
+
+    def __init__(self) -> None:
+        self._compiled = compile_module()
+        self._instance = Instance(*self._compiled)
+        self._allocator = Allocator(self._instance.heap_base)
+        self._dropped: deque[Span] = deque()
+        self._lock = threading.RLock()
+        if hasattr(os, "register_at_fork"):
+            # A child must not inherit the middle of another thread's call.
+            release = self._lock.release
+            os.register_at_fork(
+                before=self._lock.acquire, after_in_parent=release, after_in_child=release
+            )
+
+    def holds(self, dtype: DType) -> bool:
+        return not dtypes.is_string(dtype)
+
+    def empty(self, shape: Shape, dtype: DType) -> WasmArray:
+        nbytes = prod(shape) * dtype.itemsize
+        with self._lock:
+            return WasmArray(Buffer(self._take(nbytes), nbytes, self._dropped), shape, dtype)
+
+    def upload(self, array: Array, packed: bool | None = None) -> WasmArray:
+        with self._lock:
+            data = self.empty(array.shape, array.dtype)
+            self._bytes(data)[:] = array.reshape(-1).view(np.uint8)
+        return data
+
+    def download(self, data: WasmArray) -> Array:
+        array = np.empty(data.shape, data.dtype)
+        with self._lock:
+            array.reshape(-1).view(np.uint8)[:] = self._bytes(data)
+        return array
+
+    def assign(self, target: WasmArray, source: WasmArray) -> None:
+        with self._lock:
+            self._bytes(target)[:] = self._bytes(source)
+
+    def head(self, array: WasmArray, rows: int) -> WasmArray:
+        shape, buffer = (rows, *array.shape[1:]), array.buffer
+        with self._lock:
+            buffer.nbytes = prod(shape) * array.dtype.itemsize
+            self._allocator.shrink(buffer.span, buffer.nbytes)
+        return WasmArray(buffer, shape, array.dtype)
+
+    def call(self, *arguments: Any) -> int:
+        with self._lock:
+            self._collect()
+            # Upload first, since making room can move the other arrays.
+            placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in arguments]
+            request = b"".join(map(_words, placed))
+            return self._instance.run(request, self._allocator.top)
+
+    def storage(self, data: WasmArray) -> tuple[object, int]:
+        return data.buffer, data.buffer.nbytes
+
+    def live_buffers(self) -> int:
+        with self._lock:
+            self._collect()
+            return len(self._allocator.spans)
+
+    def pooled_bytes(self) -> int:
+        with self._lock:
+            self._collect()
+            spare = len(self._instance.bytes) - self._instance.first_size - self._allocator.used
+            return max(0, spare)
+
+    def trim(self) -> None:
+        """A linear memory cannot shrink, so move what is alive to a new one."""
+        with self._lock:
+            self._collect()
+            fresh = Instance(*self._compiled)
+            if fresh.reach(self._allocator.base + self._allocator.used):
+                self._compact_into(fresh)
+
+    def describe(self) -> dict[str, str]:
+        from importlib.metadata import version
+
+        return {"runtime": f"wasmtime {version('wasmtime')}, SIMD128, one thread, 4 GiB"}
+
+    def _bytes(self, data: WasmArray) -> Array:
+        offset = data.buffer.span.offset
+        return self._instance.bytes[offset : offset + data.buffer.nbytes]
+
+    def _collect(self) -> None:
+        while self._dropped:
+            self._allocator.give_back(self._dropped.popleft())
+
+    def _take(self, nbytes: int) -> Span:
+        self._collect()
+        allocator = self._allocator
+        span = allocator.take(nbytes, LIMIT)
+        if span is None and allocator.base + allocator.used + aligned(nbytes) <= LIMIT:
+            self._compact_into(self._instance)
+            span = allocator.take(nbytes, LIMIT)
+        if span is not None:
+            if self._instance.reach(allocator.top):
+                return span
+            allocator.give_back(span)
+        limit = "holds at most 4 GiB" if span is None else "cannot get more from the system"
+        raise MemoryError(
+            f"the wasm backend needs {limits.format_bytes(nbytes)} beside the "
+            f"{limits.format_bytes(allocator.used)} in use, but its memory {limit}."
+        )
+
+    def _compact_into(self, instance: Instance) -> None:
+        old, new = self._instance.bytes.data, instance.bytes.data
+        for offset, span in self._allocator.compact():
+            new[span.offset : span.offset + span.size] = old[offset : offset + span.size]
+        self._instance = instance
+
+
+def _words(argument: Any) -> bytes:
+    if isinstance(argument, bytes):
+        return argument
+    return pack(argument.buffer.span.offset if isinstance(argument, WasmArray) else argument or 0)

@@ -1,0 +1,107 @@
+"""The module running in wasmtime. Nothing here is thread-safe; the backend holds a lock."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import mmap
+import os
+import struct
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..._base import limits
+from ..._base.dtypes import Array
+from ..._base.errors import BackendError, Fault
+from ..compiled import require_built
+
+MODULE_PATH = os.path.join(os.path.dirname(__file__), "kernels.wasm")
+PRECOMPILED_PATH = os.path.join(os.path.dirname(__file__), "kernels.cwasm")
+PAGE = 1 << 16
+# A page always stays spare, for prefetches and so that no buffer's end wraps to zero.
+LIMIT = (1 << 32) - PAGE
+
+# `Mailbox` in csrc/wasm/module.cpp: a status of three words, the heap's base and top, the request.
+_STATUS = struct.Struct("<3q")
+_HEAP_BASE, _HEAP_TOP, _REQUEST_BYTES = 24, 32, 256 * 8
+
+
+def compile_module() -> tuple[Any, Any]:
+    """A wasmtime engine, and the module compiled for it."""
+    require_built(__file__, "Install it from a wheel, or on a platform that ziglang supports.")
+    try:
+        import wasmtime
+    except ImportError as error:
+        raise BackendError('wasmtime is not installed. Install "strew[wasm]".') from error
+
+    config = wasmtime.Config()
+    if limits.process_limit() < sys.maxsize:
+        # Reserving all 4 GiB spares the bounds checks, but counts against such a cap.
+        config.memory_reservation = 0
+        config.memory_reservation_for_growth = 1 << 26
+    else:
+        # Compiling takes about a second, so the build has done it for its own machine. wasmtime
+        # refuses that code if it is of another version, or needs more than this processor has.
+        with contextlib.suppress(wasmtime.WasmtimeError, OSError):
+            engine = wasmtime.Engine()
+            with open(PRECOMPILED_PATH, "rb") as file:
+                return engine, wasmtime.Module.deserialize(engine, file.read())
+    with contextlib.suppress(wasmtime.WasmtimeError):
+        config.cache = True  # In the user's cache folder, if there is one.
+    engine = wasmtime.Engine(config)
+    return engine, wasmtime.Module.from_file(engine, MODULE_PATH)
+
+
+class Instance:
+    def __init__(self, engine: Any, module: Any) -> None:
+        import wasmtime
+
+        self._refusal = wasmtime.WasmtimeError
+        self._store = wasmtime.Store(engine)
+        exports: Any = wasmtime.Instance(self._store, module, []).exports(self._store)
+        self._memory, self._run = exports["memory"], exports["run"]
+        self._mailbox = exports["mailbox"](self._store)
+        self._take_view()
+        self.heap_base: int = struct.unpack_from("<q", self.bytes.data, self._mailbox + _HEAP_BASE)[
+            0
+        ]
+        self.first_size = len(self.bytes)
+
+    def _take_view(self) -> None:
+        """Growth lengthens the memory, and may move it."""
+        size = self._memory.data_len(self._store)
+        address = ctypes.addressof(self._memory.data_ptr(self._store).contents)
+        self.bytes: Array = np.frombuffer((ctypes.c_ubyte * size).from_address(address), np.uint8)
+        if sys.platform == "linux" and size > 1 << 22 and hasattr(mmap, "MADV_HUGEPAGE"):
+            # Scattered access spends much of its time on address translation otherwise.
+            arguments = ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE
+            ctypes.CDLL(None).madvise(*arguments)
+
+    def reach(self, end: int) -> bool:
+        """Grow the memory to hold `end` bytes, if the system allows."""
+        end += PAGE
+        if end > len(self.bytes):
+            try:
+                self._memory.grow(self._store, -(-(end - len(self.bytes)) // PAGE))
+            except self._refusal:
+                return False
+            finally:
+                self._take_view()
+        return True
+
+    def run(self, request: bytes, heap_top: int) -> int:
+        if len(request) > _REQUEST_BYTES:
+            raise ValueError("malformed kernel arguments")
+        at = self._mailbox + _HEAP_TOP
+        self.bytes.data[at : at + 8 + len(request)] = heap_top.to_bytes(8, "little") + request
+        try:
+            self._run(self._store)
+        finally:
+            if self._memory.data_len(self._store) != len(self.bytes):
+                self._take_view()
+        problem, position, value = _STATUS.unpack_from(self.bytes.data, self._mailbox)
+        if problem:
+            raise Fault(problem, position, value)
+        return int(value)

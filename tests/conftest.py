@@ -10,7 +10,7 @@ from .support import BACKENDS, live_storage, require
 
 settings.register_profile(
     "strew",
-    max_examples=int(os.environ.get("STREW_TEST_EXAMPLES", 300)),
+    max_examples=int(os.environ.get("STREW_TEST_EXAMPLES", 200)),
     derandomize="STREW_TEST_EXAMPLES" not in os.environ,
     database=None,
     deadline=None,

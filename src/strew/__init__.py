@@ -22,11 +22,23 @@ _MODULES = {
     "_engine.tensor": "Tensor",
     "_engine.threads": "get_num_threads set_num_threads",
     "_ops.by_name": "run_kernel",
+    "_ops.containers": "Ragged Sparse",
+    "_ops.counts": "bincount multi_hot",
     "_ops.create": "tensor",
+    "_ops.factorize": "lookup unique",
     "_ops.fill_empty_rows": "sparse_fill_empty_rows",
+    "_ops.gather": "gather gather_nd",
     "_ops.one_hot": "one_hot",
+    "_ops.ragged": "ragged_gather ragged_to_dense",
+    "_ops.ragged_range": "ragged_range",
     "_ops.reshape": "reshape",
     "_ops.scatter": "scatter_nd sparse_to_dense",
+    "_ops.segment_reduce": "segment_reduce",
+    "_ops.segments": "Segments",
+    "_ops.softmax": "segment_softmax",
+    "_ops.sparse": "dense_to_sparse sparse_coalesce sparse_reshape",
+    "_ops.sparse_segment": "sparse_segment_reduce",
+    "_ops.update": "scatter_along_axis scatter_update",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

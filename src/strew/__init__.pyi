@@ -20,33 +20,56 @@ from ._engine.scope import get_backend, use_backend
 from ._engine.tensor import Tensor
 from ._engine.threads import get_num_threads, set_num_threads
 from ._ops.by_name import run_kernel
+from ._ops.containers import Ragged, Sparse
+from ._ops.containers import SparseIndices as _SparseIndices
 from ._ops.create import tensor
 from ._ops.fill_empty_rows import FilledRows as _FilledRows
+from ._ops.segments import Segments
 
 __version__: str
 __all__ = [
     "BackendError",
+    "Ragged",
+    "Segments",
+    "Sparse",
     "Tensor",
     "backends",
+    "bincount",
+    "dense_to_sparse",
+    "gather",
+    "gather_nd",
     "get_backend",
     "get_num_threads",
     "keep",
     "kernels",
+    "lookup",
     "memory",
+    "multi_hot",
     "one_hot",
     "profile",
+    "ragged_gather",
+    "ragged_range",
+    "ragged_to_dense",
     "register_backend",
     "register_kernel",
     "reshape",
     "run_kernel",
+    "scatter_along_axis",
     "scatter_nd",
+    "scatter_update",
+    "segment_reduce",
+    "segment_softmax",
     "set_backend",
     "set_num_threads",
+    "sparse_coalesce",
     "sparse_fill_empty_rows",
+    "sparse_reshape",
+    "sparse_segment_reduce",
     "sparse_to_dense",
     "tensor",
     "tidy",
     "trim",
+    "unique",
     "unregister_kernel",
     "use_backend",
 ]
@@ -71,6 +94,54 @@ class _ScatterNd(_Indexed, total=False):
 
 class _SparseToDense(_Indexed, total=False):
     reduce: _Reduce | Literal["raise"]
+
+class _Update(_Indexed, total=False):
+    reduce: _Reduce
+    include_self: bool
+
+class _GatherNd(_Indexed, total=False):
+    batch_dims: int
+    default_value: object
+
+class _Gather(_GatherNd, total=False):
+    axis: int
+
+class _SegmentReduce(_Indexed, total=False):
+    reduce: _Reduce | Literal["count", "argmin", "argmax", "var", "std", "logsumexp"]
+    axis: int
+    default_value: object
+    skip_nan: bool
+    ddof: float
+    dtype: DTypeLike | None
+
+class _Softmax(_Backend, total=False):
+    log: bool
+
+class _SparseSegment(_Indexed, total=False):
+    reduce: _Reduce | Literal["sqrtn"]
+    weights: ArrayLike | None
+    default_value: object
+
+class _Coalesce(_Backend, total=False):
+    reduce: _Reduce | Literal["raise"]
+
+class _ToDense(_Backend, total=False):
+    shape: _Shape | None
+
+class _MultiHot(_Indexed, total=False):
+    dtype: DTypeLike | None
+
+class _Bincount(_Indexed, total=False):
+    weights: ArrayLike | None
+    binary: bool
+
+class _Unique(_Backend, total=False):
+    axis: int | None
+    return_index: bool
+    return_counts: bool
+
+class _Lookup(_Backend, total=False):
+    default_value: SupportsIndex
 
 class _OneHot(_Indexed, total=False):
     axis: int
@@ -210,3 +281,334 @@ def sparse_fill_empty_rows(
 def reshape(x: _Kind, shape: _Shape, **options: Unpack[_Backend]) -> _Kind: ...
 @overload
 def reshape(x: ArrayLike, shape: _Shape, **options: Unpack[_Backend]) -> _Array: ...
+@overload
+def scatter_update(
+    x: _Kind,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_update(
+    x: ArrayLike,
+    indices: _Kind,
+    updates: ArrayLike,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_update(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: _Kind,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_update(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Array: ...
+@overload
+def scatter_update(
+    x: ArrayLike, indices: ArrayLike, updates: ArrayLike, *, out: _Out, **options: Unpack[_Update]
+) -> _Out: ...
+@overload
+def scatter_along_axis(
+    x: _Kind,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int | None,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_along_axis(
+    x: ArrayLike,
+    indices: _Kind,
+    updates: ArrayLike,
+    axis: int | None,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_along_axis(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: _Kind,
+    axis: int | None,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Kind: ...
+@overload
+def scatter_along_axis(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int | None,
+    *,
+    out: None = None,
+    **options: Unpack[_Update],
+) -> _Array: ...
+@overload
+def scatter_along_axis(
+    x: ArrayLike,
+    indices: ArrayLike,
+    updates: ArrayLike,
+    axis: int | None,
+    *,
+    out: _Out,
+    **options: Unpack[_Update],
+) -> _Out: ...
+@overload
+def gather(
+    x: _Kind, indices: ArrayLike, *, out: None = None, **options: Unpack[_Gather]
+) -> _Kind: ...
+@overload
+def gather(
+    x: ArrayLike, indices: _Kind, *, out: None = None, **options: Unpack[_Gather]
+) -> _Kind: ...
+@overload
+def gather(
+    x: ArrayLike, indices: ArrayLike, *, out: None = None, **options: Unpack[_Gather]
+) -> _Array: ...
+@overload
+def gather(x: ArrayLike, indices: ArrayLike, *, out: _Out, **options: Unpack[_Gather]) -> _Out: ...
+@overload
+def gather_nd(
+    x: _Kind, indices: ArrayLike, *, out: None = None, **options: Unpack[_GatherNd]
+) -> _Kind: ...
+@overload
+def gather_nd(
+    x: ArrayLike, indices: _Kind, *, out: None = None, **options: Unpack[_GatherNd]
+) -> _Kind: ...
+@overload
+def gather_nd(
+    x: ArrayLike, indices: ArrayLike, *, out: None = None, **options: Unpack[_GatherNd]
+) -> _Array: ...
+@overload
+def gather_nd(
+    x: ArrayLike, indices: ArrayLike, *, out: _Out, **options: Unpack[_GatherNd]
+) -> _Out: ...
+@overload
+def segment_reduce(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SegmentReduce],
+) -> _Kind: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SegmentReduce],
+) -> _Kind: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SegmentReduce],
+) -> _Array: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: _Out,
+    **options: Unpack[_SegmentReduce],
+) -> _Out: ...
+@overload
+def segment_softmax(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_Softmax],
+) -> _Kind: ...
+@overload
+def segment_softmax(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_Softmax],
+) -> _Kind: ...
+@overload
+def segment_softmax(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_Softmax],
+) -> _Array: ...
+@overload
+def sparse_segment_reduce(
+    data: _Kind,
+    indices: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SparseSegment],
+) -> _Kind: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SparseSegment],
+) -> _Kind: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SparseSegment],
+) -> _Kind: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[_SparseSegment],
+) -> _Array: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    out: _Out,
+    **options: Unpack[_SparseSegment],
+) -> _Out: ...
+@overload
+def sparse_reshape(
+    indices: _Kind, shape: _Shape, new_shape: _Shape, **options: Unpack[_Backend]
+) -> _SparseIndices[_Kind]: ...
+@overload
+def sparse_reshape(
+    indices: ArrayLike, shape: _Shape, new_shape: _Shape, **options: Unpack[_Backend]
+) -> _SparseIndices[_Array]: ...
+@overload
+def sparse_coalesce(
+    indices: _Kind, values: ArrayLike, shape: _Shape, **options: Unpack[_Coalesce]
+) -> Sparse[_Kind]: ...
+@overload
+def sparse_coalesce(
+    indices: ArrayLike, values: _Kind, shape: _Shape, **options: Unpack[_Coalesce]
+) -> Sparse[_Kind]: ...
+@overload
+def sparse_coalesce(
+    indices: ArrayLike, values: ArrayLike, shape: _Shape, **options: Unpack[_Coalesce]
+) -> Sparse[_Array]: ...
+@overload
+def dense_to_sparse(
+    x: _Kind, default_value: object = None, **options: Unpack[_Backend]
+) -> Sparse[_Kind]: ...
+@overload
+def dense_to_sparse(
+    x: ArrayLike, default_value: object = None, **options: Unpack[_Backend]
+) -> Sparse[_Array]: ...
+@overload
+def ragged_to_dense(
+    values: _Kind,
+    row_splits: ArrayLike | Sequence[ArrayLike],
+    default_value: object = None,
+    **options: Unpack[_ToDense],
+) -> _Kind: ...
+@overload
+def ragged_to_dense(
+    values: ArrayLike, row_splits: _Kind, default_value: object = None, **options: Unpack[_ToDense]
+) -> _Kind: ...
+@overload
+def ragged_to_dense(
+    values: ArrayLike,
+    row_splits: ArrayLike | Sequence[ArrayLike],
+    default_value: object = None,
+    **options: Unpack[_ToDense],
+) -> _Array: ...
+@overload
+def ragged_gather(
+    values: _Kind, row_splits: ArrayLike, indices: ArrayLike, **options: Unpack[_Backend]
+) -> Ragged[_Kind]: ...
+@overload
+def ragged_gather(
+    values: ArrayLike, row_splits: _Kind, indices: ArrayLike, **options: Unpack[_Backend]
+) -> Ragged[_Kind]: ...
+@overload
+def ragged_gather(
+    values: ArrayLike, row_splits: ArrayLike, indices: _Kind, **options: Unpack[_Backend]
+) -> Ragged[_Kind]: ...
+@overload
+def ragged_gather(
+    values: ArrayLike, row_splits: ArrayLike, indices: ArrayLike, **options: Unpack[_Backend]
+) -> Ragged[_Array]: ...
+@overload
+def ragged_range(
+    starts: _Kind, limits: ArrayLike, deltas: ArrayLike = 1, **options: Unpack[_Backend]
+) -> Ragged[_Kind]: ...
+@overload
+def ragged_range(
+    starts: ArrayLike, limits: _Kind, deltas: ArrayLike = 1, **options: Unpack[_Backend]
+) -> Ragged[_Kind]: ...
+@overload
+def ragged_range(
+    starts: ArrayLike, limits: ArrayLike, deltas: ArrayLike = 1, **options: Unpack[_Backend]
+) -> Ragged[_Array]: ...
+@overload
+def multi_hot(
+    values: _Kind, row_splits: ArrayLike, depth: SupportsIndex, **options: Unpack[_MultiHot]
+) -> _Kind: ...
+@overload
+def multi_hot(
+    values: ArrayLike, row_splits: _Kind, depth: SupportsIndex, **options: Unpack[_MultiHot]
+) -> _Kind: ...
+@overload
+def multi_hot(
+    values: ArrayLike, row_splits: ArrayLike, depth: SupportsIndex, **options: Unpack[_MultiHot]
+) -> _Array: ...
+@overload
+def bincount(
+    x: _Kind, size: SupportsIndex | None = None, **options: Unpack[_Bincount]
+) -> _Kind: ...
+@overload
+def bincount(
+    x: ArrayLike, size: SupportsIndex | None = None, **options: Unpack[_Bincount]
+) -> _Array: ...
+@overload
+def unique(x: _Kind, **options: Unpack[_Unique]) -> tuple[_Kind, ...]: ...
+@overload
+def unique(x: ArrayLike, **options: Unpack[_Unique]) -> tuple[_Array, ...]: ...
+@overload
+def lookup(values: _Kind, vocabulary: ArrayLike, **options: Unpack[_Lookup]) -> _Kind: ...
+@overload
+def lookup(values: ArrayLike, vocabulary: _Kind, **options: Unpack[_Lookup]) -> _Kind: ...
+@overload
+def lookup(values: ArrayLike, vocabulary: ArrayLike, **options: Unpack[_Lookup]) -> _Array: ...

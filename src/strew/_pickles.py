@@ -11,7 +11,9 @@ from ._base.dtypes import Array
 from ._base.errors import BackendError
 from ._engine import registry
 from ._engine.tensor import Tensor, from_host
+from ._ops.containers import SparseIndices
 from ._ops.fill_empty_rows import FilledRows
+from ._ops.segments import Segments
 
 
 def tensor_v1(values: Array, backend: str, packed: bool) -> Tensor:
@@ -24,3 +26,11 @@ def tensor_v1(values: Array, backend: str, packed: bool) -> Tensor:
 
 def filled_rows_v1(*fields: Any) -> FilledRows[Any]:
     return FilledRows(*fields)
+
+
+def sparse_indices_v1(indices: Any, shape: tuple[int, ...]) -> SparseIndices[Any]:
+    return SparseIndices(indices, shape)
+
+
+def segments_v1(ids: Array, num_segments: int) -> Segments:
+    return Segments(ids, num_segments)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ..support import NUMBERS
-from .draw import MODES, Call
+import strew
+
+from ..support import FLOATS, INTEGERS, NUMBERS
+from .draw import COUNTS, MODES, Call
 
 
 def scatter_nd(draw):
@@ -67,4 +69,239 @@ def reshape(draw):
     return Call("reshape", {"x": draw.values(shape, draw.dtype())}, {"shape": new})
 
 
-CALLS = [scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape]
+def scatter_update(draw):
+    call = scatter_nd(draw)
+    options, updates = call.options, call.arrays["updates"]
+    x = draw.values(options["shape"], options["dtype"] or updates.dtype.newbyteorder("="))
+    options = {"reduce": options["reduce"], "mode": options["mode"], "include_self": draw.chance(2)}
+    return Call("scatter_update", {"x": x} | call.arrays, options, takes_out=True)
+
+
+def scatter_along_axis(draw):
+    before, (size,), after = draw.small_shape(), draw.dims(1), draw.small_shape()
+    reduce, dtype = draw.reduction()
+    shape = (*before, draw.pick(0, 1, 2, 9, 130), *after)
+    narrow = tuple(1 if draw.chance(6) else size for size in shape)
+    arrays = {
+        "x": draw.values((*before, min(size, 100), *after), dtype),
+        "indices": draw.ids(narrow, min(size, 100)),
+        "updates": draw.values(draw.pick(narrow, narrow, (), narrow[-1:]), dtype),
+    }
+    options = {"axis": len(before), "reduce": reduce, "mode": draw.pick(*MODES)}
+    return Call("scatter_along_axis", arrays, options | {"include_self": draw.chance(2)}, True)
+
+
+def _gather_options(draw, batch, dtype):
+    return {
+        "batch_dims": len(batch),
+        "mode": draw.pick(*MODES),
+        "default_value": draw.default(dtype),
+    }
+
+
+def gather(draw):
+    batch, outer, dims = draw.small_shape(1), draw.small_shape(1), draw.dims(1)
+    count, piece = draw.count_and_piece(dims[0] * 25)
+    count, dtype = count if len(piece) == 0 else min(count, 65), draw.dtype()
+    arrays = {
+        "x": draw.values(batch + outer + dims + piece, dtype),
+        "indices": draw.ids(batch + draw.pick((), (count,), (count,), (2, count)), dims[0]),
+    }
+    options = _gather_options(draw, batch, dtype) | {"axis": len(batch + outer)}
+    return Call("gather", arrays, options, takes_out=True)
+
+
+def gather_nd(draw):
+    batch, dims, dtype = draw.small_shape(1), draw.dims(draw.pick(1, 2, 3, 0)), draw.dtype()
+    count, piece = draw.count_and_piece(np.prod(dims) * 5)
+    lead = batch + draw.pick((), (count,), (count,))
+    arrays = {
+        "x": draw.values(batch + dims + piece, dtype),
+        "indices": draw.coordinates(int(np.prod(lead)), dims).reshape(*lead, len(dims)),
+    }
+    return Call("gather_nd", arrays, _gather_options(draw, batch, dtype), takes_out=True)
+
+
+def _with_ids(draw, call, shape, segments):
+    """Adds segment ids: an array, with or without their number, or a Segments."""
+    style = draw.pick("array", "array", "count them", "grouped")
+    ids = draw.ids(shape, segments, bad=style == "array")
+    if style == "grouped" and segments:
+        call.options["segment_ids"] = strew.Segments(ids, segments)
+    else:
+        call.arrays["segment_ids"] = ids
+        call.options["num_segments"] = None if style == "count them" else segments
+    return call
+
+
+def segment_reduce(draw):
+    (segments,), outer = draw.dims(1), draw.small_shape(1) if draw.chance(3) else ()
+    count, piece = draw.count_and_piece(segments)
+    lead = (count // 3, 3) if count % 3 == 0 and draw.chance(2) else (count,)
+    reduce, dtype = draw.reduction("count", "argmin", "argmax", "var", "std", "logsumexp")
+    options = {
+        "reduce": reduce,
+        "axis": len(outer),
+        "default_value": draw.pick(None, None, 1),
+        "skip_nan": draw.chance(4),
+        "ddof": draw.pick(0, 1, 2.5),
+        "mode": draw.pick(*MODES),
+        "dtype": draw.pick(*NUMBERS) if draw.chance(6) else None,
+    }
+    call = Call("segment_reduce", {"data": draw.values(outer + lead + piece, dtype)}, options, True)
+    return _with_ids(draw, call, lead, segments)
+
+
+def segment_softmax(draw):
+    (segments,) = draw.dims(1)
+    count, piece = draw.count_and_piece(segments)
+    data = draw.values((count, *piece), draw.dtype([*FLOATS, *NUMBERS]))
+    call = Call("segment_softmax", {"data": data}, {"log": draw.chance(3)})
+    return _with_ids(draw, call, (count,), segments)
+
+
+def sparse_segment_reduce(draw):
+    (rows,), (segments,) = draw.dims(1), draw.dims(1)
+    count, piece = draw.count_and_piece(max(rows, segments))
+    reduce, dtype = draw.reduction("sqrtn", "sum", "mean")
+    arrays = {"data": draw.values((rows, *piece), dtype), "indices": draw.ids((count,), rows)}
+    if draw.chance(2):
+        real = dtype.kind == "c" and reduce in ("mean", "sqrtn")
+        shape = (count, *piece[:1]) if draw.chance(2) else (count,)
+        arrays["weights"] = draw.values(shape, np.dtype("f4") if real else dtype)
+    options = {"reduce": reduce, "default_value": draw.default(dtype), "mode": draw.pick(*MODES)}
+    return _with_ids(draw, Call("sparse_segment_reduce", arrays, options, True), (count,), segments)
+
+
+def _entries(draw):
+    """Coordinates in a shape that is sometimes far too large to be dense."""
+    dims = draw.dims(draw.pick(1, 2, 2, 3))
+    count = draw.count_and_piece()[0]
+    indices = draw.coordinates(count, dims)
+    if draw.chance(3):
+        stretch = draw.pick(1000, 2**20 + 1, 2**40)
+        indices = indices.astype(np.int64) % 3001 * stretch
+        dims = tuple(size * stretch for size in dims)
+    return draw.layout(indices), dims
+
+
+def sparse_reshape(draw):
+    indices, dims = _entries(draw)
+    new = draw.pick((-1,), dims[::-1], (1, -1, dims[0]), (2, -1))
+    return Call("sparse_reshape", {"indices": indices}, {"shape": dims, "new_shape": new})
+
+
+def sparse_coalesce(draw):
+    (indices, dims), (reduce, dtype) = _entries(draw), draw.reduction("raise")
+    arrays = {
+        "indices": indices,
+        "values": draw.values(() if draw.chance(9) else indices.shape[:1], dtype),
+    }
+    return Call("sparse_coalesce", arrays, {"shape": dims, "reduce": reduce})
+
+
+def _repeating(draw, count, piece, dtype):
+    """Rows drawn from a smaller set of them."""
+    distinct = draw.values((draw.pick(1, 3, 40, count + 1), *piece), dtype)
+    return draw.layout(distinct[draw.rng.integers(0, len(distinct), count)])
+
+
+def dense_to_sparse(draw):
+    shape = draw.small_shape() + draw.pick((), (1,), (70,), (600,)) + draw.small_shape(1)
+    x = _repeating(draw, int(np.prod(shape)), (), draw.dtype()).reshape(shape)
+    default = x.flat[0] if x.size and draw.chance(2) else None
+    return Call("dense_to_sparse", {"x": x}, {"default_value": default})
+
+
+def unique(draw):
+    count, piece = draw.pick(*COUNTS), draw.small_shape() if draw.chance(2) else ()
+    axis = draw.random.randint(0, len(piece))
+    x = np.moveaxis(_repeating(draw, count, piece, draw.dtype()), 0, axis)
+    options = {"axis": axis, "return_index": draw.chance(2), "return_counts": draw.chance(2)}
+    return Call("unique", {"x": x}, options)
+
+
+def lookup(draw):
+    count, dtype = draw.pick(*COUNTS), draw.dtype()
+    pool = _repeating(draw, count + draw.pick(*COUNTS), (), dtype)
+    vocabulary = draw.values((40,), draw.dtype()) if draw.chance(4) else pool[count:]
+    arrays = {
+        "values": pool[:count].reshape(draw.pick((-1,), (count, 1))),
+        "vocabulary": vocabulary,
+    }
+    return Call("lookup", arrays, {"default_value": draw.pick(-1, 2**40)})
+
+
+def _splits(draw, total):
+    inner = draw.rng.integers(0, total + 1, draw.pick(0, 1, 4, 30, 700))
+    splits = np.concatenate([[0], np.sort(inner), [total + draw.chance(30)]])
+    return splits.astype(draw.pick("i8", "i4", "u8", "u2"))
+
+
+def ragged_to_dense(draw):
+    count, piece, dtype = draw.pick(*COUNTS[:12]), draw.small_shape(), draw.dtype()
+    arrays = {"values": draw.values((count, *piece), dtype), "row_splits": _splits(draw, count)}
+    options, rank = {"default_value": draw.default(dtype)}, 2 + len(piece)
+    if draw.chance(3):
+        inner = arrays.pop("row_splits")
+        options["row_splits"], rank = (
+            [_splits(draw, len(inner) - 1)[:: draw.pick(1, 1, 1, 1, -1)], inner],
+            rank + 1,
+        )
+    if draw.chance(2):
+        options["shape"] = [draw.pick(-1, -1, -1, 0, 1, 3, 6) for _ in range(rank)]
+    return Call("ragged_to_dense", arrays, options)
+
+
+def ragged_gather(draw):
+    count = draw.pick(*COUNTS[:11])
+    splits = _splits(draw, count)
+    arrays = {
+        "values": draw.values((count, *draw.small_shape()), draw.dtype()),
+        "row_splits": splits,
+        "indices": draw.ids((draw.pick(*COUNTS[:12]),), len(splits) - 1),
+    }
+    return Call("ragged_gather", arrays)
+
+
+def ragged_range(draw):
+    rows, dtype = draw.pick(*COUNTS[:12]), draw.dtype([*INTEGERS, *FLOATS])
+    starts, limits = (draw.rng.random((2, rows)) * 100).astype(dtype)
+    steps = (
+        [1, 3, 7]
+        + [-1, -4] * (dtype.kind != "u")
+        + [0.3] * (dtype in FLOATS)
+        + [0] * draw.chance(9)
+    )
+    deltas = draw.rng.choice(steps, draw.pick((), (rows,))).astype(dtype)
+    return Call("ragged_range", {"starts": starts, "limits": limits, "deltas": np.asarray(deltas)})
+
+
+def multi_hot(draw):
+    count, depth = draw.pick(*COUNTS), draw.pick(0, 1, 3, 17, 100)
+    arrays = {"values": draw.ids((count,), depth), "row_splits": _splits(draw, count)}
+    return Call(
+        "multi_hot",
+        arrays,
+        {"depth": depth, "dtype": draw.dtype(NUMBERS), "mode": draw.pick(*MODES)},
+    )
+
+
+def bincount(draw):
+    (size,), shape = draw.dims(1), (*draw.small_shape(1), draw.pick(*COUNTS))
+    given = not draw.chance(3)
+    arrays, options = {"x": draw.ids(shape, size, bad=given)}, {"size": size if given else None}
+    if draw.chance(2):
+        arrays["weights"] = draw.values(shape, draw.dtype(NUMBERS))
+    else:
+        options["binary"] = draw.chance(3)
+    return Call("bincount", arrays, options | {"mode": draw.pick(*MODES)})
+
+
+CALLS = [
+    *(scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape),
+    *(scatter_update, scatter_along_axis, gather, gather_nd),
+    *(segment_reduce, segment_softmax, sparse_segment_reduce),
+    *(sparse_reshape, sparse_coalesce, dense_to_sparse, unique, lookup),
+    *(ragged_to_dense, ragged_gather, ragged_range, multi_hot, bincount),
+]

@@ -13,7 +13,13 @@ from .coverage import must_run
 from .draw import Draw
 
 each_op = pytest.mark.parametrize("make", CALLS, ids=lambda make: make.__name__)
-MOVES = (None, "first", "last", "raise")
+
+
+def computes(call):
+    dtypes = {x.dtype.name for name, x in call.arrays.items() if name in ("x", "updates")}
+    casts = len(dtypes) > 1 or call.options.get("dtype") or "weights" in call.arrays
+    reduces = call.options.get("reduce") not in (None, "first", "last", "raise")
+    return bool(casts or reduces or call.options.get("skip_nan") or call.op == "segment_softmax")
 
 
 def attempt(call, backend, resident=False, out=None):
@@ -42,8 +48,7 @@ def compare(draw, call, backend, expected):
         assert got.split(": ")[1] == call.op
     else:
         # IEEE 754 leaves open which NaN arithmetic gives. Moves must keep every bit.
-        moves = call.options.get("reduce") in MOVES and not call.options.get("dtype")
-        assert_same(got, expected, any_nan=not moves)
+        assert_same(got, expected, any_nan=computes(call))
     for name, array in call.arrays.items():
         assert_same(array, before[name])
 

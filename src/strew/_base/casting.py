@@ -55,9 +55,21 @@ def check_cast(op: str, argument: str, array: Array, dtype: DType) -> None:
             raise _misfit(op, argument, array, start + int(fits.argmin()), dtype)
 
 
+def representable(values: Array, dtype: DType) -> Array:
+    """Which numbers or times `dtype` holds with no change at all, not even rounding."""
+    if dtypes.kind(dtype) == "time":
+        return np.asarray((values.astype(dtype).astype(values.dtype) == values) | np.isnat(values))
+    there = dtypes.convert(values, dtype)
+    back = dtypes.convert(there, values.dtype)
+    if dtypes.is_half(values.dtype):
+        values, back = (dtypes.convert(x, dtypes.FLOAT32) for x in (values, back))
+    same = (back == values) | (np.isnan(back) & np.isnan(values))
+    return np.asarray(_fits(values, dtype) & _fits(there, values.dtype) & same)
+
+
 def _fits(values: Array, dtype: DType) -> Array:
     target = dtypes.kind(dtype)
-    if dtypes.is_half(values.dtype):
+    if dtypes.is_half(values.dtype) or values.dtype.kind == "b":
         values = dtypes.convert(values, dtypes.FLOAT32)
     fits: Array = np.ones(values.shape, bool)
     if values.dtype.kind == "c" and target != "complex":

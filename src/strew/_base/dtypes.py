@@ -94,3 +94,20 @@ def _round_to_bfloat16(array: Array) -> Array:
 def zero(dtype: DType) -> Array:
     """The value of a cell that nothing reaches, as a 0-d array."""
     return np.array("", dtype) if dtype.kind == "O" else np.zeros((), dtype)
+
+
+def identity(reduce: str, dtype: DType) -> Array:
+    """The value that a reduction starts from."""
+    if reduce not in ("min", "max"):
+        return np.array(reduce == "prod", dtype)
+    low, high = (
+        (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if dtype.kind in "iu"
+        else ((False, True) if dtype.kind == "b" else (-np.inf, np.inf))
+    )
+    return np.array(high if reduce == "min" else low, dtype)
+
+
+def real(dtype: DType) -> DType:
+    """The dtype of each part of a complex number, or else `dtype` itself."""
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype

@@ -18,7 +18,11 @@ from .limits import format_bytes
 
 @dataclass(slots=True, eq=False)
 class Plan(Mapping[str, Any]):
-    """A kernel's attributes, readable as `plan.shape` or `plan["shape"]`."""
+    """A kernel's attributes, readable as `plan.shape` or `plan["shape"]`.
+
+    Two kernels need no more than these. Reshape: (x) -> output. RaggedRange: (starts, deltas,
+    row_splits) -> `start + i * delta` for each row, computed in the inputs' int64 or float64.
+    """
 
     kernel: str
     op: str  # The public function, for errors and profiles.
@@ -49,7 +53,12 @@ class Plan(Mapping[str, Any]):
 
 @dataclass(slots=True, eq=False)
 class IndexedPlan(Plan):
-    """A plan whose first input is an index array."""
+    """A plan whose first input is an index array.
+
+    SortIndices needs no more: (indices) -> (distinct, order, ranks). Those are the distinct
+    coordinates in row-major order, the stable permutation that sorts the entries, and for each
+    sorted entry its place among the distinct ones.
+    """
 
     indexing: Indexing
 
@@ -122,6 +131,133 @@ class FillEmptyRowsPlan(Plan):
         if fault.problem is Problem.ROW_PAST_END:
             return IndexError(f"{found} that is past the last row; {rows}.")
         return Plan.explain(self, fault)
+
+
+@dataclass(slots=True, eq=False)
+class UpdatePlan(ScatterPlan):
+    """ScatterUpdate: (indices, updates, x) -> x with the updates combined into it.
+
+    `x` has the dtype `reduction.cast`, and takes the place of the default. With `include_self`
+    it is also each cell's first operand, in place of `reduction.start`, and counts in a mean.
+    """
+
+    include_self: bool
+
+
+@dataclass(slots=True, eq=False)
+class ListedPlan(ScatterPlan):
+    """SparseSegmentReduce: (segment ids, data, indices[, weights]) -> output.
+
+    Update i is row `indices[i]` of data, [source.cells, width], and is skipped if either of its
+    indices is dropped. A bad source index is reported before a bad segment id.
+
+    Weights are [count, heads]. A row, as the accumulator's dtype and seen as [heads, -1], is
+    multiplied by them. They have that dtype too, but its real counterpart for mean and sqrtn,
+    which divide by the sum of w or the root of the sum of w * w, giving 0 where that is 0.
+    Without weights, sqrtn divides by the root of the count.
+    """
+
+    source: Indexing
+    heads: int  # 0 without weights.
+
+    def explain(self, fault: Fault) -> Exception:
+        if fault.problem is Problem.BAD_SOURCE_INDEX:
+            return self.source.out_of_range(self.op, fault)
+        return IndexedPlan.explain(self, fault)
+
+
+@dataclass(slots=True, eq=False)
+class StatisticPlan(IndexedPlan):
+    """SegmentStatistic: (ids, data) -> output, for reductions that a scatter cannot do.
+
+    Those are argmin, argmax, var, std and logsumexp, and any reduction that skips NaN. The data
+    is [indexing.count, width], and goes from `source` to `cast` to `compute`.
+    """
+
+    width: int
+    name: str
+    source: DType
+    cast: DType
+    compute: DType
+    default: Array
+    skip_nan: bool
+    ddof: float
+
+
+@dataclass(slots=True, eq=False)
+class SoftmaxPlan(IndexedPlan):
+    """SegmentSoftmax: (ids, data) -> output of the data's shape, [indexing.count, width]."""
+
+    width: int
+    compute: DType
+    log: bool
+
+
+@dataclass(slots=True, eq=False)
+class GatherPlan(IndexedPlan):
+    """Gather: (indices, x) -> [indexing.count, width], from x as [indexing.cells, width]."""
+
+    width: int
+    default: Array  # For dropped indices.
+
+
+@dataclass(slots=True, eq=False)
+class MultiHotPlan(IndexedPlan):
+    """MultiHot: (values, row_splits) -> [rows, depth], `on` at each row's values and else zero.
+
+    The splits are int64, and the op has checked them.
+    """
+
+    on: Array
+
+
+@dataclass(slots=True, eq=False)
+class RunsPlan(Plan):
+    """Kernels that copy runs of rows out of values, [N, width]. The op has checked the runs.
+
+    RaggedToDense: (values, starts, ends) -> [len(starts), length, width]. Each run is cut to
+    `length` or padded with `default`.
+
+    RaggedGather: (values, starts, row_splits) -> the runs one after another, where the splits
+    are those of the output.
+    """
+
+    width: int
+    length: int
+    default: Array
+
+
+@dataclass(slots=True, eq=False)
+class DefaultPlan(Plan):
+    """Kernels that need only a default.
+
+    DenseToSparse: (x) -> (indices, values) of the elements that differ from it. `shape` is x's.
+
+    Lookup: (values, vocabulary, positions) -> for each value, `positions` at its first place in
+    the vocabulary, which has the same dtype, or else the default.
+    """
+
+    default: Array
+
+
+@dataclass(slots=True, eq=False)
+class UniquePlan(Plan):
+    """Unique: (x) -> (inverse, index, counts) of the slices of x, [outer, length, inner].
+
+    `dtype` is x's. The counts are None unless asked for.
+    """
+
+    outer: int
+    length: int
+    inner: int
+    counts: bool
+
+
+@dataclass(slots=True, eq=False)
+class ReindexPlan(IndexedPlan):
+    """SparseReshape: (indices) -> their coordinates in `new_shape`."""
+
+    new_shape: Shape
 
 
 @dataclass(slots=True, eq=False)

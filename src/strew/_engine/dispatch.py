@@ -73,6 +73,14 @@ class Call:
         if isinstance(error, MemoryError) and not str(error).startswith(f"{self.op}:"):
             raise MemoryError(f"{self.op}: {str(error) or 'out of memory.'}") from None
 
+    def require(self, nbytes: int) -> None:
+        """Refuse work on the host that would not fit in memory."""
+        require_memory(self.op, nbytes)
+
+    def resident(self, x: Any) -> Any:
+        """Move an input to the backend once, for several kernels."""
+        return self._hold(self._place(x, self.slot), self.slot)
+
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         """Run a kernel. Gives a `Stored` array or a tuple of them; plain numbers pass through."""
         return self._launch(plan, inputs, None)

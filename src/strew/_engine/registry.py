@@ -154,6 +154,10 @@ def fallbacks() -> list[Slot]:
     return [slot for slot in _ranked() if slot.is_fallback]
 
 
+def best_on_host() -> Slot:
+    return next(filter(Slot.try_start, fallbacks()))
+
+
 def find(name: str) -> Slot:
     if name not in _slots:
         _discover()

@@ -76,6 +76,20 @@ def _integers(items: Array) -> Array:
     return np.array(values, np.uint64).reshape(items.shape) if low >= 0 and high < 2**64 else items
 
 
+def as_variable_width(x: Any) -> Any:
+    """A flat list of strings as an array whose size follows the text, not rows x longest."""
+    if isinstance(x, list | tuple) and x and isinstance(x[0], str | bytes):
+        kinds = set(map(type, x))
+        if kinds == {bytes}:
+            return np.array(x, object)
+        if kinds == {str}:
+            try:
+                return np.array(x, np.dtypes.StringDType())
+            except UnicodeError:  # Lone surrogates have no UTF-8.
+                return np.array(x, object)
+    return x
+
+
 def as_indices(op: str, name: str, x: Any) -> Any:
     """Like `as_array`, but an empty list is int64. The plan checks the dtype."""
     array = as_array(op, name, x)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from .._base import dtypes
 from .._base.casting import always_fits
-from .._base.dtypes import Array, DType
+from .._base.dtypes import DType
 from .._base.errors import one_of
 from .._base.plans import Reduction
 from .arrays import as_dtype
@@ -34,10 +32,10 @@ def plan_reduction(
     cast = source if dtype is None else as_dtype(op, dtype)
     kinds = dtypes.kind(source), dtypes.kind(cast)
     if kinds[0] == "string":
-        cast = source  # `as_values` has cast them, to a dtype wide enough for the longest.
+        cast = source  # The op has cast them, to a dtype wide enough for the longest.
     _check_defined(op, argument, reduce, cast)
 
-    result = dtypes.FLOAT64 if reduce == "mean" and kinds[1] in ("bool", "int") else cast
+    result = dtypes.FLOAT64 if reduce in ("mean", "sqrtn") and kinds[1] in ("bool", "int") else cast
     fill = scalar(
         op, "default_value", 1 if default is None and reduce == "prod" else default, result
     )
@@ -46,7 +44,7 @@ def plan_reduction(
         start = fill
     else:
         accumulator = dtypes.FLOAT32 if dtypes.is_half(result) else result
-        start = identity(reduce, accumulator)
+        start = dtypes.identity(reduce, accumulator)
     checks_cast = kinds[0] != "string" and not always_fits(source, cast)
     return Reduction(reduce, source, cast, accumulator, result, start, fill, checks_cast)
 
@@ -63,15 +61,3 @@ def _check_defined(op: str, argument: str, reduce: str, dtype: DType) -> None:
         f'{op}: reduce is "{reduce}", but {argument} of dtype {dtypes.name(dtype)} '
         f"can only take {one_of(allowed)}."
     )
-
-
-def identity(reduce: str, dtype: DType) -> Array:
-    """The value that a reduction starts from."""
-    if reduce not in ("min", "max"):
-        return np.array(reduce == "prod", dtype)
-    low, high = (
-        (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if dtype.kind in "iu"
-        else ((False, True) if dtype.kind == "b" else (-np.inf, np.inf))
-    )
-    return np.array(high if reduce == "min" else low, dtype)

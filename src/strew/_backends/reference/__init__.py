@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 from ..._engine.backend import Backend, Kernel
-from . import scatter, sparse
+from . import factorize, gather, scatter, sparse, statistics
 from .reshape import reshape
 
 KERNELS = {
+    "DenseToSparse": Kernel(factorize.dense_to_sparse),
+    "Gather": Kernel(gather.gather),
+    "Lookup": Kernel(factorize.lookup),
+    "MultiHot": Kernel(scatter.multi_hot),
     "OneHot": Kernel(scatter.one_hot),
+    "RaggedGather": Kernel(gather.ragged_gather),
+    "RaggedRange": Kernel(gather.ragged_range),
+    "RaggedToDense": Kernel(gather.ragged_to_dense),
     "Reshape": Kernel(reshape),
     "ScatterNd": Kernel(scatter.scatter),
+    "ScatterUpdate": Kernel(scatter.scatter_update, writes_out=True, in_place=2),
+    "SegmentSoftmax": Kernel(statistics.segment_softmax),
+    "SegmentStatistic": Kernel(statistics.segment_statistic),
+    "SortIndices": Kernel(sparse.sort_indices),
     "SparseFillEmptyRows": Kernel(sparse.fill_empty_rows),
+    "SparseReshape": Kernel(sparse.sparse_reshape),
+    "SparseSegmentReduce": Kernel(scatter.sparse_segment_reduce),
     "SparseToDense": Kernel(scatter.scatter),
+    "Unique": Kernel(factorize.unique),
 }
 
 

@@ -61,12 +61,15 @@ def _complex_product(table: Array, ids: Array, rows: Array) -> None:
 
 def multiply(a: Array, b: Array) -> Array:
     """`a * b`. NumPy's own complex product fuses a rounding on some processors; this never does."""
-    if a.dtype.kind != "c":
-        product: Array = a * b
-        return product
-    product = np.empty(np.broadcast_shapes(a.shape, b.shape), a.dtype)
-    product.real = a.real * b.real - a.imag * b.imag
-    product.imag = a.real * b.imag + a.imag * b.real
+    product = np.empty(np.broadcast_shapes(a.shape, b.shape), a.dtype.newbyteorder("="))
+    with np.errstate(all="ignore"):
+        if a.dtype.kind != "c":
+            np.multiply(a, b, out=product)
+        elif b.dtype.kind != "c":
+            product.real, product.imag = a.real * b, a.imag * b
+        else:
+            product.real = a.real * b.real - a.imag * b.imag
+            product.imag = a.real * b.imag + a.imag * b.real
     return product
 
 

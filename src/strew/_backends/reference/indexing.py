@@ -16,12 +16,12 @@ DROPPED = -1
 def cell_ids(indexing: Indexing, indices: Array, problem: Problem = Problem.BAD_INDEX) -> Array:
     """The `indexing.count` cell ids as int64, with DROPPED for those that mode="drop" skips."""
     dims = indexing.dims
-    if not dims:
-        flat = np.zeros(prod(indexing.shape[:-1]), np.int64)
-    else:
-        # A private copy, so that what is checked is what is used.
-        wide = np.uint64 if indices.dtype.kind == "u" else np.int64
-        flat = _ravel(indices.astype(wide).reshape(-1, len(dims)), indexing, problem)
+    coordinates = checked_coordinates(indexing, indices, problem)
+    flat = np.zeros(len(coordinates), np.int64)
+    for size, column in zip(dims, coordinates.T, strict=True):
+        flat = flat * size + column
+    if indexing.mode == "drop":
+        flat[(coordinates == DROPPED).any(axis=1)] = DROPPED
     if indexing.count == 0:
         return flat[:0]
     if indexing.count == indexing.group:
@@ -33,7 +33,15 @@ def cell_ids(indexing: Indexing, indices: Array, problem: Problem = Problem.BAD_
     return np.where(local == DROPPED, DROPPED, ids).ravel()
 
 
-def _ravel(coordinates: Array, indexing: Indexing, problem: Problem) -> Array:
+def checked_coordinates(
+    indexing: Indexing, indices: Array, problem: Problem = Problem.BAD_INDEX
+) -> Array:
+    """The indices as int64 [N, len(dims)], with `mode` applied to each coordinate."""
+    if not indexing.dims:
+        return np.zeros((indexing.count, 0), np.int64)
+    # A private copy, so that what is checked is what is used.
+    wide = np.uint64 if indices.dtype.kind == "u" else np.int64
+    coordinates = indices.astype(wide).reshape(-1, len(indexing.dims))
     dims = np.array(indexing.dims, coordinates.dtype)
     bad = (coordinates < 0) | (coordinates >= dims)
     if indexing.mode != "drop":
@@ -45,13 +53,7 @@ def _ravel(coordinates: Array, indexing: Indexing, problem: Problem) -> Array:
         coordinates = coordinates % dims
     elif indexing.mode == "clip":
         coordinates = np.clip(coordinates, 0, dims - 1)
-
-    flat = np.zeros(len(coordinates), np.int64)
-    for size, column in zip(indexing.dims, coordinates.T, strict=True):
-        flat = flat * size + column.astype(np.int64)
-    if indexing.mode == "drop":
-        flat[bad.any(axis=1)] = DROPPED
-    return flat
+    return np.where(bad & (indexing.mode == "drop"), DROPPED, coordinates.astype(np.int64))
 
 
 def check_no_repeats(ids: Array) -> None:

@@ -1,43 +1,119 @@
-"""ScatterNd, SparseToDense and OneHot."""
+"""The scatters: each says what its updates are, and `reduce_into` does the rest."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..._base.dtypes import Array, convert
-from ..._base.plans import OneHotPlan, Reduction, ScatterPlan
-from .combine import combine, divide
+from ..._base.errors import Problem
+from ..._base.plans import ListedPlan, MultiHotPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
+from .combine import combine, divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
 
-# Updates are cast this many elements at a time, so that `dtype=` needs no full-size temporary.
+# Gives the updates at some positions, as the accumulator's dtype.
+Fetch = Callable[[Array], Array]
+
+# Updates are fetched this many elements at a time, so that none needs a full-size temporary.
 CHUNK = 1 << 16
 
 
 def scatter(inputs: tuple[Array, Array], backend: object, plan: ScatterPlan) -> Array:
-    indices, updates = inputs
-    ids = cell_ids(plan.indexing, indices)
-    reduction, table = plan.reduction, (plan.indexing.cells, plan.width)
-    if reduction.name == "raise":
-        check_no_repeats(ids)
-    result = np.full(table, reduction.default, plan.dtype)
-    if result.size == 0:
-        return result.reshape(plan.shape)
+    ids = cell_ids(plan.indexing, inputs[0])
+    result = np.full(plan.shape, plan.reduction.default, plan.dtype)
+    reduce_into(result, ids, _given_rows(inputs[1], plan), plan)
+    return result
 
-    size = (len(ids), plan.width)
+
+def scatter_update(
+    inputs: tuple[Array, Array, Array], backend: object, plan: UpdatePlan, out: Array | None = None
+) -> Array:
+    indices, updates, x = inputs
+    ids = cell_ids(plan.indexing, indices)
+    result = np.empty(plan.shape, plan.dtype) if out is None else out
+    if result is not x:
+        result[...] = x
+    if not (plan.include_self and plan.reduction.name == "first"):
+        reduce_into(result, ids, _given_rows(updates, plan), plan, plan.include_self)
+    return result
+
+
+def sparse_segment_reduce(inputs: tuple[Array, ...], backend: object, plan: ListedPlan) -> Array:
+    segment_ids, data, indices = inputs[:3]
+    rows = cell_ids(plan.source, indices, Problem.BAD_SOURCE_INDEX)
+    ids = np.where(rows == DROPPED, DROPPED, cell_ids(plan.indexing, segment_ids))
+    result = np.full(plan.shape, plan.reduction.default, plan.dtype)
+    if result.size == 0:
+        return result
+    table = data.reshape(plan.source.cells, plan.width)
+    weights = inputs[3].reshape(len(ids), plan.heads) if plan.heads else None
+
+    def fetch(positions: Array) -> Array:
+        values = _load(table[rows[positions]], plan.reduction)
+        if weights is None:
+            return values
+        by_head = values.reshape(len(positions), plan.heads, plan.width // plan.heads)
+        return multiply(by_head, weights[positions, :, None]).reshape(values.shape)
+
+    reduce_into(result, ids, fetch, plan, weights=weights)
+    return result
+
+
+def _given_rows(updates: Array, plan: ScatterPlan) -> Fetch:
+    size = (plan.indexing.count, plan.width)
     rows = np.broadcast_to(updates, size) if plan.scalar else updates.reshape(size)
-    if reduction.name in ("first", "last", "raise"):
-        overwrite(result, ids, rows, reduction)
-    else:
-        cells, slots, counts = reached(ids)
-        totals = np.full((len(cells), plan.width), reduction.start)
-        for chosen in chunks(ids, plan.width):
-            combine(reduction.name, totals, slots[chosen], load(rows[chosen], reduction))
-        if reduction.name == "mean":
-            divide(totals, counts[:, None])
-        result[cells] = convert(totals, plan.dtype)
-    return result.reshape(plan.shape)
+    return lambda positions: _load(rows[positions], plan.reduction)
+
+
+def _load(rows: Array, reduction: Reduction) -> Array:
+    return convert(convert(rows, reduction.cast), reduction.accumulator)
+
+
+def reduce_into(
+    result: Array,
+    ids: Array,
+    fetch: Fetch,
+    plan: ScatterPlan,
+    include_self: bool = False,
+    weights: Array | None = None,
+) -> None:
+    """Set the cells that `ids` reach to the reduction of their updates, and leave the rest."""
+    name = plan.reduction.name
+    if name == "raise":
+        check_no_repeats(ids)
+    if result.size == 0:
+        return
+    table = result.reshape(-1, plan.width)
+    if name in ("first", "last", "raise"):
+        cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
+        winners = winners if name == "first" else len(ids) - 1 - winners
+        for chosen in chunks(cells, plan.width):
+            table[cells[chosen]] = convert(fetch(winners[chosen]), plan.dtype)
+        return
+
+    cells, slots, counts = reached(ids)
+    totals = np.full((len(cells), plan.width), plan.reduction.start)
+    if include_self:
+        totals, counts = convert(table[cells], totals.dtype), counts + 1
+    for chosen in chunks(ids, plan.width):
+        combine("sum" if name == "sqrtn" else name, totals, slots[chosen], fetch(chosen))
+    if name in ("mean", "sqrtn") and weights is not None:
+        _divide_by_weights(totals, slots, weights, name == "sqrtn")
+    elif name in ("mean", "sqrtn"):
+        divisors = counts[:, None].astype(totals.real.dtype)
+        divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
+    table[cells] = convert(totals, plan.dtype)
+
+
+def _divide_by_weights(totals: Array, slots: Array, weights: Array, root: bool) -> None:
+    kept = slots != DROPPED
+    weights, heads = weights[kept], weights.shape[1]
+    sums = np.zeros((len(totals), heads), weights.dtype.newbyteorder("="))
+    combine("sum", sums, slots[kept], multiply(weights, weights) if root else weights)
+    divisors = np.repeat(np.sqrt(sums) if root else sums, totals.shape[1] // heads, axis=1)
+    divide(totals, divisors)
+    totals[divisors == 0] = 0
 
 
 def reached(ids: Array) -> tuple[Array, Array, Array]:
@@ -54,21 +130,16 @@ def chunks(ids: Array, width: int) -> Iterator[Array]:
         yield start + np.flatnonzero(ids[start : start + step] != DROPPED)
 
 
-def load(rows: Array, reduction: Reduction) -> Array:
-    return convert(convert(rows, reduction.cast), reduction.accumulator)
-
-
-def overwrite(table: Array, ids: Array, rows: Array, reduction: Reduction) -> None:
-    """Give each cell that is reached its first or its last row."""
-    if reduction.name != "first":
-        ids, rows = ids[::-1], rows[::-1]
-    cells, winners = np.unique(ids, return_index=True)
-    for chosen in chunks(cells, table.shape[1]):
-        table[cells[chosen]] = load(rows[winners[chosen]], reduction)
-
-
 def one_hot(inputs: tuple[Array], backend: object, plan: OneHotPlan) -> Array:
     ids = cell_ids(plan.indexing, inputs[0])
     result = np.full(plan.indexing.cells, plan.off, plan.dtype)
     result[ids[ids != DROPPED]] = plan.on
     return result.reshape(plan.shape)
+
+
+def multi_hot(inputs: tuple[Array, Array], backend: object, plan: MultiHotPlan) -> Array:
+    columns = cell_ids(plan.indexing, inputs[0])
+    rows = np.repeat(np.arange(plan.shape[0]), np.diff(inputs[1]))
+    result = np.zeros(plan.shape, plan.dtype)
+    result[rows[columns != DROPPED], columns[columns != DROPPED]] = plan.on
+    return result

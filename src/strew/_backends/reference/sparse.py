@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._base.dtypes import Array
 from ..._base.errors import Fault, Problem
-from ..._base.plans import FillEmptyRowsPlan
+from ..._base.plans import FillEmptyRowsPlan, IndexedPlan, ReindexPlan
+from .indexing import cell_ids, checked_coordinates
 
 
 def fill_empty_rows(
@@ -39,3 +40,21 @@ def _check_rows(rows: Array, row_count: int) -> None:
         if row_count == 0:
             raise Fault(Problem.NO_ROWS, position, row)
         raise Fault(Problem.NEGATIVE_ROW if row < 0 else Problem.ROW_PAST_END, position, row)
+
+
+def sort_indices(inputs: tuple[Array], backend: object, plan: IndexedPlan) -> tuple[Array, ...]:
+    coordinates = checked_coordinates(plan.indexing, inputs[0])
+    count, rank = coordinates.shape
+    order = np.lexsort(coordinates.T[::-1]) if rank else np.arange(count)
+    ordered = coordinates[order]
+    is_new = np.ones(count, bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    return ordered[is_new], order, np.cumsum(is_new) - 1
+
+
+def sparse_reshape(inputs: tuple[Array], backend: object, plan: ReindexPlan) -> Array:
+    flat = cell_ids(plan.indexing, inputs[0])
+    result = np.empty(plan.shape, np.int64)
+    for axis in reversed(range(len(plan.new_shape))):
+        flat, result[:, axis] = np.divmod(flat, plan.new_shape[axis])
+    return result

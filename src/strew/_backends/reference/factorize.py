@@ -1,0 +1,99 @@
+"""Kernels that compare values: Unique, Lookup and DenseToSparse."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._base import dtypes
+from ..._base.dtypes import Array
+from ..._base.limits import require_memory
+from ..._base.plans import DefaultPlan, UniquePlan
+
+
+def _bits(x: Array) -> Array:
+    """One opaque item for each number, alike exactly where the numbers count as one value."""
+    x = np.array(x, dtypes.native(x.dtype), order="C", ndmin=1)
+    if dtypes.kind(x.dtype) in ("float", "complex"):
+        x = dtypes.convert(x, dtypes.FLOAT32) if dtypes.is_half(x.dtype) else x
+        with np.errstate(invalid="ignore"):
+            x = np.where(np.isnan(x), np.nan, x + 0)  # Adding zero turns -0.0 into 0.0.
+    return x.view(f"u{x.itemsize}" if x.itemsize <= 8 else "V16")
+
+
+def _texts(x: Array) -> list[Any]:
+    """Python objects, whose hashes are salted, with bytes decoded and all NaNs one object."""
+    items: list[Any] = x.ravel().tolist()
+    if x.dtype.kind == "U" or set(map(type, items)) <= {str}:
+        return items
+    return [_text(item) for item in items]
+
+
+def _text(item: Any) -> Any:
+    if isinstance(item, bytes):
+        return item.decode(errors="surrogateescape")
+    return np.nan if isinstance(item, float) and item != item else item
+
+
+def _number_texts(keys: list[Any]) -> Array:
+    numbers: dict[Any, int] = dict.fromkeys(keys, 0)
+    numbers.update(zip(list(numbers), range(len(numbers)), strict=True))
+    return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
+
+
+def _number_bits(keys: Array) -> Array:
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    numbers: Array = np.argsort(np.argsort(first))[inverse]
+    return numbers
+
+
+def unique(
+    inputs: tuple[Array], backend: object, plan: UniquePlan
+) -> tuple[Array, Array, Array | None]:
+    x = inputs[0].reshape(plan.outer, plan.length, plan.inner).transpose(1, 0, 2)
+    width = plan.outer * plan.inner
+    if x.size == 0:
+        inverse = np.zeros(plan.length, np.int64)
+    elif dtypes.is_string(x.dtype):
+        keys = _texts(x)
+        if width > 1:
+            keys = [tuple(keys[at : at + width]) for at in range(0, len(keys), width)]
+        inverse = _number_texts(keys)
+    else:
+        bits = _bits(x).reshape(plan.length, width)
+        inverse = _number_bits((bits if width == 1 else bits.view(f"V{bits[0].nbytes}"))[:, 0])
+    # Numbered by first appearance, a value is new wherever the highest number so far rises.
+    index = np.flatnonzero(np.diff(np.maximum.accumulate(inverse), prepend=-1))
+    return inverse, index, np.bincount(inverse) if plan.counts else None
+
+
+def lookup(inputs: tuple[Array, Array, Array], backend: object, plan: DefaultPlan) -> Array:
+    values, vocabulary, positions = inputs
+    if dtypes.is_string(plan.dtype):
+        # Backwards, so that the first of any repeats is the one that stays.
+        table = dict(zip(_texts(vocabulary)[::-1], positions[::-1].tolist(), strict=True))
+        keys = _texts(values)
+        found = map(table.get, keys, [int(plan.default)] * len(keys))
+        return np.fromiter(found, np.int64, len(keys)).reshape(plan.shape)
+    known, first = np.unique(_bits(vocabulary), return_index=True)
+    wanted = _bits(values).ravel()
+    result = np.full(len(wanted), plan.default)
+    if len(known):
+        places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+        result = np.where(known[places] == wanted, positions[first[places]], result)
+    return result.reshape(plan.shape)
+
+
+def dense_to_sparse(
+    inputs: tuple[Array], backend: object, plan: DefaultPlan
+) -> tuple[Array, Array]:
+    (x,) = inputs
+    if dtypes.is_string(x.dtype):
+        (default,) = _texts(plan.default)
+        differs = np.array([item is not default and item != default for item in _texts(x)], bool)
+    else:
+        differs = _bits(x) != _bits(plan.default)
+    differs = differs.reshape(x.shape)
+    require_memory(plan.op, int(np.count_nonzero(differs)) * (8 * x.ndim + x.itemsize))
+    return np.ascontiguousarray(np.argwhere(differs), np.int64), x[differs].astype(plan.dtype)

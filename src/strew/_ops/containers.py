@@ -1,0 +1,87 @@
+"""`Sparse` and `Ragged`: the named tuples by which ops chain."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+Kind = TypeVar("Kind")
+
+
+def _conversions() -> Any:
+    # They are built from ops, which in turn return these tuples.
+    return importlib.import_module("strew._ops.conversions")
+
+
+class Sparse(NamedTuple, Generic[Kind]):
+    """A sparse array: int64 coordinates [N, rank], values [N], and the dense shape.
+
+    >>> sparse = strew.dense_to_sparse([[0, 7], [8, 0]])
+    >>> sparse.indices.tolist(), sparse.values.tolist(), sparse.shape
+    ([[0, 1], [1, 0]], [7, 8], (2, 2))
+    >>> strew.sparse_to_dense(*sparse).tolist()
+    [[0, 7], [8, 0]]
+    """
+
+    indices: Kind
+    values: Kind
+    shape: tuple[int, ...]
+
+    def to_ragged(self) -> Ragged[Kind]:
+        """The values of each row of a matrix, in column order. The columns themselves are lost.
+
+        >>> strew.Sparse([[1, 5], [1, 2]], [7, 8], (3, 9)).to_ragged().to_lists()
+        [[], [8, 7], []]
+        """
+        ragged: Ragged[Kind] = _conversions().sparse_to_ragged(*self)
+        return ragged
+
+
+class Ragged(NamedTuple, Generic[Kind]):
+    """Rows of different lengths: row i is `values[row_splits[i]:row_splits[i + 1]]`.
+
+    `row_splits` starts at 0, never decreases and ends at `len(values)`.
+    """
+
+    values: Kind
+    row_splits: Kind
+
+    @staticmethod
+    def from_lists(rows: Iterable[Iterable[Any]]) -> Ragged[Any]:
+        """Join rows, each a list or an array. Python strings become variable-width.
+
+        >>> strew.Ragged.from_lists([[], [1, 2], []])
+        Ragged(values=array([1, 2]), row_splits=array([0, 0, 2, 2]))
+        """
+        ragged: Ragged[Any] = _conversions().ragged_from_lists(rows)
+        return ragged
+
+    def to_lists(self) -> list[list[Any]]:
+        """The rows as Python lists."""
+        rows: list[list[Any]] = _conversions().ragged_to_lists(*self)
+        return rows
+
+    def to_sparse(self) -> Sparse[Kind]:
+        """A sparse array with each row's values in its first columns.
+
+        >>> sparse = strew.Ragged([7, 8], [0, 0, 2, 2]).to_sparse()
+        >>> sparse.indices.tolist(), sparse.shape
+        ([[1, 0], [1, 1]], (3, 2))
+        """
+        sparse: Sparse[Kind] = _conversions().ragged_to_sparse(*self)
+        return sparse
+
+
+class SparseIndices(NamedTuple, Generic[Kind]):
+    """The result of `sparse_reshape`."""
+
+    indices: Kind
+    shape: tuple[int, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module("strew._pickles").sparse_indices_v1, tuple(self)
+
+
+# Pickles name these by their public path, which never changes.
+Sparse.__module__ = Ragged.__module__ = "strew"

@@ -1,0 +1,89 @@
+"""Conversions between `Sparse`, `Ragged` and Python lists."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._base import dtypes
+from .._engine.dispatch import Call
+from .arrays import as_array, as_indices, host
+from .containers import Ragged, Sparse
+from .gather import plan_take
+from .options import as_shape
+from .sparse import check_entries, plan_sort
+from .splits import as_splits, count_values, splits_from_lengths
+
+
+def sparse_to_ragged(indices: Any, values: Any, shape: Any) -> Ragged[Any]:
+    op = "Sparse.to_ragged"
+    indices, values = as_indices(op, "indices", indices), as_array(op, "values", values)
+    shape = as_shape(op, shape)
+    if len(shape) != 2:
+        raise ValueError(f"{op}: shape is {shape}, but must have 2 axes.")
+    count = check_entries(op, indices.shape, values.shape, shape)
+    with Call(op, None, indices, values) as call:
+        call.require(8 * shape[0])
+        distinct, order, ranks = call.kernel(
+            plan_sort(op, indices.shape, indices.dtype, shape), indices
+        )
+        rows = distinct.host()[ranks.host(), 0]
+        splits = splits_from_lengths(op, np.bincount(rows, minlength=shape[0]))
+        ordered = call.kernel(plan_take(op, (count,), values.shape, values.dtype), order, values)
+        return Ragged(call.result(ordered), call.result(splits))
+
+
+def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
+    op = "Ragged.to_sparse"
+    values, row_splits = as_array(op, "values", values), as_indices(op, "row_splits", row_splits)
+    splits = as_splits(op, row_splits, count_values(op, values))
+    lengths, inner = np.diff(splits), values.shape[1:]
+    with Call(op, None, values, row_splits) as call:
+        call.require(8 * prod(values.shape) * (2 + len(inner)))
+        indices = np.empty((len(values), prod(inner), 2 + len(inner)), np.int64)
+        indices[..., 0] = np.repeat(np.arange(len(lengths)), lengths)[:, None]
+        indices[..., 1] = (np.arange(len(values)) - np.repeat(splits[:-1], lengths))[:, None]
+        indices[..., 2:] = np.indices(inner).reshape(len(inner), prod(inner)).T
+        flat = np.array(host(values), dtypes.native(values.dtype), order="C").reshape(-1)
+        shape = (len(lengths), int(lengths.max(initial=0)), *inner)
+        return Sparse(call.result(indices.reshape(-1, len(shape))), call.result(flat), shape)
+
+
+def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
+    op = "Ragged.from_lists"
+    listed = []
+    for number, row in enumerate(rows):
+        if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+            raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")
+        listed.append(row if isinstance(row, list | tuple | np.ndarray) else list(row))
+    splits = splits_from_lengths(op, np.fromiter(map(len, listed), np.int64, len(listed)))
+
+    arrays = [as_array(op, "rows", row) for row in listed if isinstance(row, np.ndarray)]
+    if len({row.dtype for row in arrays}) == 1 and sum(map(len, arrays)) == splits[-1]:
+        return Ragged(np.concatenate(arrays), splits)
+    items = list(itertools.chain.from_iterable(listed))
+    for position, item in enumerate(items):
+        if item is None:
+            row = int(np.searchsorted(splits, position, "right")) - 1
+            raise ValueError(f"{op}: rows[{row}][{position - splits[row]}] is null.")
+    if items and all(isinstance(item, str) for item in items):
+        return Ragged(np.array(items, np.dtypes.StringDType()), splits)
+    if items and all(isinstance(item, bytes) for item in items):
+        return Ragged(np.array(items, object), splits)
+    # With no values to go by, int64 serves both as data and as ids.
+    return Ragged(as_array(op, "values", items) if items else np.zeros(0, np.int64), splits)
+
+
+def ragged_to_lists(values: Any, row_splits: Any) -> list[list[Any]]:
+    op = "Ragged.to_lists"
+    values = host(as_array(op, "values", values))
+    splits = as_splits(op, as_indices(op, "row_splits", row_splits), count_values(op, values))
+    if dtypes.is_bfloat16(values.dtype):
+        values = dtypes.convert(values, dtypes.FLOAT32)
+    # `tolist` would turn nanosecond times into integers.
+    items = list(values) if values.dtype.kind in "mM" else values.tolist()
+    return [items[start:end] for start, end in itertools.pairwise(splits.tolist())]

@@ -1,0 +1,51 @@
+"""Row splits. Ops check a private copy on the host, so kernels can trust them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._base.dtypes import Array
+from .arrays import host
+from .options import check_indices
+
+
+def count_values(op: str, values: Any, name: str = "values") -> int:
+    if not values.shape:
+        raise ValueError(f"{op}: {name} must have at least one axis, but is a scalar.")
+    return len(values)
+
+
+def as_splits(
+    op: str, row_splits: Any, total: int | None, name: str = "row_splits", of: str = "values"
+) -> Array:
+    """A checked int64 copy of an index array. It must end at `total`, unless that is None."""
+    check_indices(op, name, row_splits.dtype)
+    if len(row_splits.shape) != 1 or len(row_splits) == 0:
+        raise ValueError(
+            f"{op}: {name} has shape {row_splits.shape}, but must be 1-D and not empty."
+        )
+    splits = np.array(host(row_splits))
+    if splits[0] != 0:
+        raise ValueError(f"{op}: {name}[0] is {splits[0]}, but must be 0.")
+    falls = splits[1:] < splits[:-1]
+    if falls.any():
+        at = int(falls.argmax()) + 1
+        raise ValueError(
+            f"{op}: {name}[{at}] is {splits[at]}, "
+            f"but may not be below the {splits[at - 1]} before it."
+        )
+    last = int(splits[-1])
+    if last != total and (total is not None or last >= 2**63):
+        limit = "no array is that long" if total is None else f"there are {total} {of}"
+        raise ValueError(f"{op}: {name}[{len(splits) - 1}] is {last}, but {limit}.")
+    return splits.astype(np.int64, copy=False)
+
+
+def splits_from_lengths(op: str, lengths: Array) -> Array:
+    if (total := lengths.sum(dtype=np.float64)) >= 2.0**62:
+        raise MemoryError(f"{op}: the result would have {total:.3g} elements.")
+    splits = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=splits[1:])
+    return splits

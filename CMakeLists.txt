@@ -8,7 +8,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_dir}/*.cpp ${kernel_dir}/sca
 set(loops_source ${kernel_dir}/loops/loops.cpp)
 
 # No contraction into fused multiply-adds, so that every build gives the same bits.
-set(kernel_flags -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+set(kernel_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 set(warning_flags -Wall -Wextra -Wshadow)
 if(STREW_WERROR)
   list(APPEND warning_flags -Werror)

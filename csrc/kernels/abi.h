@@ -5,7 +5,24 @@
 
 namespace strew {
 
-enum class Kernel : int64_t { kConvert, kScatter, kFillEmptyRows };
+enum class Kernel : int64_t {
+  kConvert,
+  kScatter,
+  kFillEmptyRows,
+  kGather,
+  kRaggedToDense,
+  kRaggedGather,
+  kRaggedRange,
+  kMultiHot,
+  kMapWithSegments,
+  kLogOfSums,
+  kSegmentStatistic,
+  kSortIndices,
+  kSparseReshape,
+  kDenseToSparse,
+  kUnique,
+  kLookup,
+};
 
 enum class Type : int64_t {
   kBool,
@@ -28,6 +45,9 @@ enum class Type : int64_t {
 enum class Mode : int64_t { kRaise, kDrop, kWrap, kClip };
 
 enum class Reduce : int64_t { kSum, kMean, kProd, kMin, kMax, kFirst, kLast, kRaise, kSqrtN };
+
+// Element-wise steps of a softmax. A subtrahend of -inf counts as 0, and a divisor of 0 as 1.
+enum class Step : int64_t { kExpOfDifference, kDifference, kQuotient };
 
 enum class Problem : int64_t {
   kNone,
@@ -85,6 +105,9 @@ class Arguments {
     next_ += count;
     return next_ - count;
   }
+
+  // One value of any type, in two words.
+  const Byte* constant() { return reinterpret_cast<const Byte*>(words(2)); }
 
  private:
   const int64_t* next_;

@@ -18,7 +18,10 @@ using Byte = unsigned char;
 using Id = size_t;
 constexpr Id kDropped = ~Id{0};
 
+constexpr size_t kMostAxes = 64;
 constexpr size_t kCacheLine = 64;
+// A table or a source up to this size stays in a core's own cache.
+constexpr uint64_t kNearBytes = 512 << 10;
 // Indices are decoded this many at a time, so that their ids stay in the first-level cache.
 constexpr size_t kBlock = 512;
 
@@ -81,6 +84,27 @@ STREW_INLINE void prefetch(const void* base, size_t offset) {
   read_once(address);
 #else
   __builtin_prefetch(address);
+#endif
+}
+
+// Calls work(i) for each i below `count`, after warm(i) has prefetched for it up to `ahead` steps
+// earlier. With an `ahead` of 0, nothing is prefetched.
+template <class Warm, class Work>
+STREW_INLINE void pipeline(size_t count, size_t ahead, Warm warm, Work work) {
+#ifdef __wasm__
+  // A load holds up the work behind it, so loads overlap only if they come in a batch.
+  for (size_t begin = 0, step = ahead ? 4 * ahead : count; begin < count; begin += step) {
+    const size_t end = min(count, begin + step);
+    for (size_t i = begin; ahead && i < end; ++i) warm(i);
+    for (size_t i = begin; i < end; ++i) work(i);
+  }
+#else
+  const size_t lead = min(ahead, count), warm_until = ahead ? count - lead : 0;
+  for (size_t i = 0; i < lead; ++i) warm(i);
+  for (size_t i = 0; i < count; ++i) {
+    if (i < warm_until) warm(i + lead);
+    work(i);
+  }
 #endif
 }
 

@@ -8,6 +8,19 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kConvert: return convert(host, arguments);
     case Kernel::kScatter: return scatter(host, arguments);
     case Kernel::kFillEmptyRows: return fill_empty_rows(host, arguments);
+    case Kernel::kGather: return gather(host, arguments);
+    case Kernel::kRaggedToDense: return ragged_to_dense(host, arguments);
+    case Kernel::kRaggedGather: return ragged_gather(host, arguments);
+    case Kernel::kRaggedRange: return ragged_range(host, arguments);
+    case Kernel::kMultiHot: return multi_hot(host, arguments);
+    case Kernel::kMapWithSegments: return map_with_segments(host, arguments);
+    case Kernel::kLogOfSums: return log_of_sums(host, arguments);
+    case Kernel::kSegmentStatistic: return segment_statistic(host, arguments);
+    case Kernel::kSortIndices: return sort_indices(host, arguments);
+    case Kernel::kSparseReshape: return sparse_reshape(host, arguments);
+    case Kernel::kDenseToSparse: return dense_to_sparse(host, arguments);
+    case Kernel::kUnique: return unique(host, arguments);
+    case Kernel::kLookup: return lookup(host, arguments);
   }
   return {};
 }

@@ -198,7 +198,7 @@ Status fill_empty_rows(Host& host, Arguments& arguments) {
   request.entries = arguments.size();
   request.rank = arguments.size();
   request.rows = arguments.size();
-  request.default_value = reinterpret_cast<const Byte*>(arguments.words(2));
+  request.default_value = arguments.constant();
   request.indices = arguments.array();
   request.values = arguments.array();
   request.out_indices = arguments.array<int64_t>();

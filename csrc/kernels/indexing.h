@@ -25,6 +25,10 @@ class Indexing {
 
   // If the first coordinate never decreases, then neither does id / unit().
   size_t unit() const;
+  const Byte* data() const { return data_; }
+  const int64_t* dims() const { return dims_; }
+  size_t depth() const { return depth_; }
+  Type type() const { return type_; }
   bool present() const { return data_ != nullptr; }
   uint64_t bytes() const { return uint64_t{count} * list_bytes_; }
 

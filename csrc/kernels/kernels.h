@@ -9,6 +9,19 @@ namespace strew {
 Status convert(Host& host, Arguments& arguments);
 Status scatter(Host& host, Arguments& arguments);
 Status fill_empty_rows(Host& host, Arguments& arguments);
+Status gather(Host& host, Arguments& arguments);
+Status ragged_to_dense(Host& host, Arguments& arguments);
+Status ragged_gather(Host& host, Arguments& arguments);
+Status ragged_range(Host& host, Arguments& arguments);
+Status multi_hot(Host& host, Arguments& arguments);
+Status map_with_segments(Host& host, Arguments& arguments);
+Status log_of_sums(Host& host, Arguments& arguments);
+Status segment_statistic(Host& host, Arguments& arguments);
+Status sort_indices(Host& host, Arguments& arguments);
+Status sparse_reshape(Host& host, Arguments& arguments);
+Status dense_to_sparse(Host& host, Arguments& arguments);
+Status unique(Host& host, Arguments& arguments);
+Status lookup(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

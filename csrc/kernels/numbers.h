@@ -36,6 +36,25 @@ STREW_INLINE Complex<T> operator*(Complex<T> a, Complex<T> b) {
           unfused(a.real * b.imag) + unfused(a.imag * b.real)};
 }
 
+template <class T>
+STREW_INLINE Complex<T> operator+(Complex<T> a, Complex<T> b) {
+  return {a.real + b.real, a.imag + b.imag};
+}
+
+template <class T>
+STREW_INLINE Complex<T> operator/(Complex<T> a, T b) {
+  return {a.real / b, a.imag / b};
+}
+
+template <class T>
+struct RealOf {
+  using type = T;
+};
+template <class T>
+struct RealOf<Complex<T>> {
+  using type = T;
+};
+
 template <class A, class B>
 inline constexpr bool kSame = false;
 template <class A>

@@ -23,7 +23,7 @@ class NativeHost final : public Host {
   }
 
  private:
-  static constexpr size_t kMostBuffers = 24;
+  static constexpr size_t kMostBuffers = 48;
 
   size_t reserve_threads() override {
     if (threads_ == 0) threads_ = ThreadPool::instance().acquire();

@@ -1,6 +1,7 @@
 // Element-wise loops that run before or after a reduction.
 #pragma once
 
+#include "../elementary.h"
 #include "loops.h"
 #include "vector.h"
 
@@ -65,6 +66,46 @@ void average(Type real, Byte* rows, size_t count, size_t width, const size_t* co
   } else {
     average_rows(reinterpret_cast<double*>(rows), count, width, counts, root);
   }
+}
+
+template <class T, class Op>
+STREW_INLINE void map_each(Byte* to, const Byte* a, const Byte* b, size_t count, Op op) {
+  // Through a copy of each line, which tells the compiler that writing in place is safe.
+  constexpr size_t kLine = 2 * kCacheLine / sizeof(T);
+  size_t at = 0;
+  for (; at + 2 * kCacheLine <= count * sizeof(T); at += 2 * kCacheLine) {
+    for (size_t line = 0; line < 2 * kCacheLine; line += kCacheLine) {
+      prefetch(a, at + line + kStreamAhead);
+      prefetch(to, at + line + kStreamAhead);
+    }
+    T results[kLine];
+#pragma GCC unroll 1
+    for (size_t i = 0; i < kLine; ++i) {
+      results[i] = op(load<T>(a + at + i * sizeof(T)), load<T>(b + at + i * sizeof(T)));
+    }
+    for (size_t part = 0; part < sizeof results; part += kVectorBytes) {
+      store(to + at + part, load<Vector<T>>(results + part / sizeof(T)));
+    }
+  }
+  for (; at < count * sizeof(T); at += sizeof(T))
+    store(to + at, op(load<T>(a + at), load<T>(b + at)));
+}
+
+template <class T>
+void map_as(Step step, Byte* to, const Byte* a, const Byte* b, size_t count) {
+  const auto difference = [](T x, T y)
+                              STREW_LAMBDA { return x - (y == -infinity<T>() ? T(0) : y); };
+  if (step == Step::kDifference) return map_each<T>(to, a, b, count, difference);
+  if (step == Step::kQuotient) {
+    return map_each<T>(to, a, b, count,
+                       [](T x, T y) STREW_LAMBDA { return x / (y == 0 ? T(1) : y); });
+  }
+  map_each<T>(to, a, b, count,
+              [=](T x, T y) STREW_LAMBDA { return exp_nonpositive(difference(x, y)); });
+}
+
+void map(Step step, Type type, Byte* to, const Byte* a, const Byte* b, size_t count) {
+  (type == Type::kF32 ? map_as<float> : map_as<double>)(step, to, a, b, count);
 }
 
 template <class To, class From>

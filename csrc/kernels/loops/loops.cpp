@@ -23,6 +23,7 @@ constinit const Loops kLoops = {
     .combiner = combiner,
     .scale = choose_scale,
     .average = average,
+    .map = map,
     .convert = choose_convert,
 };
 

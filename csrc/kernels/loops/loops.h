@@ -59,6 +59,8 @@ struct Loops {
   // Divides each row by its count, or by the count's root. Rows with a count of 0 stay as they are.
   void (*average)(Type real, Byte* rows, size_t count, size_t width, const size_t* counts,
                   bool root);
+  // to[i] = step(a[i], b[i]), for float or double. `to` may be `a` or `b`.
+  void (*map)(Step step, Type type, Byte* to, const Byte* a, const Byte* b, size_t count);
   // Null for a pair of types that has only the portable loop in convert.cpp.
   ConvertLoop (*convert)(Type to, Type from);
 };

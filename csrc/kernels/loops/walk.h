@@ -30,16 +30,10 @@ STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
   const size_t count = transfer.count, step = transfer.source_stride;
   constexpr size_t kAhead = 32;
   const auto walk = [&](auto target, auto origin, auto warm) STREW_LAMBDA {
-    size_t i = 0;
-    if (transfer.far) {
-      for (size_t j = 0; j < min(kAhead, count); ++j) warm(j);
-      for (; i + kAhead < count; ++i) {
-        warm(i + kAhead);
-        body(target(i), origin(i));
-      }
-    }
+    const auto work = [&](size_t i) STREW_LAMBDA { body(target(i), origin(i)); };
+    if (transfer.far) return pipeline(count, kAhead, warm, work);
 #pragma GCC unroll 2
-    for (; i < count; ++i) body(target(i), origin(i));
+    for (size_t i = 0; i < count; ++i) work(i);
   };
   const auto listed_target = [=](size_t i) STREW_LAMBDA { return cells + targets[i] * kBytes; };
   const auto listed_origin = [=](size_t i) STREW_LAMBDA { return values + origins[i] * step; };
@@ -68,12 +62,8 @@ STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
     prefetch_row(t.table, target(i), t.row_bytes);
     prefetch_row(t.source, origin(i), t.row_bytes);
   };
-  // Step i prefetches row i and works on row i - ahead.
-  const size_t ahead = t.far ? rows_ahead(t.row_bytes) : 0, warm_until = t.far ? t.count : 0;
-  for (size_t i = 0; i < t.count + ahead; ++i) {
-    if (i < warm_until) warm(i);
-    if (i >= ahead) body(t.table + target(i - ahead), t.source + origin(i - ahead));
-  }
+  pipeline(t.count, t.far ? rows_ahead(t.row_bytes) : 0, warm,
+           [&](size_t i) STREW_LAMBDA { body(t.table + target(i), t.source + origin(i)); });
 }
 
 }  // namespace

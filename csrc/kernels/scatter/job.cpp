@@ -19,8 +19,8 @@ ScatterJob::ScatterJob(Host& running, Arguments& arguments)
   cast_type = arguments.next<Type>();
   total_type = arguments.next<Type>();
   out_type = arguments.next<Type>();
-  start = reinterpret_cast<const Byte*>(arguments.words(2));
-  default_value = reinterpret_cast<const Byte*>(arguments.words(2));
+  start = arguments.constant();
+  default_value = arguments.constant();
   source = arguments.array();
   out = arguments.array<Byte>();
   keep_out_on_error = arguments.next<bool>();

@@ -26,8 +26,6 @@ enum class Outcome { kDone, kStray, kBadIndex };
 
 // Updates that are cast or weighted pass through buffers of about this size.
 constexpr size_t kStageBytes = 8 << 10;
-// A table or a source up to this size stays in a core's own cache.
-constexpr uint64_t kNearBytes = 512 << 10;
 
 struct ScatterJob {
   ScatterJob(Host& host, Arguments& arguments);
@@ -59,7 +57,7 @@ struct ScatterJob {
   Byte* out;
   bool keep_out_on_error;
 
-  // The cells start from `base`, of the source's type, instead of from the default.
+  // The cells start from `base`, of the cast type, instead of from the default.
   const Byte* base = nullptr;
   bool include_self = false;
 

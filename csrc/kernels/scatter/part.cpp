@@ -197,13 +197,13 @@ Outcome ScatterJob::run_every_cell(const Part& part, size_t worker) const {
 
 // Fills or copies all cells, but does the rest of the work only where updates land.
 Outcome ScatterJob::run_touched_cells(const Part& part, size_t worker) const {
-  const size_t out_row = width * size_of(out_type), base_row = width * size_of(source_type);
+  const size_t out_row = width * size_of(out_type), base_row = width * size_of(cast_type);
   const size_t cells = part.high - part.low;
   Byte* const first_row = out + part.low * out_row;
   if (!base) {
     loops.fill(first_row, cells * width, default_value, size_of(out_type));
-  } else if (source_type != out_type) {
-    converter(loops, out_type, source_type)(first_row, base + part.low * base_row, cells * width);
+  } else if (cast_type != out_type) {
+    converter(loops, out_type, cast_type)(first_row, base + part.low * base_row, cells * width);
   } else if (!in_place()) {
     loops.copy(first_row, base + part.low * base_row, cells * out_row);
   }

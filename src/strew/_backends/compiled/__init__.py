@@ -13,7 +13,7 @@ from ..._base import dtypes
 from ..._base.errors import BackendError
 from ..._base.plans import Plan
 from ..._engine.backend import Kernel
-from . import scatter, sparse
+from . import factorize, gather, scatter, sparse, statistics
 
 
 def require_built(package_file: str, advice: str) -> None:
@@ -28,13 +28,29 @@ def _declines(plan: Plan) -> str | None:
     return "strings are handled by NumPy" if plan.dtype.kind in dtypes.STRING_KINDS else None
 
 
-def kernel(function: Callable[..., Any], writes_out: bool = False) -> Kernel:
-    return Kernel(function, _declines, "all but strings", writes_out)
+def kernel(
+    function: Callable[..., Any], writes_out: bool = False, in_place: int | None = None
+) -> Kernel:
+    return Kernel(function, _declines, "all but strings", writes_out, in_place)
 
 
 KERNELS = {
+    "DenseToSparse": kernel(sparse.dense_to_sparse),
+    "Gather": kernel(gather.gather, writes_out=True),
+    "Lookup": kernel(factorize.lookup),
+    "MultiHot": kernel(gather.multi_hot),
     "OneHot": kernel(scatter.one_hot, writes_out=True),
+    "RaggedGather": kernel(gather.ragged_gather),
+    "RaggedRange": kernel(gather.ragged_range),
+    "RaggedToDense": kernel(gather.ragged_to_dense),
     "ScatterNd": kernel(scatter.scatter, writes_out=True),
+    "ScatterUpdate": kernel(scatter.scatter_update, writes_out=True, in_place=2),
+    "SegmentSoftmax": kernel(statistics.segment_softmax),
+    "SegmentStatistic": kernel(statistics.segment_statistic),
+    "SortIndices": kernel(sparse.sort_indices),
     "SparseFillEmptyRows": kernel(sparse.fill_empty_rows),
+    "SparseReshape": kernel(sparse.sparse_reshape),
+    "SparseSegmentReduce": kernel(scatter.sparse_segment_reduce, writes_out=True),
     "SparseToDense": kernel(scatter.scatter, writes_out=True),
+    "Unique": kernel(factorize.unique),
 }

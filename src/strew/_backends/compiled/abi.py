@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import struct
 from math import prod
@@ -11,7 +12,24 @@ from ..._base import dtypes
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.indexing import MODES, Indexing
 
-CONVERT, SCATTER, FILL_EMPTY_ROWS = range(3)
+(
+    CONVERT,
+    SCATTER,
+    FILL_EMPTY_ROWS,
+    GATHER,
+    RAGGED_TO_DENSE,
+    RAGGED_GATHER,
+    RAGGED_RANGE,
+    MULTI_HOT,
+    MAP_WITH_SEGMENTS,
+    LOG_OF_SUMS,
+    SEGMENT_STATISTIC,
+    SORT_INDICES,
+    SPARSE_RESHAPE,
+    DENSE_TO_SPARSE,
+    UNIQUE,
+    LOOKUP,
+) = range(16)
 
 _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
@@ -65,7 +83,7 @@ def pack_indexing(indexing: Indexing) -> bytes:
     packed: bytes = _packer(9 + depth)(
         type_code(indexing.dtype),
         _MODE[indexing.mode],
-        prod(indexing.shape) // (depth or 1),
+        prod(indexing.shape) // depth if depth else 0,
         indexing.count,
         indexing.cells,
         indexing.group,
@@ -75,6 +93,19 @@ def pack_indexing(indexing: Indexing) -> bytes:
         *dims,
     )
     return packed
+
+
+def plain_indices(machine: Machine, indices: Any) -> Any:
+    """Indices as int32, int64 or uint64, for kernels that read coordinates themselves."""
+    if indices.dtype.itemsize == 8 or dtypes.native(indices.dtype) == dtypes.INT32:
+        return indices
+    return cast(machine, indices, dtypes.INT64)
+
+
+def pack_coordinates(machine: Machine, indexing: Indexing, indices: Any) -> tuple[bytes, Any]:
+    """An `Indexing` and its array, for those kernels."""
+    indices = plain_indices(machine, indices)
+    return pack_indexing(dataclasses.replace(indexing, dtype=indices.dtype)), indices
 
 
 def cast(machine: Machine, array: Any, dtype: DType) -> Any:

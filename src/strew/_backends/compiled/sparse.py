@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
-from ..._base.dtypes import BOOL, INT32, INT64, native
-from ..._base.plans import FillEmptyRowsPlan
-from .abi import FILL_EMPTY_ROWS, Machine, cast, constant, type_code
+from ..._base.dtypes import BOOL, INT64
+from ..._base.limits import require_memory
+from ..._base.plans import DefaultPlan, FillEmptyRowsPlan, IndexedPlan, ReindexPlan
+from .abi import (
+    DENSE_TO_SPARSE,
+    FILL_EMPTY_ROWS,
+    SORT_INDICES,
+    SPARSE_RESHAPE,
+    Machine,
+    constant,
+    pack,
+    pack_coordinates,
+    plain_indices,
+    type_code,
+)
 
 
 def fill_empty_rows(
@@ -14,8 +27,7 @@ def fill_empty_rows(
 ) -> tuple[Any, Any, Any, Any]:
     """Allocate for the case that every row is empty, then trim to the count the kernel gives."""
     indices, values = inputs
-    if indices.dtype.itemsize < 8 and native(indices.dtype) != INT32:
-        indices = cast(machine, indices, INT64)
+    indices = plain_indices(machine, indices)
     rows = plan.dense_shape[0]
     out_indices = machine.empty((plan.entries + rows, plan.rank), INT64)
     out_values = machine.empty((plan.entries + rows,), plan.dtype)
@@ -37,3 +49,32 @@ def fill_empty_rows(
         reverse_map,
     )
     return machine.head(out_indices, count), machine.head(out_values, count), empty, reverse_map
+
+
+def sort_indices(inputs: tuple[Any], machine: Machine, plan: IndexedPlan) -> tuple[Any, Any, Any]:
+    coordinates = pack_coordinates(machine, plan.indexing, inputs[0])
+    distinct = machine.empty(plan.shape, INT64)
+    order, ranks = (machine.empty(plan.shape[:1], INT64) for _ in range(2))
+    count = machine.call(SORT_INDICES, *coordinates, distinct, order, ranks)
+    return machine.head(distinct, count), order, ranks
+
+
+def sparse_reshape(inputs: tuple[Any], machine: Machine, plan: ReindexPlan) -> Any:
+    coordinates = pack_coordinates(machine, plan.indexing, inputs[0])
+    result = machine.empty(plan.shape, INT64)
+    machine.call(SPARSE_RESHAPE, *coordinates, pack(len(plan.new_shape), *plan.new_shape), result)
+    return result
+
+
+def dense_to_sparse(inputs: tuple[Any], machine: Machine, plan: DefaultPlan) -> tuple[Any, Any]:
+    """Count, then write. Allocating for the worst case would take many times the input's size."""
+    size, rank = prod(plan.shape), len(plan.shape)
+    chunks = min(size // 256 + 1, 128)
+    firsts = machine.empty((chunks + 1,), INT64)
+    layout = pack(DENSE_TO_SPARSE, type_code(plan.dtype), size, rank, *plan.shape)
+    request = layout, constant(plan.default), inputs[0], chunks, firsts
+    count = machine.call(*request, None, None)
+    require_memory(plan.op, count * (8 * rank + plan.dtype.itemsize))
+    indices, values = machine.empty((count, rank), INT64), machine.empty((count,), plan.dtype)
+    machine.call(*request, indices, values)
+    return indices, values

@@ -1,0 +1,192 @@
+// Kernels on the coordinates of sparse arrays, whose dense size may be beyond any address.
+// The indices are int32, int64 or uint64.
+#include "indexing.h"
+#include "kernels.h"
+#include "radix_sort.h"
+
+namespace strew {
+namespace {
+
+struct Coordinates {
+  const Byte* data;
+  const int64_t* dims;
+  size_t rank;
+  bool narrow;
+
+  explicit Coordinates(const Indexing& indexing)
+      : data(indexing.data()),
+        dims(indexing.dims()),
+        rank(indexing.depth()),
+        narrow(indexing.type() == Type::kI32) {}
+
+  STREW_INLINE uint64_t at(size_t entry, size_t axis) const {
+    const size_t i = entry * rank + axis;
+    return narrow ? uint64_t(read_once(reinterpret_cast<const int32_t*>(data) + i))
+                  : read_once(reinterpret_cast<const uint64_t*>(data) + i);
+  }
+};
+
+// The bits that hold any number below `size`.
+unsigned bits_for(uint64_t size) { return size < 2 ? 0 : 64 - unsigned(__builtin_clzll(size - 1)); }
+
+// A key and a position in one word, where they fit: half the memory to move.
+struct Packed {
+  uint64_t word;
+  static Packed make(uint64_t key, size_t position, unsigned low) {
+    return {key << low | position};
+  }
+  uint64_t key() const { return word; }
+  size_t position(unsigned low) const { return size_t(word & ((uint64_t{1} << low) - 1)); }
+};
+
+struct Pair {
+  uint64_t word, place;
+  static Pair make(uint64_t key, size_t position, unsigned) { return {key, position}; }
+  uint64_t key() const { return word; }
+  size_t position(unsigned) const { return size_t(place); }
+};
+
+struct Sorted {
+  int64_t *distinct, *order, *ranks;
+};
+
+// A key holds the coordinates as bit fields, which unpack without division. If they need more
+// than 64 bits, the axes are sorted in groups, from the last group to the first.
+template <class Item>
+Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, unsigned low,
+                    Sorted out) {
+  const Coordinates coordinates(indexing);
+  const size_t count = indexing.count, rank = coordinates.rank;
+  RadixSort<Item> sorter(host, count);
+  if (host.shortage().failed()) return host.shortage();
+  const uint64_t bytes = indexing.bytes() + uint64_t{count} * 32;
+
+  size_t groups = 0, last = rank;
+  do {
+    size_t first = last;
+    unsigned used = 0;
+    while (first > 0 && used + bits[first - 1] <= 64) used += bits[--first];
+    Flag bad, unsorted;
+    host.parallel_ranges(count, bytes, [&](size_t begin, size_t end) {
+      const Coordinates c = coordinates;
+      Item* const items = sorter.items;
+      bool outside = false, falls = false;
+      uint64_t before = 0;
+      for (size_t i = begin; i < end; ++i) {
+        const size_t entry = groups ? items[i].position(low) : i;
+        uint64_t key = 0;
+        for (size_t axis = first; axis < last; ++axis) {
+          const uint64_t value = c.at(entry, axis);
+          outside |= value >= uint64_t(c.dims[axis]);
+          key = key << bits[axis] | value;
+        }
+        falls |= key < before;
+        before = key;
+        items[i] = Item::make(key, entry, low);
+      }
+      if (outside) bad.raise();
+      if (falls) unsorted.raise();
+    });
+    if (bad.raised()) return indexing.failure(host);
+    // Each range ascends; if they also join up, there is nothing to sort.
+    bool ascends = !unsorted.raised();
+    for (size_t i = 1; ascends && i < count; ++i)
+      ascends = sorter.items[i - 1].key() <= sorter.items[i].key();
+    if (!ascends) sorter.sort(low, low + used);
+    ++groups;
+    last = first;
+  } while (last > 0);
+
+  const Item* const items = sorter.items;
+  const bool whole_keys = groups == 1;
+  constexpr size_t kMostTasks = 256;
+  const size_t workers = host.workers(bytes), tasks = min(Host::tasks_for(workers), kMostTasks);
+  size_t firsts[kMostTasks + 1] = {};
+  const auto key_differs = [=](size_t i) {
+    return i == 0 || (items[i].key() ^ items[i - 1].key()) >> low;
+  };
+  host.parallel(tasks, workers, [&](size_t task, size_t) {
+    size_t found = 0;
+    for (size_t i = share(count, task, tasks), end = share(count, task + 1, tasks); i < end; ++i) {
+      bool is_new = key_differs(i);
+      if (!whole_keys) {
+        for (size_t axis = 0; axis < rank && !is_new; ++axis) {
+          is_new = coordinates.at(items[i].position(low), axis) !=
+                   coordinates.at(items[i - 1].position(low), axis);
+        }
+        out.ranks[i] = is_new;
+      }
+      found += is_new;
+    }
+    firsts[task + 1] = found;
+  });
+  for (size_t task = 0; task < tasks; ++task) firsts[task + 1] += firsts[task];
+  host.parallel(tasks, workers, [&](size_t task, size_t) {
+    const Sorted to = out;
+    size_t next = firsts[task];
+    for (size_t i = share(count, task, tasks), end = share(count, task + 1, tasks); i < end; ++i) {
+      const size_t entry = items[i].position(low);
+      if (whole_keys ? key_differs(i) : to.ranks[i]) {
+        uint64_t key = items[i].key() >> low;
+        for (size_t axis = rank; axis-- > 0; key >>= bits[axis]) {
+          const uint64_t field = key & ((uint64_t{1} << bits[axis]) - 1);
+          to.distinct[next * rank + axis] =
+              int64_t(whole_keys ? field : coordinates.at(entry, axis));
+        }
+        ++next;
+      }
+      to.order[i] = int64_t(entry);
+      to.ranks[i] = int64_t(next - 1);
+    }
+  });
+  return success(firsts[tasks]);
+}
+
+}  // namespace
+
+Status sort_indices(Host& host, Arguments& arguments) {
+  const Indexing indexing(host.loops, arguments);
+  const Sorted out = {arguments.array<int64_t>(), arguments.array<int64_t>(),
+                      arguments.array<int64_t>()};
+  unsigned bits[kMostAxes], total = 0;
+  for (size_t axis = 0; axis < indexing.depth(); ++axis) {
+    total += bits[axis] = bits_for(uint64_t(indexing.dims()[axis]));
+  }
+  const unsigned low = bits_for(indexing.count);
+  return total + low <= 64 ? sort_entries<Packed>(host, indexing, bits, low, out)
+                           : sort_entries<Pair>(host, indexing, bits, 0, out);
+}
+
+Status sparse_reshape(Host& host, Arguments& arguments) {
+  const Indexing indexing(host.loops, arguments);
+  const size_t rank = arguments.size();
+  const int64_t* dims = arguments.words(rank);
+  int64_t* out = arguments.array<int64_t>();
+
+  Flag bad;
+  host.parallel_ranges(indexing.count, indexing.bytes() + uint64_t{indexing.count} * rank * 16,
+                       [&](size_t i, size_t end) {
+                         const Coordinates from(indexing);
+                         for (; i < end; ++i) {
+                           uint64_t flat = 0;
+                           for (size_t axis = 0; axis < from.rank; ++axis) {
+                             const uint64_t value = from.at(i, axis);
+                             if (value >= uint64_t(from.dims[axis])) return bad.raise();
+                             flat = flat * uint64_t(from.dims[axis]) + value;
+                           }
+                           for (size_t axis = rank; axis-- > 1;) {
+                             const uint64_t size = uint64_t(dims[axis]);
+                             // Many processors divide 32-bit numbers several times faster.
+                             const uint64_t rest = (flat | size) >> 32
+                                                       ? flat / size
+                                                       : uint32_t(flat) / uint32_t(size);
+                             out[i * rank + axis] = int64_t(flat - rest * size);
+                             flat = rest;
+                           }
+                           if (rank) out[i * rank] = int64_t(flat);
+                         }
+                       });
+  return bad.raised() ? indexing.failure(host) : Status{};
+}
+
+}  // namespace strew

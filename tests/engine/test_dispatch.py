@@ -94,3 +94,9 @@ def test_run_kernel_checks_the_arguments_of_built_in_kernels(backend):
     assert_same(result, np.int32([[0, 1]]))
     with pytest.raises(ValueError, match="updates has shape"):
         strew.run_kernel("ScatterNd", {"indices": [0], "updates": [1, 2]}, {"shape": (1,)})
+
+
+@pytest.mark.parametrize("kernel", strew.kernels("reference"))
+def test_no_built_in_kernel_can_be_reached_without_its_checks(kernel):
+    with pytest.raises((TypeError, ValueError), match=r"required positional|step of an op"):
+        strew.run_kernel(kernel, [], {})

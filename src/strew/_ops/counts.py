@@ -13,6 +13,7 @@ from .._base.indexing import Indexing
 from .._base.plans import MultiHotPlan, Reduction, ScatterPlan
 from .._engine.dispatch import Call, run
 from .arrays import as_array, as_dtype, as_indices
+from .entry import public
 from .options import as_size, cached, check_indices, result_bytes, scalar
 from .reductions import plan_reduction
 from .segments import default_size
@@ -22,6 +23,7 @@ _ADVICE = 'To skip such values, pass mode="drop".'
 _ONE = np.ones((), np.int64)
 
 
+@public
 def bincount(
     x: Any,
     size: Any = None,
@@ -78,6 +80,7 @@ def _plan_bincount(
     return ScatterPlan("ScatterNd", op, shape, dtype, nbytes, None, indexing, 1, ones, reduction)
 
 
+@public
 def multi_hot(
     values: Any,
     row_splits: Any,

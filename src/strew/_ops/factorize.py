@@ -13,10 +13,12 @@ from .._base.dtypes import INT64, Array, DType
 from .._base.plans import DefaultPlan, UniquePlan
 from .._engine.dispatch import Call
 from .arrays import as_array, as_variable_width, host
+from .entry import public
 from .gather import plan_take
 from .options import as_axis, freeze, scalar
 
 
+@public
 def unique(
     x: Any,
     *,
@@ -51,6 +53,7 @@ def unique(
         return tuple(map(call.result, (values, inverse, *extras)))
 
 
+@public
 def lookup(
     values: Any, vocabulary: Any, *, default_value: Any = -1, backend: str | None = None
 ) -> Any:

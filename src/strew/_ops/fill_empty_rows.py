@@ -9,6 +9,7 @@ from .._base.dtypes import DType, Shape
 from .._base.plans import FillEmptyRowsPlan
 from .._engine.dispatch import run
 from .arrays import as_array, as_indices, check_values
+from .entry import public
 from .options import as_shape, cached, check_indices, count_elements, freeze, scalar
 
 Kind = TypeVar("Kind")
@@ -28,6 +29,7 @@ class FilledRows(NamedTuple, Generic[Kind]):
         return filled_rows_v1, tuple(self)
 
 
+@public
 def sparse_fill_empty_rows(
     indices: Any, values: Any, shape: Any, default_value: Any, *, backend: str | None = None
 ) -> FilledRows[Any]:

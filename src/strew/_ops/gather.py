@@ -11,11 +11,13 @@ from .._base.indexing import Indexing
 from .._base.plans import GatherPlan
 from .._engine.dispatch import run
 from .arrays import as_array, as_indices
+from .entry import public
 from .options import as_axis, as_int, cached, check_indices, freeze, result_bytes, scalar
 
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
+@public
 def gather(
     x: Any,
     indices: Any,
@@ -60,6 +62,7 @@ def gather(
     return run(plan, backend, out, indices, x)
 
 
+@public
 def gather_nd(
     x: Any,
     indices: Any,

@@ -14,6 +14,7 @@ from .._base.indexing import Indexing
 from .._base.plans import OneHotPlan
 from .._engine.dispatch import run
 from .arrays import as_dtype, as_indices
+from .entry import public
 from .options import (
     Frozen,
     as_axis,
@@ -28,6 +29,7 @@ from .options import (
 )
 
 
+@public
 def one_hot(
     indices: Any,
     depth: Any,

@@ -13,11 +13,13 @@ from .._base.plans import RunsPlan
 from .._engine.dispatch import Call
 from .arrays import as_array, as_indices, on_host
 from .containers import Ragged
+from .entry import public
 from .gather import plan_take
 from .options import as_shape, check_indices, freeze, result_bytes, scalar
 from .splits import as_splits, count_values, splits_from_lengths
 
 
+@public
 def ragged_to_dense(
     values: Any,
     row_splits: Any,
@@ -101,6 +103,7 @@ def _innermost_runs(levels: list[Array], rows: Shape) -> tuple[Array, Array]:
     return starts, ends
 
 
+@public
 def ragged_gather(
     values: Any, row_splits: Any, indices: Any, *, backend: str | None = None
 ) -> Ragged[Any]:

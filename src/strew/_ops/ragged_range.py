@@ -14,11 +14,13 @@ from .._base.plans import Plan
 from .._engine.dispatch import Call
 from .arrays import as_array, host
 from .containers import Ragged
+from .entry import public
 from .splits import splits_from_lengths
 
 OP = "ragged_range"
 
 
+@public
 def ragged_range(
     starts: Any, limits: Any, deltas: Any = 1, *, backend: str | None = None
 ) -> Ragged[Any]:

@@ -10,9 +10,11 @@ from .._base.dtypes import DType, Shape
 from .._base.plans import Plan
 from .._engine.dispatch import run
 from .arrays import as_array
+from .entry import public
 from .options import as_shape, cached, result_bytes
 
 
+@public
 def reshape(x: Any, shape: Any, *, backend: str | None = None) -> Any:
     """Give `x` a new shape with the same elements in row-major order.
 

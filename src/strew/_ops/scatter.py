@@ -12,10 +12,12 @@ from .._base.indexing import Indexing
 from .._base.plans import Reduction, ScatterPlan
 from .._engine.dispatch import run
 from .arrays import as_array, as_indices, as_values, check_values
+from .entry import public
 from .options import SKIP_ADVICE, as_shape, cached, check_indices, freeze, result_bytes
 from .reductions import plan_reduction
 
 
+@public
 def scatter_nd(
     indices: Any,
     updates: Any,
@@ -67,6 +69,7 @@ def scatter_nd(
     return run(plan, backend, out, indices, updates)
 
 
+@public
 def sparse_to_dense(
     indices: Any,
     values: Any,

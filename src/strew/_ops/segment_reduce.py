@@ -13,6 +13,7 @@ from .._base.dtypes import DType, Shape
 from .._base.plans import ScatterPlan, StatisticPlan
 from .._engine.dispatch import Call, run
 from .arrays import as_dtype, as_values, check_values
+from .entry import public
 from .options import as_axis, as_int, cached, check_choice, freeze, result_bytes, scalar
 from .reductions import REDUCTIONS, plan_reduction
 from .segments import as_segment_ids, grouping, index_segments, split_data
@@ -22,6 +23,7 @@ STATISTICS = ("count", "argmin", "argmax", "var", "std", "logsumexp")
 _ONE = np.ones((), np.int64)
 
 
+@public
 def segment_reduce(
     data: Any,
     segment_ids: Any,

@@ -10,10 +10,12 @@ from .._base.dtypes import DType, Shape
 from .._base.plans import SoftmaxPlan
 from .._engine.dispatch import run
 from .arrays import as_array
+from .entry import public
 from .options import cached, result_bytes
 from .segments import as_segment_ids, index_segments, split_data
 
 
+@public
 def segment_softmax(
     data: Any,
     segment_ids: Any,

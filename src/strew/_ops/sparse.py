@@ -15,12 +15,14 @@ from .._base.plans import DefaultPlan, IndexedPlan, ListedPlan, ReindexPlan, Sca
 from .._engine.dispatch import Call, run
 from .arrays import as_array, as_indices
 from .containers import Sparse, SparseIndices
+from .entry import public
 from .options import as_shape, check_indices, count_elements, freeze, scalar
 from .reductions import plan_reduction
 from .reshape import infer_shape
 from .scatter import count_entries
 
 
+@public
 def sparse_reshape(
     indices: Any, shape: Any, new_shape: Any, *, backend: str | None = None
 ) -> SparseIndices[Any]:
@@ -43,6 +45,7 @@ def sparse_reshape(
     return SparseIndices(run(plan, backend, None, indices), new)
 
 
+@public
 def sparse_coalesce(
     indices: Any, values: Any, shape: Any, *, reduce: str = "sum", backend: str | None = None
 ) -> Sparse[Any]:
@@ -77,6 +80,7 @@ def sparse_coalesce(
         return Sparse(call.result(distinct), call.result(combined), shape)
 
 
+@public
 def dense_to_sparse(
     x: Any, default_value: Any = None, *, backend: str | None = None
 ) -> Sparse[Any]:

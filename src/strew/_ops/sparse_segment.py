@@ -15,6 +15,7 @@ from .._base.indexing import Indexing
 from .._base.plans import ListedPlan, Reduction
 from .._engine.dispatch import Call, run
 from .arrays import as_array, as_indices, on_host
+from .entry import public
 from .gather import plan_take
 from .options import cached, check_indices, freeze, result_bytes
 from .reductions import plan_reduction
@@ -22,6 +23,7 @@ from .segments import SKIP_ADVICE, as_segment_ids, grouping, index_segments
 from .splits import count_values
 
 
+@public
 def sparse_segment_reduce(
     data: Any,
     indices: Any,

@@ -15,6 +15,7 @@ from .._base.limits import require_memory
 from .._base.plans import Reduction, UpdatePlan
 from .._engine.dispatch import run
 from .arrays import as_array, as_indices, check_values, on_host
+from .entry import public
 from .options import SKIP_ADVICE, as_axis, as_shape, cached, check_indices, result_bytes
 from .reductions import plan_reduction
 from .scatter import plan_scatter, split_indices
@@ -23,6 +24,7 @@ from .scatter import plan_scatter, split_indices
 _CAST_AT_ONCE = 1 << 16
 
 
+@public
 def scatter_update(
     x: Any,
     indices: Any,
@@ -52,6 +54,7 @@ def scatter_update(
     return run(plan, backend, out, indices, updates, x)
 
 
+@public
 def scatter_along_axis(
     x: Any,
     indices: Any,

@@ -3,12 +3,14 @@
 import argparse
 import statistics
 import sys
+from pathlib import Path
 
 import numpy as np
 
 import strew
 
-from . import peers, timing
+from . import peers, report, timing
+from .floor import Floor
 from .workloads.sets import SETS
 
 
@@ -21,32 +23,52 @@ def check_equal(name, case):
     expected = arrays(case.ours())
     for peer, function in case.peers.items():
         for got, want in zip(arrays(case.adapt(peer, function())), expected, strict=True):
-            close = want.dtype.kind == "f" and np.allclose(got, want, rtol=1e-2, atol=1e-6)
-            if got.shape != want.shape or not (close or np.array_equal(got, want)):
+            same = got.shape == want.shape and np.array_equal(got, want)
+            if not (same or (want.dtype.kind == "f" and np.allclose(got, want, 1e-3, 1e-7))):
                 raise SystemExit(f"{name}: {peer} disagrees with strew")
+    return sum(part.nbytes for part in expected)
+
+
+def cold_call(case):
+    strew.trim()
+    return timing.once(case.ours)
+
+
+def measure(name, case, floor, rounds):
+    written = check_equal(name, case)
+    cold = statistics.median(cold_call(case) for _ in range(3))
+    times = timing.interleaved({"strew": case.ours, **case.peers}, rounds)
+    return report.Result(
+        name, times.pop("strew"), cold, floor.seconds(case.read_bytes, written), times
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set", choices=SETS, action="append", help="by default, all sets")
     parser.add_argument("--only", default="", help="run the workloads whose name contains this")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--output", type=Path, default=Path("build/benchmark"), help="a folder")
     options = parser.parse_args()
+    options.output.mkdir(parents=True, exist_ok=True)
     strew.set_backend("cpu")
-    print(f"{timing.hardware()}\n{peers.versions()}\n")
-    print("| Workload | strew, ms | Fastest peer | ms | Ratio |\n| --- | --: | --- | --: | --: |")
-    ratios = []
-    for name, build in SETS["standard"].items():
-        if options.only in name:
-            case = build()
-            check_equal(name, case)
-            times = timing.interleaved({"strew": case.ours, **case.peers}, options.rounds)
-            ours = times.pop("strew")
-            best = min(times, key=times.get)
-            theirs = times[best]
-            ratios.append(theirs / ours)
-            print(f"| {name} | {ours * 1e3:.1f} | {best} | {theirs * 1e3:.1f} | {ratios[-1]:.2f} |")
-            print({peer: round(time * 1e3, 1) for peer, time in times.items()}, file=sys.stderr)
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}")
+    floor = Floor()
+    sections = [f"{timing.hardware()}; {floor}.\n{peers.versions()}."]
+    for title in options.set or SETS:
+        chosen = {name: build for name, build in SETS[title].items() if options.only in name}
+        results = []
+        for number, (name, build) in enumerate(chosen.items(), 1):
+            print(f"[{title} {number}/{len(chosen)}] {name}: ", end="", file=sys.stderr, flush=True)
+            results.append(result := measure(name, build(), floor, options.rounds))
+            times = {"strew": result.ours, **result.peers}
+            listed = ", ".join(f"{who} {report.milliseconds(time)}" for who, time in times.items())
+            print(f"{result.ratio:.2f}x ({listed} ms)", file=sys.stderr)
+        if results:
+            sections.append(report.table(results))
+            report.draw_chart(results, options.output / f"{title}.svg")
+    text = "\n\n".join(sections)
+    (options.output / "results.md").write_text(f"{text}\n")
+    print(f"\n{text}\n\nThe tables and charts are in {options.output}.")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,57 @@
-"""The workloads by name, in sets."""
+"""The workloads by name, in two sets: the standard one, and one that changes everything."""
 
-from functools import partial
+from . import dense, moves, segment, sparse
 
-from . import dense, sparse
+K, M = 1_000, 1_000_000
 
 STANDARD = {
-    "scatter_nd, 4M points into 2048 x 2048": partial(dense.points, 4_000_000, (2048, 2048)),
-    "scatter_nd, 500k x 64 rows into 50k": partial(dense.rows, 500_000, 64, 50_000),
-    "sparse_to_dense, 1M sorted into 4096 x 4096": partial(dense.densify, 1_000_000, (4096, 4096)),
-    "one_hot, 100k x 256": partial(dense.one_hot, 100_000, 256),
-    "sparse_fill_empty_rows, 2M sorted, 1M rows": partial(sparse.fill_empty_rows, 2_000_000, 10**6),
+    "scatter_nd, 4M points into 2048 x 2048": lambda: dense.points(4 * M, (2048, 2048)),
+    "scatter_nd, 8 points into 4 x 4": lambda: dense.points(8, (4, 4)),
+    "scatter_nd, 500k x 64 into 50k": lambda: dense.rows(500 * K, 64, 50 * K),
+    "sparse_to_dense, 1M sorted into 4096 x 4096": lambda: dense.densify(M, (4096, 4096)),
+    "one_hot, 100k x 256": lambda: dense.one_hot(100 * K, 256),
+    "sparse_fill_empty_rows, 2M sorted, 1M rows": lambda: sparse.fill_empty_rows(2 * M, M),
+    "segment_reduce sum, 10M into 1k": lambda: segment.sum_1d(10 * M, K),
+    "segment_reduce max, 500k x 64 into 50k": lambda: segment.max_rows(500 * K, 64, 50 * K),
+    "sparse_segment_reduce, 1M of 500k x 64 in 25k bags": lambda: segment.bags(
+        M, 25 * K, 500 * K, 64
+    ),
+    "gather, 400k of 500k x 64": lambda: moves.gather_rows(400 * K, 500 * K, 64),
+    "segment_softmax, 1M x 8 in 100k": lambda: segment.softmax(M, 8, 100 * K),
+    "sparse_coalesce, 2M in 100k x 100k": lambda: sparse.coalesce(2 * M, (100 * K, 100 * K)),
+    "unique, 4M with 200k distinct": lambda: sparse.unique(4 * M, 200 * K),
+    "ragged_to_dense, 100k rows of 0 to 128": lambda: moves.pad(100 * K, 128),
 }
 
-SETS = {"standard": STANDARD}
+VARIED = {
+    "scatter_nd, 3M Zipf points into 150 x 200 x 100": lambda: dense.points(
+        3 * M, (150, 200, 100), "zipf"
+    ),
+    "scatter_nd, 3M points, one hot cell": lambda: dense.points(3 * M, (1500, 1100), "hot"),
+    "scatter_nd, 2M x 3 Zipf into 300k": lambda: dense.rows(2 * M, 3, 300 * K, "zipf"),
+    "scatter_nd, 200k x 100 sorted into 30k": lambda: dense.rows(200 * K, 100, 30 * K, "sorted"),
+    "sparse_to_dense, 1M unsorted into 3000 x 3000": lambda: dense.densify(
+        M, (3000, 3000), "uniform"
+    ),
+    "one_hot, 3M x 5": lambda: dense.one_hot(3 * M, 5),
+    "sparse_fill_empty_rows, 1.5M Zipf, 700k rows": lambda: sparse.fill_empty_rows(
+        1500 * K, 700 * K, "zipf"
+    ),
+    "segment_reduce sum, 6M Zipf into 100k": lambda: segment.sum_1d(6 * M, 100 * K, "zipf"),
+    "segment_reduce sum, 6M sorted into 200k": lambda: segment.sum_1d(6 * M, 200 * K, "sorted"),
+    "segment_reduce max, 1M x 20, one hot cell": lambda: segment.max_rows(M, 20, 70 * K, "hot"),
+    "sparse_segment_reduce, 700k Zipf of 200k x 100 in 90k bags": lambda: segment.bags(
+        700 * K, 90 * K, 200 * K, 100, "zipf"
+    ),
+    "gather, 3M Zipf of 1M x 3": lambda: moves.gather_rows(3 * M, M, 3, "zipf"),
+    "segment_softmax, 400k x 20 sorted in 30k": lambda: segment.softmax(
+        400 * K, 20, 30 * K, "sorted"
+    ),
+    "sparse_coalesce, 1.5M Zipf in 5k x 300 x 40": lambda: sparse.coalesce(
+        1500 * K, (5 * K, 300, 40), "zipf"
+    ),
+    "unique, 3M Zipf of 1M": lambda: sparse.unique(3 * M, M, "zipf"),
+    "ragged_to_dense, 1M rows of 0 to 7": lambda: moves.pad(M, 7),
+}
+
+SETS = {"standard": STANDARD, "varied": VARIED}

@@ -10,6 +10,7 @@ Status gather(Host& host, Arguments& arguments) {
   const size_t width = arguments.size(), item = arguments.size();
   const Byte* default_value = arguments.constant();
   const Byte* source = arguments.array();
+  const size_t stride = arguments.size();
   Byte* out = arguments.array<Byte>();
   const bool keep_out_on_error = arguments.next<bool>();
 
@@ -22,17 +23,27 @@ Status gather(Host& host, Arguments& arguments) {
                    (row >= kCacheLine && uint64_t{indexing.count} * row > kNearBytes);
   const uint64_t bytes =
       indexing.bytes() + uint64_t{indexing.count} * (row + (far ? max(row, kCacheLine) : 0));
+  const DirectLoop direct = indexing.plain() && !far && stride == row
+                                ? loops.gather_direct(row, indexing.type())
+                                : nullptr;
   Flag bad;
   host.parallel_ranges(indexing.count, bytes, [&](size_t begin, size_t end) {
     alignas(kCacheLine) Id ids[kBlock], positions[kBlock];
+    if (direct) {
+      const Byte* indices = indexing.data() + begin * size_of(indexing.type());
+      begin += direct({out + begin * row, indices, source, end - begin, 0, indexing.cells});
+    }
     for (; begin < end && !bad.raised(); begin += kBlock) {
       const size_t length = min(kBlock, end - begin);
       if (indexing.decode(begin, length, ids) == Decoded::kBadIndex) return bad.raise();
-      Transfer transfer = {out + begin * row, nullptr, source, ids, length, row, row, far};
+      Transfer transfer = {out + begin * row, nullptr, source, ids, length, row, stride, far};
       if (!loops.survey(ids, length, 0, indexing.cells).inside) {
         loops.fill(transfer.table, length * width, default_value, item);
         transfer.count = loops.select(ids, length, 0, indexing.cells, positions);
         transfer.to = positions;
+      }
+      if (end - begin >= 2 * kBlock && (transfer.upcoming = indexing.address(begin + kBlock))) {
+        transfer.upcoming_step = indexing.list_bytes();
       }
       loops.move(transfer);
     }

@@ -29,6 +29,13 @@ class Indexing {
   const int64_t* dims() const { return dims_; }
   size_t depth() const { return depth_; }
   Type type() const { return type_; }
+  // Each index is its own id.
+  bool plain() const { return depth_ == 1 && count == group_; }
+  // Where the coordinates of the ids from `position` on lie, if each is read once. Else null.
+  const Byte* address(size_t position) const {
+    return repeat_ == 1 ? data_ + position * list_bytes_ : nullptr;
+  }
+  size_t list_bytes() const { return list_bytes_; }
   bool present() const { return data_ != nullptr; }
   uint64_t bytes() const { return uint64_t{count} * list_bytes_; }
 

@@ -24,6 +24,9 @@ void load_keys(Type type, const Byte* values, size_t count, uint64_t* keys) {
   constexpr uint32_t kInfinity32 = 0x7F800000;
   constexpr uint64_t kInfinity64 = 0x7FF0000000000000;
   switch (type) {
+    case Type::kBool:
+      for (size_t i = 0; i < count; ++i) keys[i] = values[i] != 0;
+      return;
     case Type::kF16: return load_floats<uint16_t>(values, count, keys, 0x7C00);
     case Type::kBF16: return load_floats<uint16_t>(values, count, keys, 0x7F80);
     case Type::kF32: return load_floats(values, count, keys, kInfinity32);

@@ -122,6 +122,25 @@ STREW_INLINE Half to_half(T x) {
   return {uint16_t((bit_cast<U>(x) >> kSignBit << 15) | rest)};
 }
 
+// Rounds toward zero and sets the last bit if anything was lost, so that a second rounding, to
+// fewer bits, comes out as a single one would.
+template <class T>
+STREW_INLINE float to_odd_float(T x) {
+  if constexpr (kSame<T, float>) {
+    return x;
+  } else if constexpr (kSame<T, double>) {
+    const double nearest = float(x);
+    if (nearest == x || x != x) return float(x);
+    const bool grew = (nearest > x) == (x > 0);
+    return bit_cast<float>((bit_cast<uint32_t>(float(x)) - grew) | 1);
+  } else {
+    // Where a double cannot hold the low 12 bits, they matter only as a tie-break.
+    const uint64_t bits = uint64_t(x);
+    const bool inexact = (double(x) >= 0x1p53 || double(x) <= -0x1p53) && (bits & 0xFFF);
+    return to_odd_float(double(inexact ? T((bits & ~uint64_t{0xFFF}) | 0x800) : x));
+  }
+}
+
 // As NumPy casts. The op has checked that the value fits; if it has changed since, the result is
 // arbitrary but defined.
 template <class To, class From>
@@ -145,7 +164,7 @@ STREW_INLINE To number_cast(From x) {
   } else if constexpr (kSame<To, Half>) {
     return to_half(float(x));
   } else if constexpr (kSame<To, BFloat>) {
-    return to_bfloat(float(x));
+    return to_bfloat(to_odd_float(x));
   } else if constexpr (kIsFloat<From> && kIsInteger<To>) {
     if (x >= From(0x1p63) && x < From(0x1p64)) return To(uint64_t(x));
     return x >= From(-0x1p63) && x < From(0x1p63) ? To(int64_t(x)) : To(0);

@@ -1,4 +1,5 @@
-// Kernels over the rows of ragged arrays. Their starts and splits are the op's own, checked copies.
+// Kernels over the rows of ragged arrays. Except in `Padding`, their starts and splits are the
+// op's own, checked copies.
 #include "indexing.h"
 #include "kernels.h"
 #include "numbers.h"
@@ -31,28 +32,39 @@ void for_each_row(Host& host, const int64_t* splits, size_t rows, size_t item_by
 }  // namespace
 
 Status ragged_to_dense(Host& host, Arguments& arguments) {
-  const size_t rows = arguments.size(), length = arguments.size();
-  const size_t width = arguments.size(), item = arguments.size();
-  const Byte* default_value = arguments.constant();
-  const Byte* values = arguments.array();
-  const int64_t* starts = arguments.array<const int64_t>();
-  const int64_t* ends = arguments.array<const int64_t>();
-  Byte* out = arguments.array<Byte>();
+  Padding all;
+  all.rows = arguments.size();
+  all.length = arguments.size();
+  all.value_count = arguments.size();
+  const size_t width = arguments.size();
+  all.item_bytes = arguments.size();
+  all.value_bytes = width * all.item_bytes;
+  all.item = arguments.constant();
+  all.values = arguments.array();
+  all.starts = arguments.array<const int64_t>();
+  all.ends = arguments.array<const int64_t>();
+  all.out = arguments.array<Byte>();
 
   const Loops& loops = host.loops;
-  const size_t value_bytes = width * item, row_bytes = length * value_bytes;
-  host.parallel_ranges(rows, uint64_t{rows} * row_bytes * 3 / 2, [&](size_t row, size_t end) {
-    const size_t step = max<size_t>(1, kPadBytes / row_bytes);
-    while (row < end) {
-      const size_t stop = row + min(step, end - row);
-      if (step > 1)
-        loops.fill(out + row * row_bytes, (stop - row) * length * width, default_value, item);
+  const size_t row_bytes = all.length * all.value_bytes,
+               step = max<size_t>(1, kPadBytes / row_bytes);
+  host.parallel_ranges(all.rows, uint64_t{all.rows} * row_bytes * 2, [&](size_t begin, size_t end) {
+    Padding p = all;
+    p.out += begin * row_bytes;
+    p.starts += begin;
+    p.ends += begin;
+    p.rows = end - begin;
+    const auto fill = [&](Byte* to, size_t values) {
+      loops.fill(to, values * width, p.item, p.item_bytes);
+    };
+    for (size_t row = loops.pad(p); row < p.rows;) {
+      const size_t stop = row + min(step, p.rows - row);
+      if (step > 1) fill(p.out + row * row_bytes, (stop - row) * p.length);
       for (; row < stop; ++row) {
-        const size_t kept = min(size_t(ends[row] - starts[row]), length);
-        Byte* to = out + row * row_bytes;
-        loops.copy(to, values + size_t(starts[row]) * value_bytes, kept * value_bytes);
-        if (step == 1)
-          loops.fill(to + kept * value_bytes, (length - kept) * width, default_value, item);
+        const size_t start = p.start(row), kept = p.kept(row, start);
+        Byte* to = p.out + row * row_bytes;
+        loops.copy(to, p.values + start * p.value_bytes, kept * p.value_bytes);
+        if (step == 1) fill(to + kept * p.value_bytes, p.length - kept);
       }
     }
   });

@@ -3,14 +3,13 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
-#include <numpy/arrayobject.h>
-
 #include <cstring>
 #include <string>
 
+#define STREW_IMPORTS_NUMPY
+#include "arrays.h"
 #include "native_host.h"
+#include "shortcuts.h"
 
 namespace nb = nanobind;
 
@@ -65,9 +64,14 @@ class Words {
   PyArrayObject* plain_copy(PyArrayObject* array) {
     if (copied_ == kMostCopies) return refuse(), nullptr;
     PyArray_Descr* dtype = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
-    PyObject* copy = dtype ? PyArray_FromArray(array, dtype, NPY_ARRAY_CARRAY_RO) : nullptr;
-    if (copy) copies_[copied_++] = copy;
-    return reinterpret_cast<PyArrayObject*>(copy);
+    if (!dtype) return nullptr;
+    PyObject* copy =
+        new_array(dtype, PyArray_NDIM(array), PyArray_DIMS(array), size_t(PyArray_NBYTES(array)));
+    Py_DECREF(dtype);
+    if (!copy) return nullptr;
+    copies_[copied_++] = copy;
+    auto* plain = reinterpret_cast<PyArrayObject*>(copy);
+    return PyArray_CopyInto(plain, array) < 0 ? nullptr : plain;
   }
 
   static bool refuse() {
@@ -83,21 +87,13 @@ class Words {
 PyObject* fault_type = nullptr;
 
 // call(*arguments): each is an int, None, an array (passed by address) or bytes of packed words.
-// This and `empty` use the C API directly, because they are most of the cost of a small op.
+// The per-call functions use the C API directly, because they are most of the cost of a small op.
 PyObject* call(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   Words words;
   for (Py_ssize_t i = 0; i < count; ++i) {
     if (!words.add(arguments[i])) return nullptr;
   }
-  Status status;
-  const Loops& loops = *chosen_loops;
-  const unsigned shrink = threshold_shrink;
-  PyThreadState* python = words.array_bytes >= kBytesWorthTheGil ? PyEval_SaveThread() : nullptr;
-  {
-    NativeHost host(loops, shrink);
-    strew_run(&host, words.data(), &status);
-  }
-  if (python) PyEval_RestoreThread(python);
+  const Status status = run_kernel(words.data(), words.array_bytes);
   if (!status.failed()) return PyLong_FromLongLong(status.value);
   const long long fields[] = {int64_t(status.problem), status.position, status.value};
   if (PyObject* record = Py_BuildValue("LLL", fields[0], fields[1], fields[2])) {
@@ -108,7 +104,7 @@ PyObject* call(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
 }
 
 // An array on a pooled buffer. Views and exports keep the array, and so its base, alive.
-PyObject* pooled_array(PyArray_Descr* dtype, int rank, npy_intp* dims, size_t bytes) {
+PyObject* pooled_array(PyArray_Descr* dtype, int rank, const npy_intp* dims, size_t bytes) {
   const buffer_pool::Buffer buffer = buffer_pool::take(bytes);
   if (!buffer.data) return PyErr_Format(PyExc_MemoryError, "could not get %zu bytes.", bytes);
   PyObject* owner = PyCapsule_New(buffer.data, "strew.buffer", [](PyObject* capsule) {
@@ -147,9 +143,7 @@ PyObject* empty(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
     if (dims[axis] == -1 && PyErr_Occurred()) return nullptr;
     overflow |= __builtin_mul_overflow(bytes, size_t(dims[axis]), &bytes);
   }
-  if (!overflow && bytes >= buffer_pool::kLeastBytes) return pooled_array(dtype, rank, dims, bytes);
-  Py_INCREF(dtype);
-  return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, dims, nullptr, nullptr, 0, nullptr);
+  return new_array(dtype, rank, dims, overflow ? 0 : bytes);  // NumPy refuses an overflow.
 }
 
 template <class Function>
@@ -160,10 +154,33 @@ PyCFunction fast_call(Function function) {
 PyMethodDef fast_functions[] = {
     {"call", fast_call(call), METH_FASTCALL, nullptr},
     {"empty", fast_call(empty), METH_FASTCALL, nullptr},
+    {"shortcut", fast_call(shortcut), METH_FASTCALL, nullptr},
     {},
 };
 
 }  // namespace
+
+PyObject* new_array(PyArray_Descr* dtype, int rank, const npy_intp* dims, size_t bytes) {
+  if (bytes >= buffer_pool::kLeastBytes) return pooled_array(dtype, rank, dims, bytes);
+  Py_INCREF(dtype);
+  return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, dims, nullptr, nullptr, 0, nullptr);
+}
+
+Status run_kernel(const int64_t* words, uint64_t array_bytes) {
+  Status status;
+  // A few wide instructions lower the clock for the Python that follows, and gain nothing.
+  const bool tiny = array_bytes < 1024 && threshold_shrink == 0;
+  const Loops& loops = tiny ? baseline::kLoops : *chosen_loops;
+  const unsigned shrink = threshold_shrink;
+  PyThreadState* python = array_bytes >= kBytesWorthTheGil ? PyEval_SaveThread() : nullptr;
+  {
+    NativeHost host(loops, shrink);
+    strew_run(&host, words, &status);
+  }
+  if (python) PyEval_RestoreThread(python);
+  return status;
+}
+
 }  // namespace strew
 
 NB_MODULE(_native, module) {

@@ -24,7 +24,7 @@ def address(array):
 
 
 def large(value):
-    return strew.scatter_nd([], np.float32([]), (MEGABYTE,), default_value=value)
+    return strew.scatter_nd(np.arange(9), np.float32(value), (MEGABYTE,), default_value=value)
 
 
 def test_the_environment_forces_an_instruction_set():

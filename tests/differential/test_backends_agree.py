@@ -1,5 +1,7 @@
 """Every backend gives the reference backend's bits, or its error in the same words."""
 
+from inspect import signature
+
 import numpy as np
 import pytest
 from hypothesis import given, note
@@ -28,8 +30,12 @@ def attempt(call, backend, resident=False, out=None):
     with strew.use_backend(backend, strict=must_run(backend, call)), strew.tidy():
         if resident:
             arrays = {name: strew.tensor(array) for name, array in arrays.items()}
+        # Required arguments go by position, as the cpu backend's short cuts need them.
+        op, named = getattr(strew, call.op), arrays | options
+        required = [p.name for p in signature(op).parameters.values() if p.default is p.empty]
+        required += ["num_segments"] * ("num_segments" in named)
         try:
-            result = getattr(strew, call.op)(**arrays, **options)
+            result = op(*[named.pop(name) for name in required], **named)
         except (IndexError, TypeError, ValueError) as error:
             return f"{type(error).__name__}: {error}"
         return tuple(map(np.array, result)) if isinstance(result, tuple) else np.array(result)

@@ -10,7 +10,28 @@ namespace {
 struct Sum {
   template <class T, class V>
   static STREW_INLINE V apply(V a, V b) {
-    return a + b;
+#ifdef __x86_64__
+    // Of two NaNs the first wins, so the total must come first, as it does in NumPy. A compiler
+    // would feel free to swap them.
+#ifdef __AVX2__
+#define STREW_ADD(suffix) asm("vadd" suffix " %2, %1, %0" : "=v"(a) : "v"(a), "v"(b))
+#else
+#define STREW_ADD(suffix) asm("add" suffix " %1, %0" : "+x"(a) : "x"(b))
+#endif
+    if constexpr (kIsFloat<T>) {
+      if constexpr (kSame<V, float>) {
+        STREW_ADD("ss");
+      } else if constexpr (kSame<V, double>) {
+        STREW_ADD("sd");
+      } else if constexpr (kSame<T, float>) {
+        STREW_ADD("ps");
+      } else {
+        STREW_ADD("pd");
+      }
+      return a;
+    }
+#endif
+    return V(a + b);
   }
 };
 
@@ -55,7 +76,7 @@ constexpr bool kCommon = sizeof(T) >= 4 && !kSame<Op, Product>;
 template <class Op, class T, size_t kBytes>
 STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
   if constexpr (kBytes == sizeof(T) && kSame<Op, Sum>) {
-    store(to, T(load<T>(to) + load<T>(from)));
+    store(to, Sum::apply<T>(load<T>(to), load<T>(from)));
   } else {
     Piece<T, kBytes> piece(to);
     piece.template combine<Op>(from);
@@ -63,15 +84,27 @@ STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
   }
 }
 
+template <class Op, class T, size_t kWidth>
+void combine_items(const Transfer& transfer) {
+  constexpr size_t kBytes = kWidth * sizeof(T);
+  walk_items<kBytes>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
+    for_each_piece<4 * sizeof(T), sizeof(T)>(kBytes, [&](auto size, size_t at) STREW_LAMBDA {
+      combine_piece<Op, T, size.value>(to + at, from + at);
+    });
+  });
+}
+
 template <class Op, class T>
 void combine_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
   if constexpr (kCommon<Op, T>) {
-    if (bytes == sizeof(T)) {
-      return walk_items<sizeof(T)>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
-        combine_piece<Op, T, sizeof(T)>(to, from);
-      });
-    }
+    if (bytes == sizeof(T)) return combine_items<Op, T, 1>(transfer);
+  }
+  // Points and normals.
+  if constexpr (kIsFloat<T> && kSame<Op, Sum>) {
+    if (bytes == 2 * sizeof(T)) return combine_items<Op, T, 2>(transfer);
+    if (bytes == 3 * sizeof(T)) return combine_items<Op, T, 3>(transfer);
+    if (bytes == 4 * sizeof(T)) return combine_items<Op, T, 4>(transfer);
   }
   walk_rows(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
     for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {

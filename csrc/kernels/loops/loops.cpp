@@ -3,6 +3,7 @@
 
 #include "arithmetic.h"
 #include "combine.h"
+#include "direct.h"
 #include "ids.h"
 #include "move.h"
 
@@ -20,7 +21,10 @@ constinit const Loops kLoops = {
     .fill = fill,
     .copy = copy,
     .move = move,
+    .pad = pad,
     .combiner = combiner,
+    .scatter_direct = choose_scatter_direct,
+    .gather_direct = choose_gather_direct,
     .scale = choose_scale,
     .average = average,
     .map = map,

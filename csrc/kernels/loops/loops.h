@@ -1,5 +1,5 @@
 // The hot loops. They are built once for each instruction set and reached through this table.
-// Each works on a small block and checks nothing; the kernels around them do the rest.
+// Each works on a small block and trusts its ids; the kernels around them do the rest.
 #pragma once
 
 #include "../abi.h"
@@ -17,8 +17,40 @@ struct Transfer {
   size_t row_bytes;
   size_t source_stride;  // row_bytes, or 0 when every update is the same row.
   bool far;              // The rows are too scattered to be in cache, so prefetch them.
+  // What the caller reads next. Prefetching a step of it with each narrow row hides its latency.
+  const Byte* upcoming = nullptr;
+  size_t upcoming_step = 0;
 };
 using TransferLoop = void (*)(const Transfer&);
+
+// One value a row, at 1-D indices that must lie in [low, high). A scatter goes from `source` to
+// the table's cells, and a gather from the source's cells to `table`.
+struct Direct {
+  Byte* table;
+  const Byte* indices;
+  const Byte* source;
+  size_t count;
+  Id low, high;
+};
+// Returns how many it has done. It stops at an index out of range, and may leave a few at the end.
+using DirectLoop = size_t (*)(const Direct&);
+
+// Row i of `out` gets the values [starts[i], ends[i]), as many as fit, and then `item` repeated.
+struct Padding {
+  Byte* out;
+  const Byte *values, *item;
+  const int64_t *starts, *ends;
+  size_t rows, length, value_count, value_bytes, item_bytes;
+
+  // The splits are the user's, and may have changed since they were checked.
+  STREW_INLINE size_t start(size_t row) const {
+    return size_t(min<uint64_t>(uint64_t(read_once(starts + row)), value_count));
+  }
+  STREW_INLINE size_t kept(size_t row, size_t from) const {
+    return size_t(
+        min<uint64_t>(uint64_t(read_once(ends + row)) - from, min(length, value_count - from)));
+  }
+};
 
 struct Combiner {
   TransferLoop rows;  // Loads, combines and stores a row for each update.
@@ -52,9 +84,14 @@ struct Loops {
   void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);
   void (*copy)(Byte* to, const Byte* from, size_t bytes);
   TransferLoop move;
+  // Writes the first rows of a padded array whose rows are short, and returns how many.
+  size_t (*pad)(const Padding& padding);
 
   // For sum, prod, min and max, of any type but the 16-bit floats.
   Combiner (*combiner)(Reduce reduce, Type type);
+  // Null where there is no such loop.
+  DirectLoop (*scatter_direct)(Reduce reduce, Type type, bool scalar, Type index);
+  DirectLoop (*gather_direct)(size_t row_bytes, Type index);
   ScaleLoop (*scale)(Type type);
   // Divides each row by its count, or by the count's root. Rows with a count of 0 stay as they are.
   void (*average)(Type real, Byte* rows, size_t count, size_t width, const size_t* counts,

@@ -52,10 +52,36 @@ void fill(Byte* to, size_t count, const Byte* item, size_t item_bytes) {
   copy_short(to + at, pattern.bytes, bytes - at);
 }
 
+// Blends whole vectors of values and padding, so that no branch depends on a row's length. A row
+// spills into the next, so this stops short of the end of the values and of the output.
+size_t pad(const Padding& padding) {
+  const Padding p = padding;
+  const size_t row_bytes = p.length * p.value_bytes,
+               span = divide_up(row_bytes, kVectorBytes) * kVectorBytes;
+  if (row_bytes > 64) return 0;
+  using Bytes = Vector<int8_t>;
+  const Bytes filler = load<Bytes>(Pattern(p.item, p.item_bytes).bytes);
+  Bytes lanes;
+  for (size_t lane = 0; lane < kVectorBytes; ++lane) lanes[lane] = int8_t(lane);
+
+  size_t row = 0;
+  for (; (p.rows - row) * row_bytes >= span; ++row) {
+    const size_t start = p.start(row), kept = p.kept(row, start) * p.value_bytes;
+    if ((p.value_count - start) * p.value_bytes < span) break;
+    const Byte* from = p.values + start * p.value_bytes;
+    Byte* to = p.out + row * row_bytes;
+    prefetch(to, kStreamAhead);
+    for (size_t at = 0; at < span; at += kVectorBytes) {
+      store(to + at, Bytes(lanes < int8_t(kept - at) ? load<Bytes>(from + at) : filler));
+    }
+  }
+  return row;
+}
+
 template <size_t kBytes>
 void move_items(const Transfer& transfer) {
-  walk_items<kBytes>(transfer, [](Byte* to, const Byte* from)
-                                   STREW_LAMBDA { __builtin_memcpy(to, from, kBytes); });
+  walk_items<kBytes, true>(transfer, [](Byte* to, const Byte* from)
+                                         STREW_LAMBDA { __builtin_memcpy(to, from, kBytes); });
 }
 
 void move(const Transfer& transfer) {

@@ -22,33 +22,42 @@ STREW_INLINE size_t rows_ahead(size_t row_bytes) {
 }
 
 // Calls body(table row, source row) for rows of kBytes, where loop overhead is the whole cost.
-template <size_t kBytes, class Body>
+template <size_t kBytes, bool kMayGather = false, class Body>
 STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
   Byte* const cells = transfer.table;
   const Byte* const values = transfer.source;
   const Id *const targets = transfer.to, *const origins = transfer.from;
   const size_t count = transfer.count, step = transfer.source_stride;
+  [[maybe_unused]] const Byte* const upcoming = transfer.upcoming ? transfer.upcoming : values;
+  [[maybe_unused]] const size_t upcoming_step = transfer.upcoming_step;
+  const bool in_order = transfer.upcoming;
   constexpr size_t kAhead = 32;
-  const auto walk = [&](auto target, auto origin, auto warm) STREW_LAMBDA {
-    const auto work = [&](size_t i) STREW_LAMBDA { body(target(i), origin(i)); };
-    if (transfer.far) return pipeline(count, kAhead, warm, work);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; ++i) work(i);
+  const auto walk = [&](auto target, auto origin, auto warm,
+                        [[maybe_unused]] auto stream) STREW_LAMBDA {
+    pipeline(count, transfer.far ? kAhead : 0, warm, [&](size_t i) STREW_LAMBDA {
+#ifndef __wasm__
+      prefetch(upcoming, i * upcoming_step);
+      prefetch(stream(i), kStreamAhead);
+#endif
+      body(target(i), origin(i));
+    });
   };
   const auto listed_target = [=](size_t i) STREW_LAMBDA { return cells + targets[i] * kBytes; };
   const auto listed_origin = [=](size_t i) STREW_LAMBDA { return values + origins[i] * step; };
   const auto warm_target = [=](size_t i) STREW_LAMBDA { prefetch(listed_target(i), 0); };
   const auto warm_origin = [=](size_t i) STREW_LAMBDA { prefetch(listed_origin(i), 0); };
-  if (!targets) {
-    walk([=](size_t i) STREW_LAMBDA { return cells + i * kBytes; }, listed_origin, warm_origin);
-  } else if (!origins) {
-    walk(listed_target, [=](size_t i) STREW_LAMBDA { return values + i * step; }, warm_target);
-  } else {
-    walk(listed_target, listed_origin, [=](size_t i) STREW_LAMBDA {
-      warm_target(i);
-      warm_origin(i);
-    });
+  const auto next_target = [=](size_t i) STREW_LAMBDA { return cells + i * kBytes; };
+  const auto next_origin = [=](size_t i) STREW_LAMBDA { return values + i * step; };
+  if constexpr (kMayGather) {
+    if (!targets) return walk(next_target, listed_origin, warm_origin, next_target);
   }
+  if (!origins) return walk(listed_target, next_origin, warm_target, next_origin);
+  const auto warm_both = [=](size_t i) STREW_LAMBDA {
+    warm_target(i);
+    warm_origin(i);
+  };
+  walk(listed_target, listed_origin, warm_both,
+       [=](size_t i) STREW_LAMBDA { return in_order ? listed_origin(i) : values; });
 }
 
 // The same for rows of any size.

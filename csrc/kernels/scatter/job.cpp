@@ -25,12 +25,15 @@ ScatterJob::ScatterJob(Host& running, Arguments& arguments)
   out = arguments.array<Byte>();
   keep_out_on_error = arguments.next<bool>();
 
+  source_stride = scalar ? 0 : width * size_of(source_type);
+
   const Form form = arguments.next<Form>();
   if (form == Form::kOntoBase) {
     base = arguments.array();
     include_self = arguments.next<bool>();
   } else if (form == Form::kListedRows) {
     rows = Indexing(loops, arguments, Problem::kBadSourceIndex);
+    source_stride = arguments.size();
     weights = arguments.array();
     weight_type = arguments.next<Type>();
     heads = arguments.size();
@@ -83,6 +86,9 @@ Status ScatterJob::prepare(size_t workers) {
     source = row;
   }
   staged_ = !scalar && (casts || weights);
+  if (width == 1 && targets.plain() && !staged_ && !counts_ && !rows.present()) {
+    direct_ = loops.scatter_direct(reduce, total_type, scalar, targets.type());
+  }
   if (staged_) {
     const uint64_t widest = max(max(size_of(source_type), size_of(cast_type)), total_size);
     const uint64_t bytes =

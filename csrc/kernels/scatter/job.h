@@ -20,6 +20,9 @@ struct Block {
   size_t first;
   size_t count;
   bool runs;  // Most ids equal the one before.
+  bool far;   // The part's cells do not fit in cache.
+  // The indices of the next block, if there is a whole one.
+  const Byte* upcoming;
 };
 
 enum class Outcome { kDone, kStray, kBadIndex };
@@ -63,6 +66,7 @@ struct ScatterJob {
 
   // Each update is the source row that `rows` lists, times its weights.
   Indexing rows;
+  size_t source_stride = 0;  // In bytes. Only listed rows may have gaps between them.
   const Byte* weights = nullptr;
   Type weight_type = Type::kF32;
   size_t heads = 1;
@@ -71,6 +75,7 @@ struct ScatterJob {
   template <class Body>
   Outcome each_block(const Part& part, Body body) const;
   Outcome accumulate(const Part& part, size_t worker, bool marking) const;
+  size_t combine_directly(const Part& part) const;
   void combine(const Block& block, size_t worker) const;
   void combine_staged(const Block& block, Transfer transfer, TransferLoop loop,
                       size_t worker) const;
@@ -83,6 +88,7 @@ struct ScatterJob {
   Status find_repeat();
 
   Combiner combiner_{};
+  DirectLoop direct_ = nullptr;
   bool touched_only_ = false;  // Cells that no update reaches are right from the start.
   bool staged_ = false;
   size_t stage_bytes_ = 0;

@@ -32,6 +32,7 @@ template <class Body>
 Outcome ScatterJob::each_block(const Part& part, Body body) const {
   alignas(kCacheLine) Id ids[kBlock], positions[kBlock], listed[kBlock];
   const bool backwards = reduce == Reduce::kFirst;
+  const bool far = uint64_t{part.high - part.low} * row_bytes() > host.threshold(kNearBytes);
   for (size_t done = 0, total = part.end - part.begin; done < total;) {
     const size_t length = min(kBlock, total - done);
     const size_t first = backwards ? part.end - done - length : part.begin + done;
@@ -46,7 +47,9 @@ Outcome ScatterJob::each_block(const Part& part, Body body) const {
     }
     if (decoded == Decoded::kBadIndex) return Outcome::kBadIndex;
 
-    Block block = {ids, nullptr, rows.present() ? listed : nullptr, first, length, false};
+    Block block = {ids, nullptr, rows.present() ? listed : nullptr, first, length, false,
+                   far, nullptr};
+    if (!backwards && total - done >= kBlock) block.upcoming = targets.address(first + length);
     Survey survey = {false, 0};
     if (part.exclusive) survey = loops.survey(ids, length, part.low, part.high);
     if (!survey.inside || backwards) {
@@ -62,7 +65,10 @@ Outcome ScatterJob::each_block(const Part& part, Body body) const {
         reverse(positions, block.count);
         if (block.rows) reverse(listed, block.count);
       }
-      survey = loops.survey(ids, block.count, part.low, part.high);
+      // Runs among a thread's share of unordered ids are too rare to look for in narrow rows.
+      survey = part.exclusive || row_bytes() >= 32
+                   ? loops.survey(ids, block.count, part.low, part.high)
+                   : Survey{};
     }
     // Each run's end is a mispredicted branch, which narrow rows take longer to pay for.
     block.runs =
@@ -73,19 +79,20 @@ Outcome ScatterJob::each_block(const Part& part, Body body) const {
 }
 
 void ScatterJob::combine(const Block& block, size_t worker) const {
-  const size_t stride = scalar ? 0 : width * size_of(source_type);
+  const size_t stride = source_stride;
   Transfer transfer = {totals_,     block.ids,   source, block.rows,
                        block.count, row_bytes(), stride, false};
   if (!block.rows) {
     transfer.source += block.first * stride;
     transfer.from = scalar ? nullptr : block.positions;
   }
-  const uint64_t source_bytes = block.rows ? uint64_t{rows.cells} * stride : 0;
-  const Id span =
-      max(block.ids[0], block.ids[block.count - 1]) - min(block.ids[0], block.ids[block.count / 2]);
-  transfer.far = stride >= kCacheLine ? update_bytes() > host.threshold(kNearBytes)
-                                      : max(uint64_t{span} * row_bytes() * 4, source_bytes) >
-                                            host.threshold(kNearBytes);
+  // Wide rows are worth prefetching even in order; narrow ones only where they are scattered.
+  const uint64_t source_rows = stride >= kCacheLine ? targets.count : block.rows ? rows.cells : 0;
+  transfer.far = block.far || source_rows * stride > host.threshold(kNearBytes);
+  if (block.upcoming && !block.rows) {
+    transfer.upcoming = block.upcoming;
+    transfer.upcoming_step = min(kCacheLine, kBlock * targets.list_bytes() / block.count);
+  }
   const TransferLoop loop = block.runs ? combiner_.runs : combiner_.rows;
   if (staged_) {
     combine_staged(block, transfer, loop, worker);
@@ -97,7 +104,7 @@ void ScatterJob::combine(const Block& block, size_t worker) const {
 // Gathers, casts and weights a few rows at a time, between two buffers that stay in cache.
 void ScatterJob::combine_staged(const Block& block, Transfer all, TransferLoop loop,
                                 size_t worker) const {
-  const size_t stride = all.source_stride;
+  const size_t stride = width * size_of(source_type);
   const size_t step = stage_bytes_ / max(max(stride, row_bytes()), width * size_of(cast_type));
   const ConvertLoop casts[] = {
       source_type == cast_type ? nullptr : converter(loops, cast_type, source_type),
@@ -111,8 +118,8 @@ void ScatterJob::combine_staged(const Block& block, Transfer all, TransferLoop l
     const Byte* values = all.source + at * stride;
     size_t next = 0;
     if (all.from) {
-      loops.move(
-          {stages[next], nullptr, all.source, all.from + at, count, stride, stride, all.far});
+      loops.move({stages[next], nullptr, all.source, all.from + at, count, stride,
+                  all.source_stride, all.far});
       values = stages[next++];
     }
     for (const ConvertLoop cast : casts) {
@@ -152,8 +159,23 @@ void ScatterJob::total_weights(const Block& block, size_t worker) const {
   }
 }
 
+// Combines the part's first updates without making ids, and returns how many.
+size_t ScatterJob::combine_directly(const Part& part) const {
+  const size_t count = part.end - part.begin, item = row_bytes();
+  const bool near = uint64_t{part.high - part.low} * item <= 2 * host.threshold(kNearBytes);
+  if (!direct_ || !part.exclusive || !near || count < 16) return 0;
+  // Long runs are faster in a register.
+  const auto in_run = [&](size_t at) { return targets.probe(at) == targets.probe(at + 48); };
+  if (count >= 2 * kBlock && in_run(part.begin) && in_run(part.begin + count / 2)) return 0;
+  const Byte* indices = targets.data() + part.begin * size_of(targets.type());
+  const Byte* values = scalar ? source : source + part.begin * item;
+  return direct_({totals_, indices, values, count, part.low, part.high});
+}
+
 Outcome ScatterJob::accumulate(const Part& part, size_t worker, bool marking) const {
-  return each_block(part, [&](const Block& block) {
+  Part rest = part;
+  if (!(marking && marks_)) rest.begin += combine_directly(part);
+  return each_block(rest, [&](const Block& block) {
     combine(block, worker);
     const Id* const ids = block.ids;
     if (size_t* const counts = counts_) {

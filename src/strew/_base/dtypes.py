@@ -81,8 +81,20 @@ def convert(array: Array, dtype: DType) -> Array:
         array = array.real
     with np.errstate(all="ignore"):
         if is_bfloat16(dtype):
-            return _round_to_bfloat16(array.astype(FLOAT32)).view(dtype)
+            return _round_to_bfloat16(_round_to_odd(array)).view(dtype)
         return array.astype(dtype, copy=False)
+
+
+def _round_to_odd(array: Array) -> Array:
+    """As float32, toward zero, with the last bit set if any was lost: safe to round again."""
+    if array.dtype.kind in "iu" and array.itemsize == 8:
+        # Where float64 cannot hold the low 12 bits, they matter only as a tie-break.
+        inexact = (abs(array.astype(FLOAT64)) >= 2.0**53) & (array & 0xFFF != 0)
+        array = np.where(inexact, array >> 12 << 12 | 0x800, array)
+    wide = array.astype(FLOAT64)
+    nearest = wide.astype(FLOAT32)
+    odd = (nearest.view(np.uint32) - (abs(nearest) > abs(wide))) | 1
+    return np.where((nearest == wide) | np.isnan(wide), nearest, np.asarray(odd).view(FLOAT32))
 
 
 def _round_to_bfloat16(array: Array) -> Array:

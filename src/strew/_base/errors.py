@@ -13,6 +13,10 @@ class BackendError(RuntimeError):
     __module__ = "strew"
 
 
+class SettingError(BackendError, ValueError):
+    """An environment variable has a bad value. No other backend quietly takes over."""
+
+
 class Problem(enum.IntEnum):
     """What a kernel found wrong. The numbers are those of `Problem` in csrc/kernels/abi.h."""
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.dtypes import Array, DType
+from .._base.errors import BackendError
 
 
 class Backend:
@@ -31,7 +32,7 @@ class Backend:
 
     def assign(self, target: Any, source: Any) -> None:
         """Overwrite `target`, and whatever shares its storage, with `source`."""
-        target[...] = source
+        raise BackendError("This backend has no `assign` method, so its tensors cannot be `out`.")
 
     def storage(self, data: Any) -> tuple[object, int]:
         """The object that owns the memory behind `data`, and its size in bytes."""

@@ -38,8 +38,15 @@ def run(plan: Plan, backend: str | None, out: Any, *inputs: Any) -> Any:
                     return kernel.function(inputs, slot.backend, plan)
                 except Fault as fault:
                     raise plan.explain(fault) from None
+                except MemoryError as error:
+                    raise _naming(plan.op, error) from None
     with Call(plan.op, backend, *inputs) as call:
         return call.finish(plan, out, *inputs)
+
+
+def _naming(op: str, error: MemoryError) -> MemoryError:
+    text = str(error) or "out of memory."
+    return error if text.startswith(f"{op}:") else MemoryError(f"{op}: {text}")
 
 
 class Call:
@@ -70,8 +77,8 @@ class Call:
         if error is None:
             return
         traceback.clear_frames(trace)
-        if isinstance(error, MemoryError) and not str(error).startswith(f"{self.op}:"):
-            raise MemoryError(f"{self.op}: {str(error) or 'out of memory.'}") from None
+        if isinstance(error, MemoryError):
+            raise _naming(self.op, error) from None
 
     def require(self, nbytes: int) -> None:
         """Refuse work on the host that would not fit in memory."""
@@ -117,8 +124,9 @@ class Call:
             if wait := getattr(slot.backend, "synchronize", None):
                 wait()
             seconds = time.perf_counter() - started
+            record = Record(self.op, plan.kernel, slot.name, reason, seconds)
             for profile in self.scope.profiles:
-                profile.records.append(Record(self.op, plan.kernel, slot.name, reason, seconds))
+                profile._note(record, plan, slot.backend)
         return result
 
     def _invoke(
@@ -126,9 +134,12 @@ class Call:
     ) -> Any:
         placed = tuple(self._place(x, slot) for x in inputs)
         if isinstance(plan, CustomPlan):
-            return self._hold(kernel.function(placed, slot.backend, plan.attrs), slot)
+            result = kernel.function(placed, slot.backend, plan.attrs)
+            if self.gives_tensors and any(result is x for x in inputs):
+                result = np.array(result)  # A tensor must not change with the user's array.
+            return self._hold(result, slot)
         if out is not None:
-            target = outputs.direct_target(plan, out, slot, kernel, placed)
+            target, placed = outputs.direct_target(plan, out, slot, kernel, placed)
             if target is not None:
                 return self._hold(kernel.function(placed, slot.backend, plan, target), slot)
             require_memory(self.op, plan.nbytes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,12 +73,12 @@ def tidy() -> Iterator[None]:
 
 
 def keep(t: Kept) -> Kept:
-    """Exempt a tensor, or those in a tuple or list, from every enclosing `tidy`. Returns `t`."""
+    """Exempt a tensor, or those in a collection, from every enclosing `tidy`. Returns `t`."""
     item: Any = t
     if isinstance(item, Tensor):
         stored(item, "keep")
         item._kept = True
-    elif isinstance(item, tuple | list):
-        for part in item:
+    elif isinstance(item, Collection) and not isinstance(item, str | bytes | np.ndarray):
+        for part in item.values() if isinstance(item, Mapping) else item:
             keep(part)
     return t

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes
+from .._base.errors import BackendError
 from .._base.plans import Plan
 from .backend import Kernel
 from .registry import Slot
@@ -36,25 +37,31 @@ def check(plan: Plan, out: Any) -> None:
         )
 
 
-def direct_target(plan: Plan, out: Any, slot: Slot, kernel: Kernel, inputs: tuple[Any, ...]) -> Any:
-    """`out`'s storage, if the kernel can safely write straight into it. Else None."""
+def direct_target(
+    plan: Plan, out: Any, slot: Slot, kernel: Kernel, inputs: tuple[Any, ...]
+) -> tuple[Any, tuple[Any, ...]]:
+    """`out`'s storage if the kernel can write straight into it, else None; and its inputs."""
     target = stored(out, plan.op).data if isinstance(out, Tensor) else out
     if not kernel.writes_out or target.dtype != plan.dtype:
-        return None
+        return None, inputs
     if isinstance(target, np.ndarray):
         if not (slot.on_host and target.flags.c_contiguous and target.flags.aligned):
-            return None
+            return None, inputs
+        target = np.asarray(target)
         overlaps = [n for n, x in enumerate(inputs) if np.may_share_memory(x, target)]
-        same = [n for n in overlaps if _same_view(inputs[n], target)]
-    else:
-        if stored(out).slot is not slot:
-            return None
-        owner = slot.method("storage")
-        overlaps = [n for n, x in enumerate(inputs) if owner(x)[0] is owner(target)[0]]
-        same = [n for n in overlaps if inputs[n] is target]
-    if not overlaps:
-        return target
-    return inputs[same[0]] if overlaps == same == [kernel.in_place] else None
+        if kernel.in_place in overlaps and _same_view(inputs[kernel.in_place], target):
+            overlaps.remove(kernel.in_place)
+            target = inputs[kernel.in_place]
+        # Copy whichever is smaller: the inputs that overlap, or the result.
+        if sum(inputs[n].nbytes for n in overlaps) > target.nbytes // 2:
+            return None, inputs
+        return target, tuple(x.copy() if n in overlaps else x for n, x in enumerate(inputs))
+    if stored(out).slot is not slot:
+        return None, inputs
+    owner = slot.method("storage")
+    overlaps = [n for n, x in enumerate(inputs) if owner(x)[0] is owner(target)[0]]
+    in_place = overlaps == [kernel.in_place] and inputs[overlaps[0]] is target
+    return target if in_place or not overlaps else None, inputs
 
 
 def _same_view(a: Any, b: Any) -> bool:
@@ -68,6 +75,8 @@ def write(out: Any, result: Stored) -> None:
     target = held.data if held else out
     if result.data is target:
         return
+    if result.shape != out.shape:
+        raise BackendError(f"The kernel gave shape {result.shape}, where {out.shape} was due.")
     if held is None or isinstance(target, np.ndarray):
         if not _same_view(values := result.host(), target):
             target[...] = values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base import dtypes as _dtypes
-from .._base.errors import BackendError
+from .._base.errors import BackendError, SettingError
 from .backend import Backend, Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,10 +37,12 @@ class Slot:
         self.load_kernels = load_kernels
         self.is_fallback = is_fallback
         self.backend: Any = None
-        self.started = False
+        self.started = self._starting = False
         self.failure: Exception | None = None
         self.on_host = True  # Its kernels take NumPy arrays as they are.
         self.kernels: dict[str, Kernel] = {}  # Filled in when it starts.
+        # Runs plain calls without a plan, and so only while the kernels are the backend's own.
+        self.shortcut: Callable[..., Any] | None = None
 
     def start(self) -> Slot:
         if not self.try_start():
@@ -50,8 +53,13 @@ class Slot:
     def try_start(self) -> bool:
         if not self.started and self.failure is None:
             with _lock:
-                if not self.started and self.failure is None:
-                    self._launch()
+                # A factory that itself uses strew finds its own backend not yet there.
+                if not self.started and self.failure is None and not self._starting:
+                    self._starting = True
+                    try:
+                        self._launch()
+                    finally:
+                        self._starting = False
         return self.started
 
     def _launch(self) -> None:
@@ -66,7 +74,13 @@ class Slot:
         self.on_host = getattr(type(self.backend), "upload", None) is Backend.upload or not hasattr(
             self.backend, "upload"
         )
+        self.offer_shortcut()
         self.started = True
+
+    def offer_shortcut(self) -> None:
+        own = self.load_kernels()
+        intact = own and all(self.kernels.get(name) is kernel for name, kernel in own.items())
+        self.shortcut = getattr(self.backend, "shortcut", None) if intact else None
 
     def method(self, name: str) -> Any:
         """One of the backend's methods, or the default for it."""
@@ -87,13 +101,17 @@ direct: dict[str | None, Slot] = {}
 _default: Slot | None = None
 
 
-def _new_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_lock)
+    # A child must not inherit the middle of another thread's start or import.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def load(module: str) -> Any:
+    """Import one of strew's own modules on first use, where no fork can interrupt."""
+    with _lock:
+        return importlib.import_module(f"strew.{module}")
 
 
 def add(slot: Slot) -> None:
@@ -111,8 +129,8 @@ def register_backend(name: str, factory: Callable[[], Any], priority: float = 0)
     reference 10 and webgl -10. A package can instead name its factory in the entry point group
     `strew.backends`. Registering a name again replaces the backend and keeps its kernels.
     """
-    if not isinstance(name, str) or not callable(factory):
-        raise TypeError("register_backend: name must be a string, and factory a callable.")
+    if not (isinstance(name, str) and callable(factory) and isinstance(priority, int | float)):
+        raise TypeError("register_backend: it takes a string, a callable and a number.")
     if name in _slots and _slots[name].load_kernels is not dict:
         raise ValueError(f"register_backend: {name!r} is the name of a built-in backend.")
     add(Slot(name, factory, priority))
@@ -167,6 +185,12 @@ def find(name: str) -> Slot:
     return _slots[name]
 
 
+def _can_be_default(slot: Slot) -> bool:
+    if not slot.try_start() and isinstance(slot.failure, SettingError):
+        slot.start()
+    return slot.started
+
+
 def resolve(name: str | None) -> Slot:
     """The started backend of that name, or the process's default."""
     global _default
@@ -175,7 +199,9 @@ def resolve(name: str | None) -> Slot:
             return slot
         with _lock:
             wanted = _chosen or os.environ.get("STREW_BACKEND")
-            slot = find(wanted).start() if wanted else next(filter(Slot.try_start, _ranked()))
+            slot = find(wanted).start() if wanted else next(filter(_can_be_default, _ranked()))
+            if any(other._starting for other in _slots.values()):
+                return slot
             _default = slot
             if slot.on_host:
                 direct[None] = slot
@@ -234,6 +260,7 @@ def register_kernel(
             if kernel_name in table:
                 _replaced.setdefault((kernel_name, backend_name), []).append(table[kernel_name])
             table[kernel_name] = Kernel(function, declines, covers)
+            _kernels_changed(backend_name)
         return function
 
     return register
@@ -249,6 +276,12 @@ def unregister_kernel(kernel_name: str, backend_name: str) -> None:
             table[kernel_name] = earlier.pop()
         else:
             del table[kernel_name]
+        _kernels_changed(backend_name)
+
+
+def _kernels_changed(backend_name: str) -> None:
+    if (slot := _slots.get(backend_name)) and slot.started:
+        slot.offer_shortcut()
 
 
 def kernels(backend_name: str) -> list[str]:

@@ -86,6 +86,15 @@ class Tensor:
     def __bool__(self) -> bool:
         return bool(stored(self).host())
 
+    def __int__(self) -> int:
+        return int(stored(self).host())
+
+    def __float__(self) -> float:
+        return float(stored(self).host())
+
+    def __index__(self) -> int:
+        return stored(self).host().__index__()
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         held = stored(self)
         shared = isinstance(held.data, np.ndarray)

@@ -148,3 +148,11 @@ def as_dtype(op: str, dtype: Any) -> DType:
     except TypeError:
         raise TypeError(f"{op}: dtype is {dtype!r}, which NumPy does not know.") from None
     return dtypes.value_dtype(op, "the result", result)
+
+
+def as_entries(op: str, values: Any, default: Any) -> Any:
+    """Like `as_array`. No values give no sign of their kind, so a string default decides."""
+    array = as_array(op, "values", values)
+    if isinstance(default, str) and array.shape == (0,) and array.dtype.kind in "if":
+        return on_host(array, lambda _: np.empty(0, np.dtypes.StringDType()))
+    return array

@@ -11,12 +11,12 @@ from .._base import dtypes
 from .._base.dtypes import Array, Shape
 from .._base.plans import RunsPlan
 from .._engine.dispatch import Call
-from .arrays import as_array, as_indices, on_host
+from .arrays import as_array, as_entries, as_indices, on_host
 from .containers import Ragged
 from .entry import public
 from .gather import plan_take
 from .options import as_shape, check_indices, freeze, result_bytes, scalar
-from .splits import as_splits, count_values, splits_from_lengths
+from .splits import as_splits, count_values, measure_splits, splits_from_lengths
 
 
 @public
@@ -44,20 +44,22 @@ def ragged_to_dense(
            [ 3, -1]])
     """
     op = "ragged_to_dense"
-    values = as_array(op, "values", values)
+    values = as_entries(op, values, default_value)
     nested = isinstance(row_splits, list | tuple) and row_splits and np.ndim(row_splits[0]) > 0
     given = [as_indices(op, "row_splits", x) for x in (row_splits if nested else [row_splits])]
     levels: list[Array] = []
+    longest: list[int] = []
     total = count_values(op, values)
     for level in reversed(range(len(given))):
         name = f"row_splits[{level}]" if nested else "row_splits"
         of = f"rows in row_splits[{level + 1}]" if levels else "values"
-        levels.insert(0, as_splits(op, given[level], total, name, of))
+        splits, most = measure_splits(op, given[level], total, name, of)
+        levels.insert(0, splits)
+        longest.insert(0, most)
         total = len(levels[0]) - 1
 
     dtype = dtypes.value_dtype(op, "values", values.dtype)
     fill = scalar(op, "default_value", freeze(op, "default_value", default_value), dtype)
-    longest = (int(np.diff(splits).max(initial=0)) for splits in levels)
     full = _fit(op, (total, *longest, *values.shape[1:]), shape)
     rows, length, piece = full[: len(levels)], full[len(levels)], full[len(levels) + 1 :]
     nbytes = result_bytes(op, full, fill.dtype)

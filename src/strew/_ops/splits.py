@@ -10,6 +10,8 @@ from .._base.dtypes import Array
 from .arrays import host
 from .options import check_indices
 
+_CHUNK = 1 << 15  # Of splits, whose differences then stay in cache.
+
 
 def count_values(op: str, values: Any, name: str = "values") -> int:
     if not values.shape:
@@ -41,6 +43,22 @@ def as_splits(
         limit = "no array is that long" if total is None else f"there are {total} {of}"
         raise ValueError(f"{op}: {name}[{len(splits) - 1}] is {last}, but {limit}.")
     return splits.astype(np.int64, copy=False)
+
+
+def measure_splits(op: str, row_splits: Any, total: int, name: str, of: str) -> tuple[Array, int]:
+    """Checked int64 splits and their longest row, with no copy: for kernels that check again."""
+    splits = host(row_splits)
+    if splits.dtype == np.int64 and splits.ndim == 1 and len(splits) > _CHUNK:
+        longest = 0
+        for start in range(0, len(splits) - 1, _CHUNK):
+            # As unsigned, a fall is longer than any row.
+            longest = max(
+                longest, int(np.diff(splits[start : start + _CHUNK + 1]).view(np.uint64).max())
+            )
+        if splits[0] == 0 and splits[-1] == total and longest * len(splits) < 2**63:
+            return splits, longest
+    splits = as_splits(op, row_splits, total, name, of)
+    return splits, int(np.diff(splits).max(initial=0))
 
 
 def splits_from_lengths(op: str, lengths: Array) -> Array:

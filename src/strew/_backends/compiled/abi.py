@@ -49,6 +49,9 @@ class Machine(Protocol):
     def head(self, array: Any, rows: int) -> Any:
         """The first rows of an array that was allocated at its largest."""
 
+    def rows(self, array: Any, count: int, width: int) -> tuple[Any, int]:
+        """The array as [count, width] with contiguous rows: its argument, and their stride."""
+
     def call(self, *arguments: Any) -> int:
         """Run a kernel and return its count, or raise its `Fault`.
 

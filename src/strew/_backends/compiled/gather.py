@@ -15,13 +15,14 @@ def gather(inputs: tuple[Any, Any], machine: Machine, plan: GatherPlan, out: Any
         plan.memo = pack_indexing(plan.indexing), rows
     indexing, rows = plan.memo
     result = machine.empty(plan.shape, plan.dtype) if out is None else out
-    machine.call(abi.GATHER, indexing, inputs[0], rows, inputs[1], result, out is not None)
+    source = machine.rows(inputs[1], plan.indexing.cells, plan.width)
+    machine.call(abi.GATHER, indexing, inputs[0], rows, *source, result, out is not None)
     return result
 
 
 def ragged_to_dense(inputs: tuple[Any, Any, Any], machine: Machine, plan: RunsPlan) -> Any:
     result = machine.empty(plan.shape, plan.dtype)
-    sizes = inputs[1].shape[0], plan.length, plan.width, plan.dtype.itemsize
+    sizes = inputs[1].shape[0], plan.length, inputs[0].shape[0], plan.width, plan.dtype.itemsize
     machine.call(abi.RAGGED_TO_DENSE, *sizes, constant(plan.default), *inputs, result)
     return result
 

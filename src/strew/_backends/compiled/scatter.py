@@ -8,6 +8,7 @@ from ..._base.plans import ListedPlan, OneHotPlan, Reduction, ScatterPlan, Updat
 from .abi import REDUCE, SCATTER, Machine, constant, pack, pack_indexing, type_code
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)
+HUGE_PAGE = 2 << 20
 
 
 def pack_reduction(r: Reduction) -> bytes:
@@ -39,7 +40,18 @@ def _run(
 
 
 def scatter(inputs: tuple[Any, Any], machine: Machine, plan: ScatterPlan, out: Any = None) -> Any:
+    sparse = plan.nbytes > HUGE_PAGE and out is None and _touches_few_pages(plan)
+    if sparse and (zeros := getattr(machine, "untouched_zeros", None)):
+        out = zeros(plan.shape, plan.dtype)
+        return _run(machine, plan, out, inputs[0], inputs[1], ONTO_BASE, out, False)
     return _run(machine, plan, out, inputs[0], inputs[1], FRESH)
+
+
+def _touches_few_pages(plan: ScatterPlan) -> bool:
+    """Whether the result is zeros but for so few pages that the rest are best never written."""
+    reduction, row_bytes = plan.reduction, plan.width * plan.dtype.itemsize
+    few = plan.indexing.count * (row_bytes + HUGE_PAGE) * 3 < plan.nbytes
+    return few and reduction.cast == plan.dtype and not any(reduction.default.tobytes())
 
 
 def scatter_update(
@@ -52,18 +64,30 @@ def sparse_segment_reduce(
     inputs: tuple[Any, ...], machine: Machine, plan: ListedPlan, out: Any = None
 ) -> Any:
     ids, data, rows = inputs[:3]
+    data, stride = machine.rows(data, plan.source.cells, plan.width)
     weights = (inputs[3], type_code(inputs[3].dtype), plan.heads) if plan.heads else (None, 0, 1)
     return _run(
-        machine, plan, out, ids, data, LISTED_ROWS, pack_indexing(plan.source), rows, *weights
+        machine,
+        plan,
+        out,
+        ids,
+        data,
+        LISTED_ROWS,
+        pack_indexing(plan.source),
+        rows,
+        stride,
+        *weights,
     )
+
+
+def pack_overwrite(plan: OneHotPlan) -> bytes:
+    return pack(True, REDUCE["last"], *[type_code(plan.dtype)] * 4) + constant(plan.off) * 2
 
 
 def one_hot(inputs: tuple[Any], machine: Machine, plan: OneHotPlan, out: Any = None) -> Any:
     """A scatter that overwrites `off` with the one value `on`."""
     if plan.memo is None:
-        types = [type_code(plan.dtype)] * 4
-        overwrite = pack(1, True, REDUCE["last"], *types) + constant(plan.off) * 2
-        plan.memo = pack_indexing(plan.indexing), overwrite
+        plan.memo = pack_indexing(plan.indexing), pack(1) + pack_overwrite(plan)
     indexing, overwrite = plan.memo
     result = machine.empty(plan.shape, plan.dtype) if out is None else out
     machine.call(SCATTER, indexing, inputs[0], overwrite, plan.on, result, out is not None, FRESH)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
+from typing import Any
+
+import numpy as np
 
 from ..._base import limits
-from ..._base.dtypes import Array
-from ..._base.errors import BackendError
+from ..._base.dtypes import Array, DType, Shape
+from ..._base.errors import BackendError, SettingError
 from ..._engine.backend import Backend, Kernel
 from ..._engine.threads import get_num_threads
 from .. import compiled
 from ..reference.reshape import reshape
+from .shortcuts import recipe
 
 KERNELS = {**compiled.KERNELS, "Reshape": Kernel(reshape)}
 
@@ -27,11 +31,13 @@ class Cpu(Backend):
         self.native = _native
         self.call = _native.call
         self.empty = _native.empty
+        self.shortcut = _native.shortcut
+        self.recipe = recipe
 
         available = _native.instruction_sets()
-        wanted = os.environ.get("STREW_CPU_ISA") or available[-1]
+        wanted = os.environ.get("STREW_CPU_ISA", "").lower() or available[-1]
         if wanted not in available:
-            raise BackendError(
+            raise SettingError(
                 f"STREW_CPU_ISA is {wanted!r}, but this processor has {', '.join(available)}."
             )
         _native.use_instruction_set(wanted)
@@ -41,6 +47,24 @@ class Cpu(Backend):
         cap = limits.setting("STREW_POOL_BYTES", 0)
         self.pool_cap = min(DEFAULT_POOL_BYTES, memory // 8) if cap is None else min(cap, memory)
         _native.set_limits(self.pool_cap, memory)
+
+    def untouched_zeros(self, shape: Shape, dtype: DType) -> Array:
+        """Zeros whose pages the system provides only when they are first used."""
+        return np.zeros(shape, dtype)
+
+    def rows(self, array: Array, count: int, width: int) -> tuple[Any, int]:
+        """Rows with gaps between them are read where they lie, since few of them may be wanted."""
+        flags = array.flags
+        if (
+            not flags.c_contiguous
+            and flags.aligned
+            and array.dtype.isnative
+            and len(array) == count
+        ):
+            stride = array.strides[0]
+            if stride >= 0 and array[:1].flags.c_contiguous:
+                return array.__array_interface__["data"][0], stride
+        return array, width * array.itemsize
 
     def head(self, array: Array, rows: int) -> Array:
         # A view would keep the whole buffer alive, so a result that fills little of it is copied.

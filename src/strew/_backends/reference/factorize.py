@@ -19,6 +19,8 @@ def _bits(x: Array) -> Array:
         x = dtypes.convert(x, dtypes.FLOAT32) if dtypes.is_half(x.dtype) else x
         with np.errstate(invalid="ignore"):
             x = np.where(np.isnan(x), np.nan, x + 0)  # Adding zero turns -0.0 into 0.0.
+    elif x.dtype.kind == "b":
+        x = x.view(np.uint8) != 0
     return x.view(f"u{x.itemsize}" if x.itemsize <= 8 else "V16")
 
 
@@ -33,7 +35,8 @@ def _texts(x: Array) -> list[Any]:
 def _text(item: Any) -> Any:
     if isinstance(item, bytes):
         return item.decode(errors="surrogateescape")
-    return np.nan if isinstance(item, float) and item != item else item
+    # Nulls such as NaN and pandas' NA do not equal themselves.
+    return np.nan if (item == item) is not True and not isinstance(item, np.generic) else item
 
 
 def _number_texts(keys: list[Any]) -> Array:

@@ -81,6 +81,9 @@ class Wasm(Backend):
         with self._lock:
             self._bytes(target)[:] = self._bytes(source)
 
+    def rows(self, array: WasmArray, count: int, width: int) -> tuple[WasmArray, int]:
+        return array, width * array.dtype.itemsize
+
     def head(self, array: WasmArray, rows: int) -> WasmArray:
         shape, buffer = (rows, *array.shape[1:]), array.buffer
         with self._lock:

@@ -1,0 +1,195 @@
+// Short cuts for the commonest calls, whose Python path would cost more than a small kernel.
+//
+// Each takes only the plain case: contiguous NumPy arrays of matching shapes, a modest result and
+// no bad index. For anything else it returns None, and the op does all the work and words any
+// error. What the options mean is still settled in Python, by `describe`, once for each set.
+#include "shortcuts.h"
+
+#include "arrays.h"
+
+namespace strew {
+namespace {
+
+// Larger results go through the check against the memory limit.
+constexpr uint64_t kMostBytes = 1 << 24;
+constexpr int kMostRank = 8;
+
+enum Form : long { kScatterNd, kSparseToDense, kSegmentReduce, kGather, kOneHot, kBincount };
+
+struct Shape {
+  npy_intp dims[2 * kMostRank];
+  int rank = 0;
+
+  void append(const npy_intp* sizes, int count) {
+    for (int i = 0; i < count; ++i) dims[rank++] = sizes[i];
+  }
+  // Small enough that no product below overflows, and never 0.
+  bool append(PyObject* size) {
+    int overflow = 0;
+    const long long value =
+        PyLong_CheckExact(size) ? PyLong_AsLongLongAndOverflow(size, &overflow) : 0;
+    dims[rank++] = npy_intp(value);
+    return value > 0 && uint64_t(value) < kMostBytes;
+  }
+  bool read(PyObject* tuple) {
+    if (!PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) > kMostRank) return false;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); ++i) {
+      if (!append(PyTuple_GET_ITEM(tuple, i))) return false;
+    }
+    return true;
+  }
+  // Stops growing at kMostBytes.
+  int64_t product(int from, int to) const {
+    double count = 1;
+    for (; from < to; ++from) count *= double(dims[from]);
+    return int64_t(min(count, double(kMostBytes)));
+  }
+  bool equals(PyArrayObject* array) const {
+    return PyArray_NDIM(array) == rank && PyArray_CompareLists(PyArray_DIMS(array), dims, rank);
+  }
+};
+
+PyArrayObject* plain_array(PyObject* object) {
+  if (!PyArray_CheckExact(object)) return nullptr;
+  auto* array = reinterpret_cast<PyArrayObject*>(object);
+  const bool fits = PyArray_NDIM(array) >= 1 && PyArray_NDIM(array) <= kMostRank;
+  return fits && PyArray_ISCARRAY_RO(array) && PyArray_NBYTES(array) > 0 ? array : nullptr;
+}
+
+// What the shapes of one call come to.
+struct Layout {
+  PyArrayObject *indices = nullptr, *values = nullptr;
+  Shape result;
+  const npy_intp* dims = nullptr;  // The bounds of the coordinates.
+  int depth = 1;
+  int64_t count = 0, cells = 0, width = 1;
+  bool batched = false;  // Each index has cells of its own.
+
+  bool read(Form form, PyObject* const* args, Py_ssize_t given) {
+    if (given != (form <= kSegmentReduce ? 3 : 2)) return false;
+    const bool values_first = form == kSegmentReduce || form == kGather;
+    if (!(indices = plain_array(args[values_first]))) return false;
+    if (form < kOneHot && !(values = plain_array(args[!values_first]))) return false;
+    const npy_intp* const index_dims = PyArray_DIMS(indices);
+    int lead = PyArray_NDIM(indices);
+    dims = result.dims;
+
+    if (form == kGather) {
+      dims = PyArray_DIMS(values);
+      result.append(index_dims, lead);
+      result.append(dims + 1, PyArray_NDIM(values) - 1);
+      count = PyArray_SIZE(indices);
+      cells = dims[0];
+      width = result.product(lead, result.rank);
+      return true;
+    }
+    if (form == kOneHot) {
+      result.append(index_dims, lead);
+      dims += lead;
+      batched = true;
+      if (!result.append(args[1])) return false;
+      count = PyArray_SIZE(indices);
+      cells = result.product(0, result.rank);
+      return true;
+    }
+    if (form == kScatterNd || form == kSparseToDense) {
+      if (!result.read(args[2]) || (lead > 1 && index_dims[lead - 1] > result.rank)) return false;
+      if (lead > 1) depth = int(index_dims[--lead]);
+      if (depth > result.rank || (form == kSparseToDense && (lead > 1 || depth < result.rank)))
+        return false;
+    } else {
+      if (lead > 1 || !result.append(args[given - 1])) return false;
+      if (values) result.append(PyArray_DIMS(values) + 1, PyArray_NDIM(values) - 1);
+    }
+    Shape updates;
+    updates.append(index_dims, lead);
+    updates.append(result.dims + depth, result.rank - depth);
+    count = PyArray_SIZE(indices) / depth;
+    cells = result.product(0, depth);
+    width = result.product(depth, result.rank);
+    return !values || updates.equals(values);
+  }
+};
+
+// (form, index dtype, value dtype, name, value, ...), or null for options that are no safe key.
+PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
+  PyObject* key = PyTuple_New(3 + 2 * PyDict_GET_SIZE(options));
+  if (!key) return nullptr;
+  Py_ssize_t filled = 0, position = 0;
+  const auto add = [&](void* item) {
+    PyTuple_SET_ITEM(key, filled++, Py_NewRef(static_cast<PyObject*>(item)));
+  };
+  add(form);
+  add(PyArray_DESCR(layout.indices));
+  add(layout.values ? static_cast<void*>(PyArray_DESCR(layout.values)) : Py_None);
+  for (PyObject *name, *value; PyDict_Next(options, &position, &name, &value);) {
+    // As keys, 1, 1.0 and True are equal, and so are 0.0 and -0.0: only one of each may pass.
+    if (value != Py_None && !PyUnicode_CheckExact(value) && !PyLong_CheckExact(value) &&
+        !PyArray_DescrCheck(value) && !PyType_CheckExact(value)) {
+      Py_DECREF(key);
+      return nullptr;
+    }
+    add(name);
+    add(value);
+  }
+  return key;
+}
+
+PyObject* run(Form form, const Layout& layout, PyObject* recipe) {
+  auto* dtype = reinterpret_cast<PyArray_Descr*>(PyTuple_GET_ITEM(recipe, 0));
+  const uint64_t bytes =
+      uint64_t(layout.result.product(0, layout.result.rank) * PyDataType_ELSIZE(dtype));
+  if (bytes >= kMostBytes) Py_RETURN_NONE;
+  PyObject* result = new_array(dtype, layout.result.rank, layout.result.dims, size_t(bytes));
+  if (!result) return nullptr;
+
+  // The recipe's words: the index type and mode, the kernel's constants, and one scalar update.
+  PyObject* const packed = PyTuple_GET_ITEM(recipe, 1);
+  const char* const recipe_words = PyBytes_AS_STRING(packed);
+  const size_t constants = size_t(PyBytes_GET_SIZE(packed)) / 8 - 4;
+  int64_t words[64], scalar[2];
+  size_t size = 0;
+  const auto put = [&](auto... items) { ((words[size++] = int64_t(items)), ...); };
+  const auto word = [&](size_t i) { return load<int64_t>(recipe_words + 8 * i); };
+  const auto address = [](const void* data) { return reinterpret_cast<uintptr_t>(data); };
+  scalar[0] = word(2 + constants);
+  scalar[1] = word(3 + constants);
+
+  put(form == kGather ? Kernel::kGather : Kernel::kScatter, word(0), word(1));
+  put(layout.count, layout.count, layout.cells, layout.batched ? 1 : layout.count, 1, 1,
+      layout.depth);
+  for (int axis = 0; axis < layout.depth; ++axis) put(layout.dims[axis]);
+  put(address(PyArray_DATA(layout.indices)), layout.width);
+  for (size_t i = 0; i < constants; ++i) put(word(2 + i));
+  put(address(layout.values ? PyArray_DATA(layout.values) : scalar));
+  if (form == kGather) put(layout.width * PyDataType_ELSIZE(dtype));
+  put(address(PyArray_DATA(reinterpret_cast<PyArrayObject*>(result))), false, 0);
+
+  const uint64_t work = bytes + uint64_t(layout.count) * uint64_t(layout.width + 1) * 4;
+  if (!run_kernel(words, work).failed()) return result;
+  Py_DECREF(result);
+  Py_RETURN_NONE;
+}
+
+}  // namespace
+
+PyObject* shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 4 || !PyDict_Check(arguments[0]) || !PyLong_CheckExact(arguments[1]) ||
+      !PyTuple_CheckExact(arguments[2]) || !PyDict_CheckExact(arguments[3])) {
+    return PyErr_Format(PyExc_TypeError, "shortcut() takes recipes, a form, args and kwargs");
+  }
+  PyObject *const recipes = arguments[0], *const args = arguments[2];
+  const Form form = Form(PyLong_AsLong(arguments[1]));
+  Layout layout;
+  if (!layout.read(form, &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args))) Py_RETURN_NONE;
+  PyObject* key = make_key(arguments[1], layout, arguments[3]);
+  if (!key) return PyErr_Occurred() ? nullptr : Py_NewRef(Py_None);
+  PyObject* recipe = PyObject_GetItem(recipes, key);
+  Py_DECREF(key);
+  if (!recipe || recipe == Py_None) return recipe;
+  PyObject* result = run(form, layout, recipe);
+  Py_DECREF(recipe);
+  return result;
+}
+
+}  // namespace strew

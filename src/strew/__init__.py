@@ -4,9 +4,8 @@
 array([5., 0., 4., 0.])
 """
 
-import importlib as _importlib
-
 from . import _backends  # noqa: F401  (registers the built-in backends)
+from ._engine.registry import load as _load
 
 __version__ = "0.1.0"
 
@@ -48,7 +47,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'strew' has no attribute {name!r}")
-    value = globals()[name] = getattr(_importlib.import_module(f"strew.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(_load(_HOMES[name]), name)
     return value
 
 

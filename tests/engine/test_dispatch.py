@@ -100,3 +100,15 @@ def test_run_kernel_checks_the_arguments_of_built_in_kernels(backend):
 def test_no_built_in_kernel_can_be_reached_without_its_checks(kernel):
     with pytest.raises((TypeError, ValueError), match=r"required positional|step of an op"):
         strew.run_kernel(kernel, [], {})
+
+
+@pytest.mark.parametrize("variable", ["STREW_NUM_THREADS", "STREW_POOL_BYTES", "STREW_CPU_ISA"])
+def test_a_bad_setting_is_an_error_and_not_a_change_of_backend(variable):
+    code = """
+        import strew
+        try:
+            strew.one_hot([0], 1)
+        except strew.BackendError as error:
+            print(error)
+    """
+    assert f"{variable} is 'auto'" in run_python(code, **{variable: "auto"})

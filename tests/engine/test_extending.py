@@ -120,3 +120,12 @@ def test_a_package_adds_a_backend_through_an_entry_point(tmp_path):
         print(strew.kernels("plug"), strew.run_kernel("Twice", [[4]], {}, backend="plug"))
     """
     assert run_python(code, tmp_path) == "['Twice'] [8]"
+
+
+def test_a_factory_may_use_strew():
+    code = """
+        import strew
+        strew.register_backend("mine", lambda: strew.one_hot([0], 1).dtype, 99)
+        print(strew.get_backend())
+    """
+    assert run_python(code) == "mine"

@@ -109,3 +109,9 @@ def test_a_pickle_opens_where_its_backend_is_missing():
         b"reference", b"elsewhere"
     )
     assert pickle.loads(stored).backend == strew.get_backend()
+
+
+def test_scalar_tensors_are_numbers_and_keep_looks_into_collections():
+    with strew.tidy():
+        kept = strew.keep({"depth": [strew.tensor(3)]})["depth"][0]
+    assert (int(kept), float(kept), strew.one_hot([0], kept).shape) == (3, 3.0, (1, 3))

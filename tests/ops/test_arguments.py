@@ -1,5 +1,6 @@
 """The rules that every op shares, shown on a few."""
 
+import datetime
 import tracemalloc
 
 import numpy as np
@@ -147,3 +148,34 @@ def test_a_result_too_large_for_memory_is_refused_with_its_size(backend, shape):
 def test_unsupported_dtypes_are_named():
     with pytest.raises(TypeError, match="updates has dtype"):
         strew.scatter_nd([0], np.zeros(1, "i4,i4"), (1,), reduce="last")
+
+
+def test_times_keep_every_digit_or_are_refused():
+    def default(dtype, value):
+        return strew.sparse_to_dense([], np.zeros(0, dtype), (1,), value)[0]
+
+    assert default("m8[ns]", pd.Timedelta(5, "ns")) == np.timedelta64(5, "ns")
+    assert np.isnat(default("M8[s]", pd.NaT))
+    with pytest.raises(ValueError, match="cannot hold"):
+        default("m8[us]", datetime.timedelta(days=999_999_999))
+    for late in "9999-01-01", "junk":
+        with pytest.raises(ValueError, match=rf"updates\[1\] is '{late}'"):
+            strew.scatter_update(
+                np.zeros(2, "M8[ns]"), [0, 1], ["2020-01-01T00:00:00.000000001", late]
+            )
+
+
+@pytest.mark.falls_back_on("webgl")
+@pytest.mark.parametrize(
+    ("value", "rounded"),
+    [(1 + 2**-8 + 2**-40, 1 + 2**-7), (1 + 2**-8, 1), (-(2**60) - 2**52 - 1, -(2**60) - 2**53)],
+)
+def test_a_cast_to_bfloat16_rounds_once(backend, value, rounded):
+    assert_same(strew.scatter_nd([0], [value], 1, dtype=BFLOAT16), np.array([rounded], BFLOAT16))
+
+
+def test_a_batch_with_no_values_takes_a_string_default():
+    assert strew.ragged_to_dense(*strew.Ragged.from_lists([[]]), "", shape=(1, 1)).tolist() == [
+        [""]
+    ]
+    assert strew.sparse_fill_empty_rows([], [], (1, 2), "x").values.tolist() == ["x"]

@@ -42,7 +42,7 @@ def test_strings(backend, dtype):
 
 def test_lookup_gives_the_first_position_or_the_default(backend):
     assert_same(strew.lookup([[5, 9], [4, 5]], [4, 5, 4], default_value=3), i64([[1, 3], [0, 1]]))
-    assert_same(strew.lookup([5], []), i64([-1]))
+    assert_same(strew.lookup([5], [], default_value=None), i64([-1]))
     assert_same(strew.lookup(f32([np.nan, -0.0]), [0, np.nan]), i64([1, 0]))
 
 

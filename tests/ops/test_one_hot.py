@@ -64,6 +64,7 @@ def test_empty_results(backend):
     [
         ({"depth": -1}, ValueError),
         ({"depth": 2.0}, TypeError),
+        ({"depth": 2, "on_value": 2**24 + 1}, ValueError),
         ({"depth": 2, "axis": 2}, ValueError),
         ({"depth": 2, "on_value": 0.5, "dtype": "i4"}, ValueError),
     ],

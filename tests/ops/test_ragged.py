@@ -98,6 +98,7 @@ def test_ranges_at_the_ends_of_their_dtypes(backend):
 @beyond_webgl
 def test_float_ranges_stop_short_of_the_limit(backend):
     assert_same(strew.ragged_range(f32([0]), 0.3, 0.1).values, f32([0, 0.1, 0.2]))
+    assert_same(strew.ragged_range(f32(1e8), f32(1e8 + 8), 1).values, f32([1e8] * 5))
     assert_same(strew.ragged_range([0], [1], 0.5).values, np.array([0, 0.5]))
 
 

@@ -41,6 +41,7 @@ def test_in_place_leaves_other_cells_alone(name):
     strew.trim()
     tracemalloc.start()
     strew.scatter_update(x, [5], 1, reduce="sum", out=x, backend=name)
+    strew.scatter_update(x, [5], x[5:6], out=x, backend=name)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak + strew.memory().pooled_bytes < x.nbytes / 100

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import Any
 
 import numpy as np
@@ -145,21 +146,42 @@ def _is_null(item: Any, null: Any) -> bool:
 
 
 def _to_times(op: str, argument: str, array: Array, dtype: DType) -> Array:
-    try:
-        if array.dtype.kind in "iu":
-            return cast_exactly(op, argument, array, dtypes.INT64).view(dtype)
-        if dtypes.is_string(array.dtype):
-            array = array.astype(object).astype(dtype.kind + "8")
-    except (ValueError, TypeError):
-        raise _misfit(op, argument, array, 0, dtype) from None
+    if array.dtype.kind in "iu":
+        return cast_exactly(op, argument, array, dtypes.INT64).view(dtype)
+    if dtypes.is_string(array.dtype):
+        # One by one, since NumPy would wrap or cut them all to fit one unit.
+        result = np.empty(array.size, dtype)
+        for position, item in enumerate(array.ravel().tolist()):
+            try:
+                result[position] = _to_times(op, argument, _as_time(item, dtype.kind), dtype)
+            except (ValueError, TypeError, OverflowError):
+                raise _misfit(op, argument, array, position, dtype) from None
+        return result.reshape(array.shape)
     if array.size and array.dtype.kind != dtype.kind:
         raise _misfit(op, argument, array, 0, dtype)
-    result = array.astype(dtype)
-    if array.size and np.datetime_data(array.dtype)[0] != "generic":
-        fits = np.asarray((result.astype(array.dtype) == array) | np.isnat(array))
+    if array.size and "generic" not in (
+        np.datetime_data(array.dtype)[0],
+        np.datetime_data(dtype)[0],
+    ):
+        fits = representable(array, dtype)
         if not fits.all():
             raise _misfit(op, argument, array, int(fits.argmin()), dtype)
-    return result
+    return array.astype(dtype)
+
+
+def _as_time(item: Any, kind: str) -> Array:
+    """A string, or a Python or pandas time, in a unit that holds all of it."""
+    if item != item:
+        item = "NaT"
+    elif hasattr(item, "to_numpy"):
+        item = item.to_numpy()
+    elif isinstance(item, datetime.timedelta):
+        microseconds = item // datetime.timedelta(microseconds=1)
+        seconds, rest = divmod(microseconds, 10**6)
+        item = np.timedelta64(microseconds, "us") if rest else np.timedelta64(seconds, "s")
+    return np.asarray(
+        item if isinstance(item, int | np.generic) else np.dtype(f"{kind}8").type(item)
+    )
 
 
 def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> ValueError:

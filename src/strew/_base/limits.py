@@ -8,6 +8,8 @@ import os
 import sys
 from collections.abc import Iterator
 
+from .errors import SettingError
+
 # Results below this size skip the check, which costs a system call.
 UNCHECKED_BYTES = 1 << 24
 
@@ -67,7 +69,7 @@ def setting(variable: str, minimum: int) -> int | None:
     if not text:
         return None
     if not text.isdecimal() or int(text) < minimum:
-        raise ValueError(f"{variable} is {text!r}, but must be a whole number from {minimum} up.")
+        raise SettingError(f"{variable} is {text!r}, but must be a whole number from {minimum} up.")
     return int(text)
 
 

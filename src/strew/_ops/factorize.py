@@ -71,7 +71,8 @@ def lookup(
     if len(vocabulary.shape) != 1:
         raise ValueError(f"{op}: vocabulary has shape {vocabulary.shape}, but must be 1-D.")
     dtype = dtypes.value_dtype(op, "values", values.dtype)
-    default = scalar(op, "default_value", freeze(op, "default_value", default_value), INT64)
+    missing = freeze(op, "default_value", -1 if default_value is None else default_value)
+    default = scalar(op, "default_value", missing, INT64)
     with Call(op, backend, values, vocabulary) as call:
         positions = np.arange(len(vocabulary))
         if not prod(values.shape) or not len(vocabulary):

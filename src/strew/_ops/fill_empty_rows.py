@@ -8,7 +8,7 @@ from .._base import dtypes
 from .._base.dtypes import DType, Shape
 from .._base.plans import FillEmptyRowsPlan
 from .._engine.dispatch import run
-from .arrays import as_array, as_indices, check_values
+from .arrays import as_entries, as_indices, check_values
 from .entry import public
 from .options import as_shape, cached, check_indices, count_elements, freeze, scalar
 
@@ -56,7 +56,7 @@ def sparse_fill_empty_rows(
     ([False, True, False], [2, 0])
     """
     op = "sparse_fill_empty_rows"
-    indices, values = as_indices(op, "indices", indices), as_array(op, "values", values)
+    indices, values = as_indices(op, "indices", indices), as_entries(op, values, default_value)
     default = freeze(op, "default_value", default_value)
     plan = _plan(
         indices.shape, indices.dtype, values.shape, values.dtype, as_shape(op, shape), default

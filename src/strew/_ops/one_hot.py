@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from .._base import dtypes
+from .._base.casting import representable
 from .._base.dtypes import Array, DType, Shape
 from .._base.indexing import Indexing
 from .._base.plans import OneHotPlan
@@ -106,9 +107,23 @@ def _values(on_value: Any, off_value: Any, dtype: Any) -> tuple[Array, Array]:
     target = _default_dtype(on_value, off_value) if dtype is None else as_dtype(op, dtype)
     if dtypes.is_string(target) and type(off_value) is int and off_value == 0:
         off_value = None  # The signature's 0 stands for the empty string.
+    for name, value in ("on_value", on_value), ("off_value", off_value):
+        _check_not_rounded(name, value, target if dtype is None else None)
     off = scalar(op, "off_value", off_value, target)
     on = scalar(op, "on_value", on_value, off.dtype)
     return on, scalar(op, "off_value", off_value, on.dtype)
+
+
+def _check_not_rounded(name: str, value: Any, inferred: DType | None) -> None:
+    """An integer is rounded only into a float dtype that the user has asked for."""
+    if inferred is None or value is None or dtypes.kind(inferred) not in ("float", "complex"):
+        return
+    array = thaw("one_hot", name, value)
+    if array.dtype.kind in "iu" and not representable(array.reshape(1), inferred).all():
+        raise ValueError(
+            f"one_hot: {name} is {array}, which {dtypes.name(inferred)} would round. "
+            "To keep it exact, pass an integer dtype."
+        )
 
 
 def _default_dtype(on_value: Any, off_value: Any) -> DType:

@@ -113,7 +113,20 @@ def _count_integers(first: Array, limit: Array, step: Array) -> Array:
 def _count_floats(first: Array, limit: Array, step: Array, dtype: DType) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         counts = np.maximum(np.ceil((limit - first) / step), 0)
-        # Rounding can carry the last value onto the limit.
-        last = dtypes.convert(dtypes.convert(first + (counts - 1) * step, dtype), FLOAT64)
-        lengths: Array = counts - ((counts > 0) & np.where(step > 0, last >= limit, last <= limit))
+
+        def reaches_limit(places: Array) -> Array:
+            values = dtypes.convert(dtypes.convert(first + places * step, dtype), FLOAT64)
+            return np.where(step > 0, values >= limit, values <= limit)
+
+        # Rounding can carry the last values onto the limit, so bisect for the first such.
+        high = np.minimum(counts, 2.0**53)
+        low = np.where(reaches_limit(high - 1), 0, high)
+        while (low < high).any():
+            middle = np.floor(low + (high - low) / 2).clip(max=high - 1)
+            there, open_ = reaches_limit(middle), low < high
+            low, high = (
+                np.where(open_ & ~there, middle + 1, low),
+                np.where(open_ & there, middle, high),
+            )
+    lengths: Array = np.where(high == 2.0**53, counts, high)
     return lengths

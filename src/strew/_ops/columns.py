@@ -25,7 +25,16 @@ def to_numpy(op: str, name: str, x: Any) -> Array:
     if nulls.any():
         where = element(name, nulls.shape, int(nulls.argmax()))
         raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
-    return np.asarray(x)
+    # Polars would pad every string to the longest, and drop final NULs.
+    is_polars_text = _library(x) == "polars" and str(getattr(x, "dtype", "")) == "String"
+    return np.asarray(x, object if is_polars_text else None)
+
+
+def to_objects(x: Any) -> Array:
+    """The column's values as Python objects, with None for a null."""
+    array, nulls = np.asarray(x, object), _nulls(x)
+    # Arrow gives some other entry of the dictionary for a null in a chunked dictionary column.
+    return np.where(nulls, np.array(None), array) if nulls.any() else array
 
 
 def _nulls(x: Any) -> Array:

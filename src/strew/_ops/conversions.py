@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes
+from .._base.dtypes import Array, Shape
 from .._engine.dispatch import Call
 from .arrays import as_array, as_indices, host
 from .containers import Ragged, Sparse
@@ -28,13 +29,28 @@ def sparse_to_ragged(indices: Any, values: Any, shape: Any) -> Ragged[Any]:
     count = check_entries(op, indices.shape, values.shape, shape)
     with Call(op, None, indices, values) as call:
         call.require(8 * shape[0])
-        distinct, order, ranks = call.kernel(
-            plan_sort(op, indices.shape, indices.dtype, shape), indices
-        )
+        plan = plan_sort(op, indices.shape, indices.dtype, shape)
+        if (splits := _splits_if_ordered(host(indices).reshape(count, 2), shape)) is not None:
+            copy = np.array(host(values), dtypes.value_dtype(op, "values", values.dtype))
+            return Ragged(call.result(copy), call.result(splits))
+        distinct, order, ranks = call.kernel(plan, indices)
         rows = distinct.host()[ranks.host(), 0]
         splits = splits_from_lengths(op, np.bincount(rows, minlength=shape[0]))
         ordered = call.kernel(plan_take(op, (count,), values.shape, values.dtype), order, values)
         return Ragged(call.result(ordered), call.result(splits))
+
+
+def _splits_if_ordered(indices: Array, shape: Shape) -> Array | None:
+    """The row splits of entries that are in range and in row-major order, as ops make them."""
+    rows, columns = (np.array(part) for part in indices.T)
+    if not len(rows) or min(rows[0], columns.min()) < 0:
+        return None
+    if int(rows[-1]) >= shape[0] or int(columns.max()) >= shape[1]:
+        return None
+    falls = (rows[1:] < rows[:-1]) | ((rows[1:] == rows[:-1]) & (columns[1:] < columns[:-1]))
+    if falls.any():
+        return None
+    return np.searchsorted(rows.astype(np.int64, copy=False), np.arange(shape[0] + 1))
 
 
 def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:

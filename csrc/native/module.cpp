@@ -11,6 +11,7 @@
 #include <string>
 
 #include "native_host.h"
+#include "string_kernels.h"
 
 namespace nb = nanobind;
 
@@ -189,4 +190,5 @@ NB_MODULE(_native, module) {
   module.def("set_limits", &buffer_pool::set_limits);
   module.def("pooled_bytes", &buffer_pool::pooled_bytes);
   module.def("trim", &buffer_pool::trim);
+  add_string_functions(module);
 }

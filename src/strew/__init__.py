@@ -38,6 +38,7 @@ _MODULES = {
     "_ops.softmax": "segment_softmax",
     "_ops.sparse": "dense_to_sparse sparse_coalesce sparse_reshape",
     "_ops.sparse_segment": "sparse_segment_reduce",
+    "_ops.strings": "string_ngrams string_split string_to_hash_bucket",
     "_ops.update": "scatter_along_axis scatter_update",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -66,6 +66,9 @@ __all__ = [
     "sparse_reshape",
     "sparse_segment_reduce",
     "sparse_to_dense",
+    "string_ngrams",
+    "string_split",
+    "string_to_hash_bucket",
     "tensor",
     "tidy",
     "trim",
@@ -134,6 +137,16 @@ class _MultiHot(_Indexed, total=False):
 class _Bincount(_Indexed, total=False):
     weights: ArrayLike | None
     binary: bool
+
+class _Split(_Backend, total=False):
+    skip_empty: bool
+
+class _Ngrams(_Backend, total=False):
+    separator: str | bytes
+    left_pad: str | bytes
+    right_pad: str | bytes
+    pad_width: SupportsIndex
+    preserve_short: bool
 
 class _Unique(_Backend, total=False):
     axis: int | None
@@ -612,3 +625,33 @@ def lookup(values: _Kind, vocabulary: ArrayLike, **options: Unpack[_Lookup]) -> 
 def lookup(values: ArrayLike, vocabulary: _Kind, **options: Unpack[_Lookup]) -> _Kind: ...
 @overload
 def lookup(values: ArrayLike, vocabulary: ArrayLike, **options: Unpack[_Lookup]) -> _Array: ...
+@overload
+def string_split(
+    strings: _Kind, delimiters: str | bytes = " ", **options: Unpack[_Split]
+) -> Sparse[_Kind]: ...
+@overload
+def string_split(
+    strings: ArrayLike | Sequence[str | bytes | None],
+    delimiters: str | bytes = " ",
+    **options: Unpack[_Split],
+) -> Sparse[_Array]: ...
+@overload
+def string_ngrams(
+    tokens: _Kind, row_splits: ArrayLike, widths: ArrayLike, **options: Unpack[_Ngrams]
+) -> Ragged[_Kind]: ...
+@overload
+def string_ngrams(
+    tokens: ArrayLike, row_splits: _Kind, widths: ArrayLike, **options: Unpack[_Ngrams]
+) -> Ragged[_Kind]: ...
+@overload
+def string_ngrams(
+    tokens: ArrayLike, row_splits: ArrayLike, widths: ArrayLike, **options: Unpack[_Ngrams]
+) -> Ragged[_Array]: ...
+@overload
+def string_to_hash_bucket(
+    strings: _Kind, num_buckets: SupportsIndex, **options: Unpack[_Backend]
+) -> _Kind: ...
+@overload
+def string_to_hash_bucket(
+    strings: ArrayLike, num_buckets: SupportsIndex, **options: Unpack[_Backend]
+) -> _Array: ...

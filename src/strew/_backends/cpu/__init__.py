@@ -11,8 +11,9 @@ from ..._engine.backend import Backend, Kernel
 from ..._engine.threads import get_num_threads
 from .. import compiled
 from ..reference.reshape import reshape
+from . import strings
 
-KERNELS = {**compiled.KERNELS, "Reshape": Kernel(reshape)}
+KERNELS = {**compiled.KERNELS, **strings.KERNELS, "Reshape": Kernel(reshape)}
 
 DEFAULT_POOL_BYTES = 1 << 30
 

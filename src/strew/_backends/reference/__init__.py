@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.backend import Backend, Kernel
-from . import factorize, gather, scatter, sparse, statistics
+from . import factorize, gather, scatter, sparse, statistics, strings
 from .reshape import reshape
 
 KERNELS = {
@@ -25,6 +25,9 @@ KERNELS = {
     "SparseReshape": Kernel(sparse.sparse_reshape),
     "SparseSegmentReduce": Kernel(scatter.sparse_segment_reduce),
     "SparseToDense": Kernel(scatter.scatter),
+    "StringNgrams": Kernel(strings.ngrams),
+    "StringSplit": Kernel(strings.split),
+    "StringToHashBucket": Kernel(strings.to_hash_bucket),
     "Unique": Kernel(factorize.unique),
 }
 

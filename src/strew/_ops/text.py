@@ -1,0 +1,109 @@
+"""Turning what users pass to a string op into the form that its kernel takes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import dtypes
+from .._base.dtypes import Array, DType, Shape
+from .._base.errors import element
+from . import columns
+from .arrays import as_array, host
+
+STR, BYTES = np.dtypes.StringDType(), np.dtype(object)
+
+
+class Text(NamedTuple):
+    """Strings in the form that `string_plans` describes."""
+
+    flat: Array
+    shape: Shape
+    dtype: DType  # Of the strings made from these: STR or BYTES.
+
+    def lengths(self) -> Array:
+        """In characters for `str`, which is the least that they take in bytes."""
+        if self.flat.dtype.kind == "T":
+            return np.strings.str_len(self.flat)
+        return np.fromiter(map(len, self.flat.tolist()), np.int64, len(self.flat))
+
+
+def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
+    if isinstance(x, list | tuple | str | bytes):
+        # Left to choose, NumPy would pad every string to the longest, and drop final NULs.
+        array = np.asarray(x, object)
+    elif columns.is_column(x):
+        array = columns.to_objects(x)
+    else:
+        array = host(as_array(op, name, x))
+    flat, kind = array.reshape(-1), array.dtype.kind
+    if kind == "T" and not hasattr(array.dtype, "na_object"):
+        return Text(flat, array.shape, STR)
+    if kind in "US" or not array.size:
+        return Text(flat.astype(object), array.shape, BYTES if kind == "S" else STR)
+    if kind not in "OT":
+        raise TypeError(
+            f"{op}: {name} must be strings, but the dtype is {dtypes.name(array.dtype)}."
+        )
+
+    items = flat.tolist()
+    types = set(map(type, items))
+    for wanted, dtype in (str, STR), (bytes, BYTES):
+        if all(issubclass(found, wanted) for found in types):
+            return Text(np.require(flat, object, "A"), array.shape, dtype)
+
+    empty = next((item[:0] for item in items if isinstance(item, str | bytes)), "")
+    wanted = str if isinstance(empty, str) else bytes
+    for position, item in enumerate(items):
+        if isinstance(item, wanted):
+            continue
+        if not (kind == "T" or _is_null(item)):
+            mixed = f"earlier entries are {wanted.__name__}"
+            raise TypeError(
+                f"{op}: {element(name, array.shape, position)} is of type {type(item).__name__}, "
+                f"but {mixed if isinstance(item, str | bytes) else 'must be a string'}."
+            )
+        if not null_is_empty:
+            where = element(name, array.shape, position)
+            raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
+        items[position] = empty
+    return Text(np.array(items, object), array.shape, STR if wanted is str else BYTES)
+
+
+def _is_null(item: Any) -> bool:
+    if isinstance(item, float | np.floating):
+        return bool(np.isnan(item))
+    return item is None or item is getattr(sys.modules.get("pandas"), "NA", None)
+
+
+@contextmanager
+def naming_surrogates(op: str, name: str, text: Text) -> Iterator[None]:
+    """Say which string a kernel could not encode. Looking first would take another pass."""
+    try:
+        yield
+    except UnicodeEncodeError:
+        for position, item in enumerate(text.flat):
+            if not item.isascii():
+                as_utf8(op, element(name, text.shape, position), item, STR)
+        raise
+
+
+def as_utf8(op: str, name: str, value: Any, dtype: DType) -> bytes:
+    """A string option, which must be valid text unless it goes with bytes."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
+    if not isinstance(value, str | bytes):
+        raise TypeError(f"{op}: {name} must be a string, not {value!r}.")
+    try:
+        if isinstance(value, str):
+            return value.encode()
+        if dtype.kind == "T":
+            value.decode()
+    except (UnicodeEncodeError, UnicodeDecodeError) as error:
+        found = error.object[error.start : error.start + 1]
+        raise ValueError(f"{op}: {name} has {found!r}, which is not valid in UTF-8.") from None
+    return bytes(value)

@@ -1,0 +1,98 @@
+"""Encode a column whose cells list several values as multi-hot rows, with a fixed vocabulary.
+
+Reads a UTF-8 CSV file whose first row names the columns, or else uses a small table of dishes.
+"""
+
+import argparse
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+
+import strew
+
+DISHES = """dish,allergens
+pancakes,"egg, milk, wheat"
+green salad,
+pad thai,"egg, peanut, fish, soy"
+miso soup,"soy, fish"
+bread,wheat
+sorbet,
+"""
+
+
+def read_column(text, name):
+    """The column's cells as written: "NA" is a value, and only an empty cell has none."""
+    for delimiter in ",;\t|":
+        header = next(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), [])
+        if name in (header := [cell.strip() for cell in header]):
+            break
+    else:
+        first = text.partition("\n")[0][:200]
+        raise ValueError(f"--column is {name!r}, but the first row is {first!r}")
+    if header.count(name) > 1:
+        raise ValueError(f"{header.count(name)} columns are named {name!r}")
+    # Skipping spaces lets a quote open after ", ".
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    next(reader)
+    cells = []
+    for row in reader:
+        if len(header) == 1:
+            cells.append(delimiter.join(row))
+        elif any(cell.strip() for cell in row):
+            if len(row) != len(header):
+                raise ValueError(
+                    f"line {reader.line_num} has {len(row)} cells, but the first row has "
+                    f"{len(header)}. A cell that holds {delimiter!r} needs quotes"
+                )
+            cells.append(row[header.index(name)])
+    return cells
+
+
+def split_cells(cells, separators):
+    """Each cell's values, without the spaces around them."""
+    indices, values, shape = strew.string_split(cells, separators)
+    values = np.strings.strip(values)
+    kept = values != ""
+    return strew.Sparse(indices[kept], values[kept], shape).to_ragged()
+
+
+def most_common(values, count):
+    distinct, _, counts = strew.unique(values, return_counts=True)
+    return distinct[np.argsort(-counts, kind="stable")[:count]]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path)
+    parser.add_argument("--column", default="allergens")
+    parser.add_argument("--separators", default=",", help="any of these parts a cell's values")
+    parser.add_argument("--vocabulary", nargs="+", help="by default, the 20 most common values")
+    parser.add_argument("--save", type=Path, help="write the results to this .npz file")
+    options = parser.parse_args()
+    if options.vocabulary and len(set(options.vocabulary)) < len(options.vocabulary):
+        parser.error("--vocabulary repeats a value")
+    try:
+        text = options.file.read_text("utf-8-sig") if options.file else DISHES
+        cells = read_column(text.lstrip("\n"), options.column)
+    except (OSError, ValueError, csv.Error) as error:
+        raise SystemExit(f"{options.file or 'The dishes'}: {error}") from None
+
+    values, row_splits = split_cells(cells, options.separators)
+    vocabulary = options.vocabulary or most_common(values, 20).tolist()
+    ids = strew.lookup(values, vocabulary)  # -1 for a value that is not in the vocabulary.
+    hot = strew.multi_hot(ids, row_splits, len(vocabulary), dtype="uint8", mode="drop")
+
+    empty = (np.diff(row_splits) == 0).sum()
+    print(f"{len(hot)} rows ({empty} empty) x {len(vocabulary)} columns, {hot.sum()} cells set")
+    for value, rows in zip(vocabulary, hot.sum(axis=0), strict=True):
+        print(f"  {value}: {rows}")
+    if len(unknown := values[ids < 0]):
+        print(f"Left out {len(unknown)} other values, such as {most_common(unknown, 3).tolist()}")
+    if options.save:
+        np.savez(options.save, multi_hot=hot, vocabulary=vocabulary)
+
+
+if __name__ == "__main__":
+    main()

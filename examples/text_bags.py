@@ -1,0 +1,100 @@
+"""Classify short texts with embedding bags of hashed n-grams.
+
+Reads UTF-8 lines of `label<TAB>text` with no quoting, or else tells apart the source lines of
+three packages of the standard library. Every fifth text is held out. Needs `strew[text]`.
+"""
+
+import argparse
+import string
+import sysconfig
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+
+import strew
+
+BUCKETS = 2**18
+NO_WORDS = BUCKETS  # One more row of the table stands for a text that has no words.
+DELIMITERS = string.whitespace + string.punctuation + "\N{NO-BREAK SPACE}"
+
+
+def read_texts(path, has_header):
+    lines = path.read_text("utf-8-sig").split("\n")
+    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    pairs, spellings = [], {}
+    for number, line in rows[has_header:]:
+        label, tab, text = line.partition("\t")
+        if not (tab and label.strip()):
+            raise ValueError(f"line {number} is {line[:40]!r}, but must be label<TAB>text")
+        label = label.strip().strip('"')
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if spellings.setdefault(key, label) != label:
+            raise ValueError(f"line {number} spells the label {spellings[key]!r} as {label!r}")
+        pairs.append((label, text))
+    if len(pairs) < 5:
+        raise ValueError(f"there are {len(pairs)} texts, but holding one out takes 5")
+    if not has_header and all(label != pairs[0][0] for label, _ in pairs[1:]):
+        raise ValueError(f"only the first line has the label {pairs[0][0]!r}. Try --header")
+    return pairs
+
+
+def find_texts():
+    root = Path(sysconfig.get_paths()["stdlib"])
+    return [
+        (package, line)
+        for package in ("asyncio", "email", "logging")
+        for path in sorted((root / package).glob("*.py"))
+        for line in path.read_text("utf-8").split("\n")
+        if line.strip()
+    ]
+
+
+def bags(texts):
+    """The row and the bucket of each word and pair of words. No row is left empty."""
+    words = strew.string_split([text.lower() for text in texts], DELIMITERS).to_ragged()
+    grams = strew.string_ngrams(*words, [1, 2])
+    ids = strew.Ragged(strew.string_to_hash_bucket(grams.values, BUCKETS), grams.row_splits)
+    filled = strew.sparse_fill_empty_rows(*ids.to_sparse(), NO_WORDS)
+    return filled.indices[:, 0], filled.values
+
+
+def train(texts, classes, class_count, smoothing=0.1):
+    """Naive Bayes: a bucket's embedding is its log-probability in each class."""
+    rows, ids = bags(texts)
+    counts = strew.scatter_nd(np.stack([ids, classes[rows]], 1), 1.0, (BUCKETS + 1, class_count))
+    counts += smoothing
+    with np.errstate(divide="ignore"):  # A class with no text to learn from is never predicted.
+        prior = np.log(strew.bincount(classes, class_count) / len(classes))
+    return np.log(counts / counts.sum(axis=0)), prior
+
+
+def score(texts, table, prior):
+    rows, ids = bags(texts)
+    return prior + strew.sparse_segment_reduce(table, ids, rows, len(texts))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path)
+    parser.add_argument("--header", action="store_true", help="skip the file's first line")
+    options = parser.parse_args()
+    try:
+        pairs = read_texts(options.file, options.header) if options.file else find_texts()
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"{options.file}: {error}") from None
+
+    labels, texts = np.array(pairs, np.dtypes.StringDType()).T
+    names, classes = strew.unique(labels)
+    held = np.arange(len(texts)) % 5 == 4
+    model = train(texts[~held], classes[~held], len(names))
+    right = score(texts[held], *model).argmax(axis=1) == classes[held]
+    print(f"{len(texts)} texts. Right on {right.sum()} of {held.sum()} held out")
+    totals = strew.bincount(classes[held], len(names))
+    hits = strew.bincount(classes[held][right], len(names))
+    for name, hit, total in zip(names, hits, totals, strict=True):
+        print(f"  {name}: {hit} of {total}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The example programs, on their own data and on small files with answers worked by hand."""
+
+import numpy as np
+import pytest
+
+from ..support import ROOT, run_command
+
+
+def run(name, *arguments):
+    return run_command(ROOT / f"examples/{name}.py", *arguments)
+
+
+def write(folder, text):
+    """As Windows saves it."""
+    (path := folder / "input").write_text(text, "utf-8-sig", newline="\r\n")
+    return path
+
+
+def test_a_torus_has_the_normals_of_its_formula(tmp_path):
+    run("mesh_normals", "--save", tmp_path / "out.npz")
+    u, v = 2 * np.pi * np.indices((96, 96)).reshape(2, -1) / 96
+    want = np.stack([np.cos(u) * np.cos(v), np.sin(u) * np.cos(v), np.sin(v)], 1)
+    with np.load(tmp_path / "out.npz") as saved:
+        np.testing.assert_allclose(saved["normals"], want, atol=0.01)
+
+
+def test_a_quad_with_relative_indices_and_an_unused_vertex(tmp_path):
+    path = write(tmp_path, "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1/1 2//1 -2 -1 # a\nv 4 0 0\n")
+    run("mesh_normals", path, "--resolution", 2, "--save", tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as saved:
+        assert saved["normals"].tolist() == [[0, 0, 1]] * 4 + [[0, 0, 0]]
+        assert saved["centres"].tolist() == [[0.5, 0.5, 0], [4, 0, 0]]
+
+
+def test_the_standard_librarys_packages_are_told_apart():
+    words = run("text_bags").split()
+    assert int(words[4]) / int(words[6]) > 0.7
+
+
+def test_a_text_with_no_words_is_learnt_too(tmp_path):
+    path = write(tmp_path, 'ham\tsee you\n"spam"\tWIN cash\nsmile\t:-)\n' * 5)
+    assert run("text_bags", path).startswith("15 texts. Right on 3 of 3 held out")
+
+
+def test_the_dishes():
+    assert run("multi_hot_column").startswith("6 rows (2 empty) x 6 columns, 10 cells set")
+
+
+def test_a_fixed_vocabulary_keeps_na_and_empty_rows(tmp_path):
+    path = write(tmp_path, 'id;near\n1;"ZA, NA,NA"\n2;XX\n3;\n')
+    out = tmp_path / "out.npz"
+    run("multi_hot_column", path, "--column", "near", "--vocabulary", "NA", "AO", "--save", out)
+    with np.load(out) as saved:
+        assert saved["multi_hot"].tolist() == [[1, 0], [0, 0], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("mesh_normals", "v 0 0 0\nf 0 1 1\n", "a face has vertex 0"),
+        ("text_bags", "ham\ta\nHAM\tb\n", "line 2 spells the label 'ham' as 'HAM'"),
+        ("multi_hot_column", "dish,allergens\npie,egg,milk\n", "line 2 has 3 cells"),
+    ],
+)
+def test_a_doubtful_file_is_refused(tmp_path, name, text, message):
+    with pytest.raises(AssertionError, match=message):
+        run(name, write(tmp_path, text))

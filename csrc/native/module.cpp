@@ -10,6 +10,7 @@
 #include "arrays.h"
 #include "native_host.h"
 #include "shortcuts.h"
+#include "string_kernels.h"
 
 namespace nb = nanobind;
 
@@ -206,4 +207,5 @@ NB_MODULE(_native, module) {
   module.def("set_limits", &buffer_pool::set_limits);
   module.def("pooled_bytes", &buffer_pool::pooled_bytes);
   module.def("trim", &buffer_pool::trim);
+  add_string_functions(module);
 }

@@ -1,0 +1,166 @@
+"""The few GL calls that the backend makes, all of which WebGL 2 has too."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import Any, NamedTuple, Protocol
+
+from ..._base.dtypes import Array
+from ..._base.errors import BackendError
+from .programs import Variant, sources
+
+Rectangle = tuple[int, int, int, int]  # x, y, width, height
+
+
+class Format(NamedTuple):
+    """Of a texture. `channel` is u1, u2 or u4 for arrays, and f4 for targets of blending."""
+
+    channels: int
+    channel: str
+    width: int
+    height: int
+
+    @property
+    def texel_bytes(self) -> int:
+        return self.channels * int(self.channel[1])
+
+    @property
+    def nbytes(self) -> int:
+        return self.texel_bytes * self.width * self.height
+
+
+class Draw(NamedTuple):
+    """One draw call. It has no vertex attributes: shaders work from the vertex's number."""
+
+    variant: Variant
+    target: Any
+    textures: dict[str, Any]
+    uniforms: dict[str, Any]  # Unsigned integers, or tuples of them.
+    primitive: str  # POINTS or TRIANGLES.
+    vertices: int
+    blend: str | None  # FUNC_ADD or MAX.
+
+
+class Driver(Protocol):
+    """A GL context. Textures are whatever `create` gives."""
+
+    max_side: int
+    facts: dict[str, str]
+
+    def create(self, format: Format) -> Any | None:
+        """A new texture, or None if there is no memory for it."""
+
+    def destroy(self, texture: Any) -> None: ...
+
+    def write(self, texture: Any, where: Rectangle, data: Array) -> None: ...
+
+    def read(self, texture: Any, where: Rectangle, data: Array) -> None: ...
+
+    def draw(self, draw: Draw) -> None: ...
+
+    def check(self) -> None:
+        """Raise if any call has failed since the last check."""
+
+    def finish(self) -> None: ...
+
+
+class ModernGL:
+    """Desktop GL without a window. A texture is held as the framebuffer that draws into it."""
+
+    def __init__(self) -> None:
+        self._context = context = _open_context()
+        info = context.info
+        self.max_side: int = min(info["GL_MAX_TEXTURE_SIZE"], *info["GL_MAX_VIEWPORT_DIMS"])
+        self.facts = {"renderer": info["GL_RENDERER"], "GL version": info["GL_VERSION"]}
+        # macOS has no GLSL ES. The shaders keep to what both dialects share.
+        self.dialect = "300 es" if "GL_ARB_ES3_compatibility" in context.extensions else "330 core"
+        self.programs: dict[Variant, tuple[Any, dict[str, Any]]] = {}
+        # llvmpipe may run a vertex shader while its threads are still drawing the texture that
+        # it reads: with Mesa 22.3, 3% of small scatters came out wrong unless each draw waited.
+        self._waits = "llvmpipe" in self.facts["renderer"]
+        self._idle_target = context.simple_framebuffer((1, 1))
+        context.enable_only(context.PROGRAM_POINT_SIZE)
+        context.blend_func = context.ONE, context.ONE
+        _ = context.error  # Reading clears it. `info` asks for limits that some drivers lack.
+
+    def create(self, format: Format) -> Any | None:
+        self.check()
+        context = self._context
+        size = format.width, format.height
+        texture = context.texture(size, format.channels, dtype=format.channel)
+        if context.error != "GL_NO_ERROR":
+            texture.release()
+            return None
+        texture.filter = context.NEAREST, context.NEAREST
+        return context.framebuffer([texture])
+
+    def destroy(self, texture: Any) -> None:
+        # moderngl binds the last target again after other calls, so that one must stay alive.
+        self._idle_target.use()
+        color = texture.color_attachments[0]
+        texture.release()
+        color.release()
+
+    def write(self, texture: Any, where: Rectangle, data: Array) -> None:
+        texture.color_attachments[0].write(data, where)
+
+    def read(self, texture: Any, where: Rectangle, data: Array) -> None:
+        color = texture.color_attachments[0]
+        texture.read_into(data, where, color.components, dtype=color.dtype)
+
+    def draw(self, draw: Draw) -> None:
+        context = self._context
+        vertex_array, uniforms = self.programs.get(draw.variant) or self._compile(draw.variant)
+        values = dict(draw.uniforms)
+        for unit, (name, texture) in enumerate(draw.textures.items()):
+            texture.color_attachments[0].use(unit)
+            values[name] = unit
+        for name, uniform in uniforms.items():
+            uniform.value = values[name]
+        if draw.blend:
+            context.enable(context.BLEND)
+            context.blend_equation = getattr(context, draw.blend)
+        else:
+            context.disable(context.BLEND)
+        draw.target.use()
+        vertex_array.render(getattr(context, draw.primitive), draw.vertices)
+        if self._waits:
+            context.finish()
+
+    def check(self) -> None:
+        if (error := self._context.error) == "GL_OUT_OF_MEMORY":
+            raise MemoryError("the GL device ran out of memory.")
+        if error != "GL_NO_ERROR":
+            raise BackendError(f"The GL driver ({self.facts['renderer']}) reported {error}.")
+
+    def finish(self) -> None:
+        self._context.finish()
+
+    def _compile(self, variant: Variant) -> tuple[Any, dict[str, Any]]:
+        program = self._context.program(*sources(variant, self.dialect))
+        uniforms = {name: program[name] for name in program if not name.startswith("gl_")}
+        self.programs[variant] = self._context.vertex_array(program, []), uniforms
+        return self.programs[variant]
+
+
+def _open_context() -> Any:
+    try:
+        moderngl: Any = importlib.import_module("moderngl")
+    except ImportError as error:
+        raise BackendError(
+            f"moderngl does not load ({error}). Install strew's webgl extra, or run "
+            "`pip install moderngl`."
+        ) from error
+    options = {"backend": "egl"} if sys.platform == "linux" else {}
+    # Each new context becomes what moderngl.get_context() gives, which is the user's to decide.
+    default = moderngl._store.default_context
+    try:
+        return moderngl.create_context(330, standalone=True, **options)
+    except Exception as error:
+        raise BackendError(
+            f"no OpenGL 3.3 context opens ({error}). Install your GPU's driver, or Mesa's EGL: "
+            "on Debian and Ubuntu, `apt-get install libegl1 libgl1 libgl1-mesa-dri`."
+        ) from error
+    finally:
+        moderngl._store.default_context = default

@@ -1,0 +1,75 @@
+"""The shader programs, and their text. A variant depends on layouts, never on a shape."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from importlib import resources
+from typing import NamedTuple
+
+_WHOLE = ("cover",)
+_ROWS = ("points", "spans")
+
+# Each fragment shader, with the vertex shaders that it runs behind.
+PROGRAMS = {
+    "add_floats": _ROWS,
+    "add_limbs": _ROWS,
+    "append_digit": _WHOLE + _ROWS,
+    "carry": _WHOLE + _ROWS,
+    "clear": _WHOLE + _ROWS,
+    "convert": _WHOLE + _ROWS,
+    "copy": _WHOLE + _ROWS,
+    "divide": _WHOLE + _ROWS,
+    "fill": _WHOLE + _ROWS,
+    "float_bits": _WHOLE + _ROWS,
+    "max_digit": _ROWS,
+    "pack": _WHOLE,
+    "position": ("points", "find"),
+    "ravel": _WHOLE,
+    "repeats": _WHOLE,
+    "spread": _WHOLE,
+    "take": _WHOLE + _ROWS,
+}
+
+
+class Variant(NamedTuple):
+    vertex: str
+    fragment: str
+    enabled: tuple[str, ...]  # Those of the fragment shader's switches that are on.
+
+
+@functools.cache
+def switches(fragment: str) -> tuple[str, ...]:
+    """A shader's compile-time choices. X_PACKED is on when its array `x` is packed."""
+    return tuple(sorted(set(re.findall(r"\b[A-Z]+_PACKED\b", _text(f"{fragment}.frag.glsl")))))
+
+
+def variants() -> Iterator[Variant]:
+    """Every program that the backend may compile."""
+    for fragment, vertices in PROGRAMS.items():
+        names = switches(fragment)
+        for vertex, count in itertools.product(vertices, range(len(names) + 1)):
+            for enabled in itertools.combinations(names, count):
+                yield Variant(vertex, fragment, enabled)
+
+
+def sources(variant: Variant, dialect: str = "300 es") -> tuple[str, str]:
+    """The text of the vertex shader and of the fragment shader."""
+    assert variant.vertex in PROGRAMS[variant.fragment], variant
+    version, common = f"#version {dialect}\n", _text("arrays.glsl")
+    defines = "#define FRAGMENT\n" + "".join(
+        f"#define {name} {str(name in variant.enabled).lower()}\n"
+        for name in switches(variant.fragment)
+    )
+    return (
+        version + common + _text(f"{variant.vertex}.vert.glsl"),
+        version + defines + common + _text(f"{variant.fragment}.frag.glsl"),
+    )
+
+
+@functools.cache
+def _text(name: str) -> str:
+    text = (resources.files(__package__) / "shaders" / name).read_text("utf-8")
+    return re.sub(r'^#include "(.+)"$', lambda found: _text(found[1]), text, flags=re.MULTILINE)

@@ -1,0 +1,8 @@
+// One value everywhere.
+
+uniform uvec4 value;
+out uvec4 result;
+
+void main() {
+  result = value;
+}

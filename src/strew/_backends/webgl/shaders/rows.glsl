@@ -1,0 +1,26 @@
+// What the vertex shaders that draw a list of rows have in common. Row ids[position] of the
+// target, which is `row_width` elements long, is drawn for each position in turn.
+
+uniform usampler2D row_ids;
+uniform uvec4 row_ids_form;
+uniform uint row_width;
+uniform uint first_position;
+uniform uint direction;  // 1, or -1 to draw in reverse.
+uniform uint target_height;
+
+flat out uint position;
+flat out uint row_start;
+
+const vec4 CLIPPED = vec4(2.0, 2.0, 2.0, 1.0);
+
+// Sets the outputs for the draw's nth row, and tells whether that row is drawn.
+bool begin_row(uint n) {
+  position = first_position + n * direction;
+  uint id = item(row_ids, row_ids_form, position).x;
+  row_start = id * row_width;
+  return id != NONE;
+}
+
+vec4 to_clip(vec2 pixel) {
+  return vec4(2.0 * pixel / vec2(1u << target_form.x, target_height) - 1.0, 0.0, 1.0);
+}

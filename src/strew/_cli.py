@@ -12,6 +12,7 @@ import numpy as np
 from . import __version__
 from ._base.errors import BackendError
 from ._base.tables import format_table
+from ._check import check
 from ._engine import registry
 from ._engine.scope import get_backend
 from ._engine.threads import get_num_threads
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.add_parser("info", help="show the backends and what each supports").set_defaults(
         run=info
     )
+    commands.add_parser("check", help="test each backend against reference").set_defaults(run=check)
     try:
         status: int = parser.parse_args(arguments).run()
     except (BackendError, ValueError) as error:

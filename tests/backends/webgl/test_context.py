@@ -1,0 +1,118 @@
+"""The GL context among threads, processes and other users of GL."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import strew
+from strew._backends.webgl import programs
+
+from ...support import assert_same, run_python
+
+
+def test_it_is_never_the_default(gl):
+    code = "import strew; print(strew.backends()[-1], strew.get_backend() != 'webgl')"
+    assert run_python(code, STREW_BACKEND="") == "webgl True"
+
+
+def test_any_thread_may_make_use_and_drop_tensors(gl):
+    def work(n):
+        ids = np.arange(500) % (n + 1)
+        made = strew.tensor(ids, backend="webgl")
+        assert_same(strew.scatter_nd(made, np.int64(1), (n + 1,)), np.bincount(ids))
+        return made
+
+    with ThreadPoolExecutor(8) as pool:
+        tensors = list(pool.map(work, range(100)))
+    assert [t.numpy().max() for t in tensors] == list(range(100))
+
+
+def test_a_draw_sees_what_the_draw_before_it_wrote(gl):
+    rng = np.random.default_rng(0)
+    for n in range(600):
+        ids, values = rng.permutation(50), rng.random(50, np.float32)
+        tensors = strew.tensor(ids), strew.tensor(values, packed=n % 3 == 0)
+        assert_same(strew.sparse_to_dense(*tensors, (50,), mode="drop").numpy()[ids], values)
+
+
+def test_a_users_context_is_left_alone(gl):
+    code = """
+        import gc, sys, moderngl, strew
+        options = {"backend": "egl"} if sys.platform == "linux" else {}
+        mine = moderngl.create_context(standalone=True, **options)
+        texture = mine.texture((2, 1), 1, b"ab")
+        target = mine.simple_framebuffer((1, 1))
+        target.use()
+        strew.one_hot(strew.tensor([0], backend="webgl"), 2).numpy()
+        gc.collect()
+        strew.trim()
+        mine.clear(1.0, 0.0, 1.0)
+        print(moderngl.get_context() is mine, texture.read(), list(target.read()), mine.error)
+    """
+    assert run_python(code) == "True b'ab' [255, 0, 255] GL_NO_ERROR"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_forked_child_raises_and_the_parent_goes_on(gl):
+    code = """
+        import os, sys, strew
+        t = strew.one_hot(strew.tensor([1], backend="webgl"), 2)
+        if os.fork() == 0:
+            for use in t.numpy, lambda: strew.one_hot([0], 2, backend="webgl"):
+                try:
+                    use()
+                except strew.BackendError as error:
+                    print("forked" in str(error))
+            del t, use
+            strew.trim()
+            print(strew.memory().tensors, strew.one_hot([0], 2).tolist())
+            sys.exit()
+        print(os.wait()[1], t.numpy().tolist())
+    """
+    printed = run_python(code, timeout=30, STREW_BACKEND="")
+    assert printed.splitlines() == ["True", "True", "0 [[1.0, 0.0]]", "0 [[0.0, 1.0]]"]
+
+
+def test_it_works_until_the_interpreter_exits(gl):
+    code = """
+        import atexit, strew
+        t = strew.tensor([1], backend="webgl")
+        atexit.register(lambda: print(strew.one_hot(t, 2).numpy().tolist()))
+    """
+    assert run_python(code, timeout=30) == "[[0.0, 1.0]]"
+
+
+@pytest.mark.parametrize(
+    ("damage", "advice"),
+    [
+        ("sys.modules['moderngl'] = None", "pip install moderngl"),
+        ("import moderngl; moderngl.create_context = None", "libegl1"),
+    ],
+)
+def test_where_it_cannot_start_it_says_what_to_install(gl, damage, advice):
+    code = f"""
+        import sys, threading, strew
+        {damage}
+        try:
+            strew.tensor([1], backend="webgl")
+        except strew.BackendError as error:
+            print(error)
+        print("webgl" in strew.backends(), "ScatterNd" in strew.kernels("webgl"))
+        print([t for t in threading.enumerate() if t.name == "strew-webgl"])
+    """
+    error, *rest = run_python(code).splitlines()
+    assert advice in error
+    assert rest == ["False True", "[]"]
+
+
+def test_every_shader_is_desktop_glsl_too(gl):
+    def link(variant):
+        program = gl.driver._context.program(*programs.sources(variant, "330 core"))
+        names = set(program)
+        program.release()
+        return names
+
+    names = set().union(*(gl.worker.call(link, v) for v in programs.variants() if not v.enabled))
+    assert "target_form" in names

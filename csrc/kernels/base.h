@@ -18,7 +18,10 @@ using Byte = unsigned char;
 using Id = size_t;
 constexpr Id kDropped = ~Id{0};
 
+constexpr size_t kMostAxes = 64;
 constexpr size_t kCacheLine = 64;
+// A table or a source up to this size stays in a core's own cache.
+constexpr uint64_t kNearBytes = 512 << 10;
 // Indices are decoded this many at a time, so that their ids stay in the first-level cache.
 constexpr size_t kBlock = 512;
 
@@ -57,6 +60,15 @@ STREW_INLINE To bit_cast(const From& value) {
   return load<To>(&value);
 }
 
+// Copies one value of 1, 2, 4, 8 or 16 bytes, without a call.
+STREW_INLINE void copy_item(Byte* to, const Byte* from, size_t bytes) {
+  if (bytes == 4) return store(to, load<uint32_t>(from));
+  if (bytes == 1) return store(to, *from);
+  if (bytes == 2) return store(to, load<uint16_t>(from));
+  store(to, load<uint64_t>(from));
+  if (bytes == 16) store(to + 8, load<uint64_t>(from + 8));
+}
+
 // Reads a value of the user's that another thread may be changing. The compiler may not read it
 // again between a bounds check and its use.
 template <class T>
@@ -64,10 +76,35 @@ STREW_INLINE T read_once(const T* from) {
   return *static_cast<const volatile T*>(from);
 }
 
-// Takes an offset because the address may lie past the end of the array.
-STREW_INLINE void prefetch([[maybe_unused]] const void* base, [[maybe_unused]] size_t offset) {
-#ifndef __wasm__
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+// The address may lie up to 4 KiB past the end of the array, and no further: WebAssembly has no
+// prefetch, so there this is a real load, and the module keeps that much memory spare.
+STREW_INLINE void prefetch(const void* base, size_t offset) {
+  const Byte* address = reinterpret_cast<const Byte*>(reinterpret_cast<uintptr_t>(base) + offset);
+#ifdef __wasm__
+  read_once(address);
+#else
+  __builtin_prefetch(address);
+#endif
+}
+
+// Calls work(i) for each i below `count`, after warm(i) has prefetched for it up to `ahead` steps
+// earlier. With an `ahead` of 0, nothing is prefetched.
+template <class Warm, class Work>
+STREW_INLINE void pipeline(size_t count, size_t ahead, Warm warm, Work work) {
+#ifdef __wasm__
+  // A load holds up the work behind it, so loads overlap only if they come in a batch.
+  for (size_t begin = 0, step = ahead ? 4 * ahead : count; begin < count; begin += step) {
+    const size_t end = min(count, begin + step);
+    for (size_t i = begin; ahead && i < end; ++i) warm(i);
+    for (size_t i = begin; i < end; ++i) work(i);
+  }
+#else
+  const size_t lead = min(ahead, count), warm_until = ahead ? count - lead : 0;
+  for (size_t i = 0; i < lead; ++i) warm(i);
+  for (size_t i = 0; i < count; ++i) {
+    if (i < warm_until) warm(i + lead);
+    work(i);
+  }
 #endif
 }
 

@@ -6,12 +6,12 @@ INSTALL := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
 CXX_FILES := $(shell find csrc -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench bench-wasm clean
+.PHONY: demo test lint format bench bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
 
-test: $(VENV)/.strew $(VENV)/.group-test
+test: system-packages $(VENV)/.strew $(VENV)/.group-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/.strew $(VENV)/.group-lint
@@ -30,6 +30,13 @@ bench: $(VENV)/.strew $(VENV)/.group-bench
 
 bench-wasm: $(VENV)/.strew
 	$(BIN)/python -m benchmarks.wasm
+
+bench-webgl: system-packages $(VENV)/.strew $(VENV)/.group-test
+	cd benchmarks/webgl && npm install --no-package-lock --no-audit --no-fund
+	$(BIN)/python -m benchmarks.webgl $(BENCH_FLAGS)
+
+system-packages:
+	@.ci/install-gl
 
 clean:
 	rm -rf $(VENV) build dist

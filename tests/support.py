@@ -15,7 +15,7 @@ import strew
 from strew._engine import registry
 
 ROOT = Path(__file__).parent.parent
-BACKENDS = ("reference", "cpu", "wasm")
+BACKENDS = ("reference", "cpu", "wasm", "webgl")
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]

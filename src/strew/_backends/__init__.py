@@ -22,3 +22,4 @@ def _add(name: str, priority: int, is_fallback: bool = False) -> None:
 _add("cpu", 30, is_fallback=True)
 _add("wasm", 20)
 _add("reference", 10, is_fallback=True)
+_add("webgl", -10)

@@ -60,10 +60,11 @@ def require_equal(name, got, expected):
         raise SystemExit(f"{name} disagrees with cpu")
 
 
-def growth(rounds):
-    sizes = 10**4, 10**5, 10**6, 10**7
-    print("| Workload | 10^4, ms | 10^5 | 10^6 | 10^7 | Worst growth | `cpu` at 10^7, ms |")
-    print("| --- |" + " --: |" * 6)
+def growth(rounds, largest):
+    sizes = [10**power for power in range(4, largest + 1)]
+    heads = " | ".join(f"10^{power}, ms" for power in range(4, largest + 1))
+    print(f"| Workload | {heads} | Worst growth | `cpu` at 10^{largest}, ms |")
+    print("| --- |" + " --: |" * (len(sizes) + 2))
     met = True
     for name, make in WORKLOADS.items():
         calls = {f"strew {size}": resident("webgl", *make(size)) for size in sizes}
@@ -145,13 +146,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["growth", "tfjs"])
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--largest", type=int, choices=[5, 6, 7], default=6, help="a power of ten")
     options = parser.parse_args()
     print(timing.hardware())
     met = True
     if options.only != "tfjs":
         renderer = registry.resolve("webgl").backend.describe()["renderer"]
         print(f"\n{renderer}\n")
-        met &= growth(options.rounds)
+        met &= growth(options.rounds, options.largest)
         print()
         if any(word in renderer.lower() for word in SOFTWARE):
             print("The renderer is software, so PyTorch's CUDA ops are left out.")

@@ -2,6 +2,7 @@
 // textures beforehand, the programs are compiled, and the time ends when the result is read back.
 
 async function race({ name, ids, updates, rounds, commands }) {
+  tf.env().set("SOFTWARE_WEBGL_ENABLED", true);
   tf.env().set("WEBGL_CPU_FORWARD", false);
   if (!(await tf.setBackend("webgl"))) throw new Error("TensorFlow.js has no webgl backend here");
   const size = ids.length;

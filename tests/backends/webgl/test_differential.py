@@ -11,12 +11,15 @@ import strew
 from strew._backends.webgl import device, reductions
 
 from ...differential.calls import CALLS
+from ...differential.coverage import MOVERS, REDUCERS
 from ...differential.draw import Draw
 from ...differential.test_backends_agree import attempt, compare
 from ...support import live_storage, require
 
 
-@pytest.mark.parametrize("make", CALLS, ids=lambda make: make.__name__)
+@pytest.mark.parametrize(
+    "make", [m for m in CALLS if m.__name__ in {*MOVERS, *REDUCERS}], ids=lambda m: m.__name__
+)
 @given(random=st.randoms(use_true_random=True))
 def test_any_layout_and_any_way_to_draw(make, random):
     require("webgl")

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..._base import dtypes
-from ..._base.plans import IndexedPlan, Plan, Reduction, ScatterPlan
+from ..._base.indexing import Indexing
+from ..._base.plans import IndexedPlan, ListedPlan, Plan, Reduction, ScatterPlan
 
 MOVES = "all but strings"
 REDUCTIONS = "all but strings, prod, and sums in float64"
+LISTED = "as ScatterNd; integer and float32 weights"
 
 
 def moves(plan: Plan) -> str | None:
@@ -14,22 +18,40 @@ def moves(plan: Plan) -> str | None:
 
 
 def indexed(plan: IndexedPlan) -> str | None:
-    # Any other result with so long an axis is past the device's limits, which is an error.
-    if plan.nbytes == 0 and max(plan.indexing.dims, default=0) >= 2**31:
-        return "shaders cannot address an axis of 2^31 or more"
-    return moves(plan)
+    return moves(plan) or _unaddressable(plan, plan.indexing)
 
 
 def scatter(plan: ScatterPlan) -> str | None:
-    return indexed(plan) or arithmetic(plan.reduction, plan.indexing.count)
+    return indexed(plan) or _arithmetic(plan.reduction, plan.indexing.group + 1)
 
 
-def arithmetic(reduction: Reduction, terms: int) -> str | None:
+def listed(plan: ListedPlan) -> str | None:
+    reduction = plan.reduction
+    if reason := scatter(plan) or _unaddressable(plan, plan.source):
+        return reason
+    if not plan.heads:
+        return None
+    if reduction.name in ("first", "last"):
+        return f"{reduction.name} with weights has no shader"
+    real_weights = reduction.accumulator == np.complex64 and reduction.name != "sum"
+    if reduction.accumulator.kind in "biu" or reduction.accumulator == np.float32 or real_weights:
+        return None
+    return f"GL cannot multiply {reduction.accumulator.name} weights exactly"
+
+
+def _unaddressable(plan: Plan, indexing: Indexing) -> str | None:
+    # Unless the table is empty, such sizes are past the device's limits, which is an error.
+    if 0 in (plan.nbytes, indexing.cells) and max((indexing.cells, *indexing.dims)) >= 2**31:
+        return "shaders cannot address 2^31 cells or more"
+    return None
+
+
+def _arithmetic(reduction: Reduction, terms: int) -> str | None:
     """`terms` is the most values that one cell may combine."""
     name, cast, accumulator = reduction.name, reduction.cast, reduction.accumulator
     if name == "prod" and cast.kind != "b":
         return "GL's blending cannot multiply exactly"
-    if name not in ("sum", "mean") or accumulator.name not in ("float64", "complex128"):
+    if name not in ("sum", "mean", "sqrtn") or accumulator.name not in ("float64", "complex128"):
         return None
     if cast.kind not in "biu":
         return f"GL cannot add in {accumulator.name}"

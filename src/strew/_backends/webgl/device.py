@@ -47,15 +47,19 @@ class DeviceArray:
 
 
 class Rows(NamedTuple):
-    """Rows of a flat target to draw, one after another: row `ids[p]` for each p in `positions`."""
+    """Rows of a flat target to draw, one after another: row `ids[p]` for each p in `positions`.
+
+    A shader that reads updates takes them from row `sources[p]`, or else from row p.
+    """
 
     ids: DeviceArray
     width: int
     positions: range
+    sources: DeviceArray | None = None
 
     @classmethod
-    def of(cls, ids: DeviceArray, width: int = 1) -> Rows:
-        return cls(ids, width, range(ids.size))
+    def of(cls, ids: DeviceArray, width: int = 1, sources: DeviceArray | None = None) -> Rows:
+        return cls(ids, width, range(ids.size), sources)
 
     def part(self, which: slice) -> Rows:
         return self._replace(positions=self.positions[which])
@@ -105,13 +109,26 @@ class Device:
         ).tolist()
         return values
 
-    def copy(self, target: DeviceArray, x: DeviceArray) -> DeviceArray:
+    def copy(self, target: DeviceArray, x: DeviceArray, over: Rows | None = None) -> DeviceArray:
         """Write x's elements into an array of any shape and layout."""
-        self.draw("pack" if target.packed else "copy", target, x=x, offset=0)
+        self.draw("pack" if target.packed else "copy", target, over, x=x, offset=0)
         return target
 
     def unpacked(self, x: DeviceArray) -> DeviceArray:
         return self.copy(self.empty(x.shape, x.dtype), x) if x.packed else x
+
+    def take(
+        self,
+        x: DeviceArray,
+        picks: DeviceArray,
+        width: int,
+        otherwise: DeviceArray,
+        over: Rows | None = None,
+        aligned: bool = False,
+    ) -> DeviceArray:
+        """Row `picks[i]` of x for each i, or row i if `aligned`. NONE picks from `otherwise`."""
+        inputs = {"x": x, "picks": picks, "otherwise": otherwise, "aligned": int(aligned)}
+        return self.map("take", picks.size * width, x.dtype, over, width=width, **inputs)
 
     def map(
         self, shader: str, size: int, dtype: DType, over: Rows | None = None, /, **inputs: Any
@@ -147,6 +164,7 @@ class Device:
             vertex, primitive, per_row = "spans", "TRIANGLES", 3 * lines
         inputs |= {"row_ids": over.ids, "row_width": over.width, "lines": lines}
         inputs |= {"direction": over.positions.step % 2**32, "target_height": format.height}
+        inputs |= {"sources": over.sources or over.ids, "listed": int(over.sources is not None)}
         step = max(MOST_VERTICES // per_row, 1)
         for start in range(0, len(over.positions), step):
             positions = over.positions[start : start + step]
@@ -171,6 +189,8 @@ class Device:
                 uniforms[f"{name}_form"] = value.form()
                 if value.packed:
                     enabled.append(f"{name.upper()}_PACKED")
+                if (given := f"HAS_{name.upper()}") in programs.switches(fragment):
+                    enabled.append(given)
             else:
                 uniforms[name] = value
         assert set(enabled) <= set(programs.switches(fragment)), (fragment, enabled)

@@ -55,7 +55,7 @@ def first_bad(gl: Device, ids: DeviceArray) -> int | None:
 
 
 def winners(
-    gl: Device, ids: DeviceArray, cells: int, first: bool = False, over: Rows | None = None
+    gl: Device, ids: DeviceArray, cells: int, first: bool, over: Rows | None
 ) -> DeviceArray:
     """For each cell, the position of the last or first id that reaches it, or NONE."""
     result = gl.full(cells, NOTHING, over)

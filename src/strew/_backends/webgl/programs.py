@@ -14,7 +14,7 @@ _ROWS = ("points", "spans")
 
 # Each fragment shader, with the vertex shaders that it runs behind.
 PROGRAMS = {
-    "add_floats": _ROWS,
+    "add_floats": _WHOLE + _ROWS,
     "add_limbs": _ROWS,
     "append_digit": _WHOLE + _ROWS,
     "carry": _WHOLE + _ROWS,
@@ -24,11 +24,15 @@ PROGRAMS = {
     "divide": _WHOLE + _ROWS,
     "fill": _WHOLE + _ROWS,
     "float_bits": _WHOLE + _ROWS,
-    "max_digit": _ROWS,
+    "joined_runs": _WHOLE,
+    "max_digit": _WHOLE + _ROWS,
     "pack": _WHOLE,
+    "padded_runs": _WHOLE,
     "position": ("points", "find"),
+    "ragged_cells": _WHOLE,
     "ravel": _WHOLE,
     "repeats": _WHOLE,
+    "root": _WHOLE,
     "spread": _WHOLE,
     "take": _WHOLE + _ROWS,
 }
@@ -42,8 +46,9 @@ class Variant(NamedTuple):
 
 @functools.cache
 def switches(fragment: str) -> tuple[str, ...]:
-    """A shader's compile-time choices. X_PACKED is on when its array `x` is packed."""
-    return tuple(sorted(set(re.findall(r"\b[A-Z]+_PACKED\b", _text(f"{fragment}.frag.glsl")))))
+    """A shader's compile-time choices: X_PACKED if `x` is packed, and HAS_X if it is given."""
+    found = re.findall(r"\b(?:[A-Z]+_PACKED|HAS_[A-Z]+)\b", _text(f"{fragment}.frag.glsl"))
+    return tuple(sorted(set(found)))
 
 
 def variants() -> Iterator[Variant]:
@@ -62,6 +67,7 @@ def sources(variant: Variant, dialect: str = "300 es") -> tuple[str, str]:
     defines = "#define FRAGMENT\n" + "".join(
         f"#define {name} {str(name in variant.enabled).lower()}\n"
         for name in switches(variant.fragment)
+        if name in variant.enabled or name.endswith("_PACKED")
     )
     return (
         version + common + _text(f"{variant.vertex}.vert.glsl"),
@@ -71,5 +77,14 @@ def sources(variant: Variant, dialect: str = "300 es") -> tuple[str, str]:
 
 @functools.cache
 def _text(name: str) -> str:
-    text = (resources.files(__package__) / "shaders" / name).read_text("utf-8")
-    return re.sub(r'^#include "(.+)"$', lambda found: _text(found[1]), text, flags=re.MULTILINE)
+    """A file, with each file that it includes written out once."""
+    folder, seen = resources.files(__package__) / "shaders", set()
+
+    def expand(name: str) -> str:
+        if name in seen:
+            return ""
+        seen.add(name)
+        text = (folder / name).read_text("utf-8")
+        return re.sub(r'^#include "(.+)"$', lambda line: expand(line[1]), text, flags=re.MULTILINE)
+
+    return expand(name)

@@ -22,6 +22,14 @@ EXACT_BITS = 24
 CELLS_PER_ROW = 32
 
 
+class Terms(NamedTuple):
+    """What is combined in each cell."""
+
+    values: DeviceArray
+    weights: DeviceArray | None = None  # [updates, heads], which multiply the values.
+    own: DeviceArray | None = None  # Each cell's first operand.
+
+
 class Table(NamedTuple):
     """`cells` rows, the rows that updates go to, and the rows that matter (None for all)."""
 
@@ -35,9 +43,8 @@ class Table(NamedTuple):
         return self.cells * self.rows.width
 
     def with_width(self, width: int) -> Table:
-        rows, over = (r and r._replace(width=width) for r in (self.rows, self.over))
-        assert rows
-        return Table(self.gl, self.cells, rows, over)
+        over = self.over and self.over._replace(width=width)
+        return self._replace(rows=self.rows._replace(width=width), over=over)
 
     def narrowed(self) -> Table:
         """Where few rows are updated, keep every pass to those."""
@@ -47,81 +54,104 @@ class Table(NamedTuple):
     def map(self, shader: str, dtype: DType, /, **inputs: Any) -> DeviceArray:
         return self.gl.map(shader, self.size, dtype, self.over, **inputs)
 
-    def zeros(self, dtype: DType) -> DeviceArray:
-        return self.gl.full(self.size, np.zeros((), dtype), self.over)
-
-    def blend(self, shader: str, equation: str, channels: int, /, **inputs: Any) -> DeviceArray:
-        """Blend the updates into floats that start at zero."""
-        target = self.gl.floats(self.size, channels)
-        self.gl.draw("clear", target, self.over)
-        self.gl.draw(shader, target, self.rows, equation, **inputs)
+    def blend(
+        self,
+        shader: str,
+        equation: str,
+        channels: int,
+        terms: Terms,
+        /,
+        **inputs: Any,
+    ) -> DeviceArray:
+        """Blend the terms into floats that start at zero."""
+        gl, values = self.gl, terms.values
+        target = gl.floats(self.size, channels)
+        if terms.own is None:
+            gl.draw("clear", target, self.over)
+        else:
+            in_place = self.over and self.over._replace(sources=self.over.ids)
+            gl.draw(shader, target, in_place, values=terms.own, **inputs)
+        if terms.weights is not None:
+            heads = terms.weights.size // self.rows.ids.size
+            inputs |= {"weights": terms.weights, "values_type": type_of(values.dtype)}
+            inputs |= {"heads": heads, "head_width": self.rows.width // heads}
+        gl.draw(shader, target, self.rows, equation, values=values, **inputs)
         return target
 
 
-def reduce(table: Table, reduction: Reduction, values: DeviceArray) -> DeviceArray:
-    """The result in each cell that an update reaches. `values` have been cast."""
-    gl, accumulator = table.gl, reduction.accumulator
+def reduce(table: Table, reduction: Reduction, terms: Terms) -> DeviceArray:
+    """The result in each cell that an update reaches. The values have been cast."""
+    gl, name, accumulator = table.gl, reduction.name, reduction.accumulator
+    divides = name in ("mean", "sqrtn")
     # `coverage` admits a float64 mean of integers only where no partial sum would round.
-    exact_mean = reduction.name == "mean" and accumulator == FLOAT64
-    values = convert(gl, values, INT64 if exact_mean else accumulator)
+    dtype = INT64 if divides and accumulator == FLOAT64 else accumulator
+    own = terms.own and convert(gl, terms.own, dtype, table.over)
+    terms = Terms(convert(gl, terms.values, dtype), terms.weights, own)
 
-    if accumulator.kind == "b":
-        totals = extreme(table, values, reduction.name in ("min", "prod"))
-    elif reduction.name in ("min", "max"):
-        totals = extreme(table, values, reduction.name == "min")
-    elif values.dtype.kind in "iu":
-        totals = integer_sum(table, values, values.dtype)
+    if dtype.kind == "b" or name in ("min", "max"):
+        totals = extreme(table, terms, is_min=name in ("min", "prod"))
+    elif dtype.kind in "iu":
+        totals = integer_sum(table, terms, dtype)
     else:
-        totals = float_sum(table, values)
+        totals = float_sum(table, terms)
 
-    if reduction.name == "mean":
+    if divides:
         totals = convert(gl, totals, accumulator, table.over)
-        per_cell = table.with_width(1)
-        divisors = convert(gl, count(per_cell), accumulator, per_cell.over)
-        inputs = {"totals": totals, "divisors": divisors, "width": table.rows.width}
+        divisors = _divisors(table, terms, dtypes.real(accumulator), root=name == "sqrtn")
+        inputs = {"totals": totals, "divisors": divisors, "width": table.size // divisors.size}
         totals = table.map("divide", accumulator, type=type_of(accumulator), **inputs)
     return convert(gl, totals, reduction.result, table.over)
 
 
-def float_sum(table: Table, values: DeviceArray) -> DeviceArray:
+def _divisors(table: Table, terms: Terms, dtype: DType, root: bool) -> DeviceArray:
+    """One for each cell, or for each of its heads."""
+    gl, weights = table.gl, terms.weights
+    table = table._replace(rows=table.rows._replace(sources=None))
+    if weights is None:
+        table, one = table.with_width(1), np.ones((), np.uint8)
+        own = terms.own and gl.full(1, one)
+        counts = integer_sum(table, Terms(gl.full(1, one), own=own), UINT32, largest_byte=1)
+        sums = convert(gl, counts, dtype, table.over)
+    else:
+        table = table.with_width(weights.size // table.rows.ids.size)
+        sums = float_sum(table, Terms(weights, weights if root else None))
+    return table.map("root", dtype, x=sums, type=type_of(dtype)) if root else sums
+
+
+def float_sum(table: Table, terms: Terms) -> DeviceArray:
     """Of float32 or complex64, in input order."""
-    sums = table.blend("add_floats", "FUNC_ADD", values.dtype.itemsize // 4, values=values)
-    return table.map("float_bits", values.dtype, sums=sums)
+    dtype = terms.values.dtype
+    sums = table.blend("add_floats", "FUNC_ADD", dtype.itemsize // 4, terms)
+    return table.map("float_bits", dtype, sums=sums)
 
 
-def integer_sum(
-    table: Table, values: DeviceArray, dtype: DType, largest_byte: int = 255
-) -> DeviceArray:
+def integer_sum(table: Table, terms: Terms, dtype: DType, largest_byte: int = 255) -> DeviceArray:
     """Sum the bytes of the values apart, and carry before any sum of bytes could round."""
-    totals = table.zeros(dtype)
-    limb_count = min(values.dtype.itemsize, 4)
+    gl, itemsize = table.gl, terms.values.dtype.itemsize
+    totals = table.map("copy", dtype, x=terms.own or gl.full(1, dtypes.zero(dtype)), offset=0)
+    terms, limb_count = terms._replace(own=None), min(itemsize, 4)
     step = 2**EXACT_BITS // largest_byte
     for start in range(0, len(table.rows.positions), step):
         # To carry in every cell after every batch would take updates x cells.
         batch = table._replace(rows=table.rows.part(slice(start, start + step))).narrowed()
-        for word in range(-(-values.dtype.itemsize // 4)):
-            limbs = batch.blend("add_limbs", "FUNC_ADD", limb_count, values=values, word=word)
+        for word in range(-(-itemsize // 4)):
+            limbs = batch.blend("add_limbs", "FUNC_ADD", limb_count, terms, word=word)
             inputs = {"limb_count": limb_count, "word": word, "bits": 8 * dtype.itemsize}
             carried = batch.map("carry", dtype, totals=totals, limbs=limbs, **inputs)
             if batch.over is table.over:
                 totals = carried
             else:
-                table.gl.draw("copy", totals, batch.over, x=carried, offset=0)
+                gl.copy(totals, carried, batch.over)
             del limbs, carried
     return totals
 
 
-def count(table: Table) -> DeviceArray:
-    one = table.gl.full(1, np.ones((), np.uint8))
-    return integer_sum(table, one, UINT32, largest_byte=1)
-
-
-def extreme(table: Table, values: DeviceArray, is_min: bool) -> DeviceArray:
+def extreme(table: Table, terms: Terms, is_min: bool) -> DeviceArray:
     """Find the best key 24 bits at a time. MIN and MAX on the floats themselves would lose NaNs."""
-    dtype = values.dtype
+    dtype = terms.values.dtype
     keys = {"type": type_of(dtype), "is_min": int(is_min)}
     best = table.gl.full(1, dtypes.zero(dtype))
     for shift in reversed(range(0, 8 * dtype.itemsize, EXACT_BITS)):
-        digits = table.blend("max_digit", "MAX", 1, values=values, best=best, shift=shift, **keys)
+        digits = table.blend("max_digit", "MAX", 1, terms, best=best, shift=shift, **keys)
         best = table.map("append_digit", dtype, best=best, digits=digits, shift=shift, **keys)
     return best

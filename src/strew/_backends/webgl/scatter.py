@@ -2,46 +2,104 @@
 
 from __future__ import annotations
 
-from ..._base.plans import OneHotPlan, ScatterPlan
-from .device import Device, DeviceArray, Rows, words
-from .indexing import cell_ids, check_no_repeats, winners
-from .numbers import convert
-from .reductions import Table, reduce
-from .reshape import shaped
+from math import prod
 
-MOVES = ("first", "last", "raise")
+from ..._base import dtypes
+from ..._base.errors import Problem
+from ..._base.plans import ListedPlan, MultiHotPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
+from .device import UINT32, Device, DeviceArray, Rows, words
+from .indexing import NOTHING, cell_ids, check_no_repeats, winners
+from .numbers import convert
+from .reductions import Table, Terms, reduce
+from .reshape import shaped
 
 
 def scatter(
     gl: Device, plan: ScatterPlan, indices: DeviceArray, updates: DeviceArray
 ) -> DeviceArray:
-    gl.pool.require(plan.indexing.cells * plan.width)
-    ids = cell_ids(gl, plan.indexing, indices)
-    table = Table(gl, plan.indexing.cells, Rows.of(ids, plan.width))
-    if table.size == 0 or ids.size == 0:
-        flat = gl.full(table.size, plan.reduction.default)
-    else:
-        flat = _combine(table, plan, convert(gl, updates, plan.reduction.cast))
+    flat = _combine(_table(gl, plan, indices), plan.reduction, Terms(updates))
     return shaped(gl, plan, flat, indices, updates)
 
 
-def _combine(table: Table, plan: ScatterPlan, values: DeviceArray) -> DeviceArray:
-    gl, reduction, ids = table.gl, plan.reduction, table.rows.ids
-    moves = reduction.name in MOVES
+def scatter_update(
+    gl: Device,
+    plan: UpdatePlan,
+    indices: DeviceArray,
+    updates: DeviceArray,
+    x: DeviceArray,
+    out: DeviceArray | None = None,
+) -> DeviceArray:
+    table = _table(gl, plan, indices)
+    if plan.include_self and plan.reduction.name == "first":
+        table = table._replace(rows=table.rows.part(slice(0)))
+    if out is x and not x.packed:  # A draw cannot change one channel of a packed texel.
+        table = table.narrowed()
+    terms = Terms(updates, own=x if plan.include_self else None)
+    flat = _combine(table, plan.reduction, terms, convert(gl, x, plan.dtype))
+    if out is None:
+        return shaped(gl, plan, flat, indices, updates, x)
+    return gl.copy(out, flat, table.over)
+
+
+def sparse_segment_reduce(
+    gl: Device,
+    plan: ListedPlan,
+    segment_ids: DeviceArray,
+    data: DeviceArray,
+    indices: DeviceArray,
+    *weights: DeviceArray,
+) -> DeviceArray:
+    sources = cell_ids(gl, plan.source, indices, Problem.BAD_SOURCE_INDEX)
+    table = _table(gl, plan, segment_ids)
+    ids = table.rows.ids
+    if plan.source.mode == "drop":
+        ids = gl.take(ids, sources, 1, gl.full(1, NOTHING), aligned=True)
+    table = table._replace(rows=Rows.of(ids, plan.width, sources))
+    flat = _combine(table, plan.reduction, Terms(data, *map(gl.unpacked, weights)))
+    return shaped(gl, plan, flat, segment_ids, data, indices, *weights)
+
+
+def _table(gl: Device, plan: ScatterPlan, indices: DeviceArray) -> Table:
+    gl.pool.require(prod(plan.shape))
+    ids = cell_ids(gl, plan.indexing, indices)
+    return Table(gl, plan.indexing.cells, Rows.of(ids, plan.width))
+
+
+def _combine(
+    table: Table, reduction: Reduction, terms: Terms, base: DeviceArray | None = None
+) -> DeviceArray:
+    """A new flat table. Cells that nothing reaches hold what `base` does, or the default."""
+    gl, name, rows = table.gl, reduction.name, table.rows
+    otherwise = base or gl.full(1, reduction.default)
+    if table.size == 0 or not rows.positions:
+        return table.map("copy", reduction.result, x=otherwise, offset=0)
+
+    values = convert(gl, terms.values, reduction.cast)
+    moves = name in ("first", "last", "raise")
     if not moves:
-        values = reduce(table, reduction, values)
-        if reduction.name in ("sum", "mean") and not any(words(reduction.default)):
+        values = reduce(table, reduction, terms._replace(values=values))
+        if name in ("sum", "mean", "sqrtn") and not (base or any(words(reduction.default))):
             return values  # Cells that nothing reached hold zero already.
-    picks = winners(gl, ids, table.cells, first=reduction.name != "last")
-    if reduction.name == "raise":
-        check_no_repeats(gl, ids, picks)
-    inputs = {"x": values, "otherwise": gl.full(1, reduction.default), "picks": picks}
-    return table.map("take", plan.dtype, width=plan.width, aligned=int(not moves), **inputs)
+
+    picks = winners(gl, rows.ids, table.cells, name != "last", table.with_width(1).over)
+    if name == "raise":
+        check_no_repeats(gl, rows.ids, picks)
+    if moves and rows.sources:
+        picks = gl.take(rows.sources, picks, 1, gl.full(1, NOTHING))
+    return gl.take(values, picks, rows.width, otherwise, table.over, aligned=not moves)
 
 
 def one_hot(gl: Device, plan: OneHotPlan, indices: DeviceArray) -> DeviceArray:
-    gl.pool.require(plan.indexing.cells)
-    ids = cell_ids(gl, plan.indexing, indices)
-    flat = gl.full(plan.indexing.cells, plan.off)
-    gl.draw("fill", flat, Rows.of(ids), value=words(plan.on))
+    flat = gl.full(prod(plan.shape), plan.off)
+    gl.draw("fill", flat, Rows.of(cell_ids(gl, plan.indexing, indices)), value=words(plan.on))
     return shaped(gl, plan, flat, indices)
+
+
+def multi_hot(
+    gl: Device, plan: MultiHotPlan, values: DeviceArray, splits: DeviceArray
+) -> DeviceArray:
+    flat = gl.full(prod(plan.shape), dtypes.zero(plan.dtype))
+    inputs = {"columns": cell_ids(gl, plan.indexing, values), "splits": splits}
+    ids = gl.map("ragged_cells", values.size, UINT32, depth=plan.shape[1], **inputs)
+    gl.draw("fill", flat, Rows.of(ids), value=words(plan.on))
+    return shaped(gl, plan, flat, values)

@@ -4,5 +4,5 @@
 out vec4 result;
 
 void main() {
-  result = vec4(uintBitsToFloat(update().xy), 0.0, 0.0);
+  result = vec4(uintBitsToFloat(update()), 0.0, 0.0);
 }

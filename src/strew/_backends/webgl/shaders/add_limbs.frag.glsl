@@ -5,6 +5,6 @@ uniform uint word;
 out vec4 result;
 
 void main() {
-  uvec4 value = update();
+  uvec2 value = update();
   result = vec4((uvec4(word == 0u ? value.x : value.y) >> uvec4(0u, 8u, 16u, 24u)) & 255u);
 }

@@ -8,7 +8,7 @@ uniform uint shift;
 out vec4 result;
 
 void main() {
-  uvec2 key = shift_right(to_key(update().xy), shift);
+  uvec2 key = shift_right(to_key(update()), shift);
   bool tied = shift_right(key, 24u) == item(best, best_form, here()).xy;
   result = vec4(tied ? key.x & 0xffffffu : 0u);
 }

@@ -3,6 +3,9 @@
 
 uniform usampler2D row_ids;
 uniform uvec4 row_ids_form;
+uniform usampler2D sources;
+uniform uvec4 sources_form;
+uniform uint listed;  // The values come from row sources[position], not from row `position`.
 uniform uint row_width;
 uniform uint first_position;
 uniform uint direction;  // 1, or -1 to draw in reverse.
@@ -10,6 +13,7 @@ uniform uint target_height;
 
 flat out uint position;
 flat out uint row_start;
+flat out uint source_start;
 
 const vec4 CLIPPED = vec4(2.0, 2.0, 2.0, 1.0);
 
@@ -18,6 +22,7 @@ bool begin_row(uint n) {
   position = first_position + n * direction;
   uint id = item(row_ids, row_ids_form, position).x;
   row_start = id * row_width;
+  source_start = (listed != 0u ? item(sources, sources_form, position).x : position) * row_width;
   return id != NONE;
 }
 

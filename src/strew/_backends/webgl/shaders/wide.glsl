@@ -12,6 +12,14 @@ uvec2 negate(uvec2 a) {
   return add(~a, ONE);
 }
 
+// The low 64 bits of the product.
+uvec2 multiply(uvec2 a, uvec2 b) {
+  uint a0 = a.x & 0xffffu, a1 = a.x >> 16, b0 = b.x & 0xffffu, b1 = b.x >> 16;
+  uint middle = a1 * b0 + (a0 * b0 >> 16);
+  uint high = a1 * b1 + (middle >> 16) + ((a0 * b1 + (middle & 0xffffu)) >> 16);
+  return uvec2(a.x * b.x, high + a.x * b.y + a.y * b.x);
+}
+
 bool less(uvec2 a, uvec2 b) {
   return a.y < b.y || (a.y == b.y && a.x < b.x);
 }

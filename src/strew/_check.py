@@ -20,6 +20,8 @@ from ._engine.profile import profile
 from ._engine.scope import use_backend
 from ._ops.create import tensor
 
+_ARITHMETIC = ("sum", "mean", "sqrtn", "prod")
+
 
 class Case(NamedTuple):
     op: str
@@ -29,7 +31,10 @@ class Case(NamedTuple):
 
     def __str__(self) -> str:
         arguments = [f"{x.dtype}{list(x.shape)}" for x in self.arrays]
-        arguments += [f"{name}={value!r}" for name, value in self.options.items()]
+        arguments += [
+            f"{name}={'...' if isinstance(value, np.ndarray) else repr(value)}"
+            for name, value in self.options.items()
+        ]
         return f"{self.op}({', '.join(arguments)}){', packed' * self.packed}"
 
 
@@ -95,7 +100,7 @@ def _difference(case: Case, got: list[Array] | str, expected: list[Array] | str)
             return f"gave {a.dtype}{list(a.shape)}, not {b.dtype}{list(b.shape)}"
         a, b = a.ravel(), b.ravel()
         differs = a.view(f"V{a.itemsize}") != b.view(f"V{a.itemsize}")
-        if a.dtype.kind in "fc" and case.options.get("reduce") in ("sum", "mean", "prod"):
+        if a.dtype.kind in "fc" and case.options.get("reduce") in _ARITHMETIC:
             differs &= ~(np.isnan(a) & np.isnan(b))  # IEEE 754 leaves open which NaN comes out.
         if differs.any():
             at = int(differs.argmax())
@@ -141,6 +146,22 @@ def cases() -> Iterator[Case]:
     for mode in "raise", "drop", "wrap", "clip":
         for indices in far, far.astype("u8"), far.astype("i1"):
             yield Case("one_hot", (indices,), {"depth": 7, "axis": 1, "mode": mode})
+
+    table, bags = values((9, 6), "f4"), rng.integers(0, 12, 60)
+    yield Case("gather", (table, points[:, 0] - 2), {"axis": 1, "mode": "drop"}, packed=True)
+    yield Case("gather_nd", (values((9, 9, 5), "i8"), points), {})
+    yield Case("bincount", (ids.reshape(4, -1),), {})
+    for reduce in "sum", "mean", "max", "last":
+        yield Case(
+            "scatter_update", (table, points[:5, 0], values((5, 6), "f4")), {"reduce": reduce}
+        )
+    for reduce in "sum", "mean", "sqrtn":
+        options = {"reduce": reduce, "weights": rng.random(60, np.float32)}
+        yield Case("sparse_segment_reduce", (table, points[:, 0], bags), options)
+    splits = np.array([0, 0, 7, 8, 8, 60, 60])
+    yield Case("multi_hot", (bags, splits), {"depth": 12})
+    yield Case("ragged_to_dense", (points, splits), {"default_value": -1, "shape": (7, 9, 2)})
+    yield Case("ragged_gather", (points, splits, np.array([4, 0, 1, 4])), {})
 
     for old, new in ((9, 1), (3, 3, 1)), ((3, 5, 7), (15, 7)), ((2, 4, 3), (8, 3)):
         yield Case("reshape", (values(old, "i4"),), {"shape": new}, packed=True)

@@ -33,10 +33,10 @@ def test_a_default_leaves_the_values_exact(gl, reduce, default):
     assert_same(result, f32([default, 0.1]))
 
 
-@pytest.mark.parametrize("cells", [3, 2_200_000])
+@pytest.mark.parametrize(("cells", "run"), [(3, 140_000), (2_200_000, 140_000), (70_000, 65_000)])
 @pytest.mark.parametrize("dtype", ["i1", "i4", "u8"])
-def test_integer_sums_carry_before_a_float_would_round(gl, dtype, cells):
-    ids = np.arange(150_001) // 140_000
+def test_integer_sums_carry_before_a_float_would_round(gl, dtype, cells, run):
+    ids = np.arange(150_001) // run
     values = np.full(len(ids), -1).astype(dtype)
     expected = np.zeros(cells, dtype)
     np.add.at(expected, ids, values)
@@ -59,6 +59,19 @@ def test_division_is_correctly_rounded(gl, dtype):
     got = gl.download(gl.run(lambda device: device.map("divide", len(a), dtype, **inputs)))
     with np.errstate(all="ignore"):
         assert_same(got, np.where(b == 0, 0, a / b), any_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)
+def test_square_roots_are_correctly_rounded(gl, dtype):
+    x = np.abs(np.concatenate([noise(100_000, dtype), np.arange(5000, dtype=dtype)]))
+    inputs = {"x": gl.upload(x), "type": type_of(dtype)}
+    got = gl.download(gl.run(lambda device: device.map("root", len(x), dtype, **inputs)))
+    with np.errstate(invalid="ignore"):
+        assert_same(got, np.sqrt(x), any_nan=True)
+
+
+def test_counts_pass_2_to_the_24(gl):
+    assert strew.bincount(np.zeros(2**24 + 3, np.uint8), 2).tolist() == [2**24 + 3, 0]
 
 
 @pytest.mark.parametrize("reduce", ["min", "max"])

@@ -33,6 +33,7 @@ PROGRAMS = {
     "ravel": _WHOLE,
     "repeats": _WHOLE,
     "root": _WHOLE,
+    "rounded": _WHOLE,
     "spread": _WHOLE,
     "take": _WHOLE + _ROWS,
 }

@@ -1,7 +1,7 @@
 """Exact arithmetic from blending, which has only float32 ADD and MAX to offer.
 
-Every function draws each update once for each pass, and makes a fixed number of passes over the
-table, so the time is linear in updates plus cells.
+Each function draws an update a bounded number of times, and covers no more cells than a bounded
+multiple of the updates and the table, so its time is linear in those.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from ..._base import dtypes
 from ..._base.dtypes import FLOAT64, INT64, DType
 from ..._base.plans import Reduction
 from .device import UINT32, Device, DeviceArray, Rows
+from .indexing import first_bad
 from .numbers import convert, type_of
 
 # float32 holds every integer up to 2^24.
@@ -127,22 +128,33 @@ def float_sum(table: Table, terms: Terms) -> DeviceArray:
 
 def integer_sum(table: Table, terms: Terms, dtype: DType, largest_byte: int = 255) -> DeviceArray:
     """Sum the bytes of the values apart, and carry before any sum of bytes could round."""
-    gl, itemsize = table.gl, terms.values.dtype.itemsize
+    gl, count = table.gl, len(table.rows.positions)
     totals = table.map("copy", dtype, x=terms.own or gl.full(1, dtypes.zero(dtype)), offset=0)
-    terms, limb_count = terms._replace(own=None), min(itemsize, 4)
-    step = 2**EXACT_BITS // largest_byte
-    for start in range(0, len(table.rows.positions), step):
+    terms, step = terms._replace(own=None), 2**EXACT_BITS // largest_byte
+    # A cell of a large table seldom gets a whole batch of updates, so first try them all at once.
+    large = table.over is None and min(count, table.cells) > step
+    if large and (at_once := _add_batch(table, terms, totals, may_round=True)):
+        return at_once
+    for start in range(0, count, step):
         # To carry in every cell after every batch would take updates x cells.
         batch = table._replace(rows=table.rows.part(slice(start, start + step))).narrowed()
-        for word in range(-(-itemsize // 4)):
-            limbs = batch.blend("add_limbs", "FUNC_ADD", limb_count, terms, word=word)
-            inputs = {"limb_count": limb_count, "word": word, "bits": 8 * dtype.itemsize}
-            carried = batch.map("carry", dtype, totals=totals, limbs=limbs, **inputs)
-            if batch.over is table.over:
-                totals = carried
-            else:
-                gl.copy(totals, carried, batch.over)
-            del limbs, carried
+        added = _add_batch(batch, terms, totals)
+        assert added
+        totals = added if batch.over is table.over else gl.copy(totals, added, batch.over)
+    return totals
+
+
+def _add_batch(
+    table: Table, terms: Terms, totals: DeviceArray, may_round: bool = False
+) -> DeviceArray | None:
+    """New totals, or None if a sum of bytes did round."""
+    itemsize = terms.values.dtype.itemsize
+    sizes = {"limb_count": min(itemsize, 4), "bits": 8 * totals.dtype.itemsize}
+    for word in range(-(-itemsize // 4)):
+        limbs = table.blend("add_limbs", "FUNC_ADD", sizes["limb_count"], terms, word=word)
+        if may_round and first_bad(table.gl, table.map("rounded", UINT32, limbs=limbs)) is not None:
+            return None
+        totals = table.map("carry", totals.dtype, totals=totals, limbs=limbs, word=word, **sizes)
     return totals
 
 

@@ -24,7 +24,8 @@ WORKLOADS = {
 def main():
     strew.set_backend("cpu")
     print(
-        f"{timing.hardware()}\n\n| Workload | 1x, ms | 10x, ms | Growth |\n| --- | --: | --: | --: |"
+        f"{timing.hardware()}\n\n"
+        "| Workload | 1x, ms | 10x, ms | Growth |\n| --- | --: | --: | --: |"
     )
     for name, build in WORKLOADS.items():
         small, large = (

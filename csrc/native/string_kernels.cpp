@@ -4,15 +4,13 @@
 
 #include <nanobind/stl/vector.h>
 
-#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
-#include <numpy/arrayobject.h>
-
 #include <algorithm>
 #include <bit>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "arrays.h"
 
 namespace nb = nanobind;
 
@@ -290,7 +288,6 @@ void string_to_hash_bucket(nb::handle strings, uintptr_t address, uint64_t bucke
 
 void add_string_functions(nb::module_& module) {
   // Each source file has its own table of NumPy's functions.
-  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   module.def("string_split", string_split);
   module.def("string_ngrams", string_ngrams);
   module.def("string_to_hash_bucket", string_to_hash_bucket);

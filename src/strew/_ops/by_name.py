@@ -22,6 +22,7 @@ from .segment_reduce import segment_reduce
 from .softmax import segment_softmax
 from .sparse import dense_to_sparse, sparse_reshape
 from .sparse_segment import sparse_segment_reduce
+from .strings import string_ngrams, string_split, string_to_hash_bucket
 from .update import scatter_update
 
 # Built-in kernels trust their plans, so a call by name goes through the op that writes the plan.
@@ -43,6 +44,9 @@ _OPS: dict[str, Callable[..., Any]] = {
     "SparseReshape": sparse_reshape,
     "SparseSegmentReduce": sparse_segment_reduce,
     "SparseToDense": sparse_to_dense,
+    "StringNgrams": string_ngrams,
+    "StringSplit": string_split,
+    "StringToHashBucket": string_to_hash_bucket,
     "Unique": unique,
 }
 _INTERNAL = {"SortIndices"}

@@ -14,6 +14,7 @@ from .._base.string_plans import CELL_BYTES, HashPlan, NgramsPlan, SplitPlan
 from .._engine.dispatch import Call
 from .arrays import as_indices
 from .containers import Ragged, Sparse
+from .entry import public
 from .options import as_int, as_shape
 from .splits import as_splits, splits_from_lengths
 from .text import Text, as_text, as_utf8, naming_surrogates
@@ -22,6 +23,7 @@ from .text import Text, as_text, as_utf8, naming_surrogates
 _MAX_WIDTH = 2**60
 
 
+@public
 def string_split(
     strings: Any,
     delimiters: str | bytes = " ",
@@ -54,6 +56,7 @@ def string_split(
         return Sparse(indices, tokens, (len(text.flat), longest))
 
 
+@public
 def string_ngrams(
     tokens: Any,
     row_splits: Any,
@@ -144,6 +147,7 @@ def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array,
     return counts, int(nbytes)
 
 
+@public
 def string_to_hash_bucket(strings: Any, num_buckets: int, *, backend: str | None = None) -> Any:
     """Each string's bucket: FarmHash Fingerprint64 of its UTF-8 bytes, modulo `num_buckets`.
 

@@ -15,7 +15,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._engine.backend import Backend
 from ..compiled.abi import pack
 from .allocator import Allocator, Span, aligned
-from .instance import LIMIT, Instance, compile_module
+from .instance import LIMIT, PAGE, Instance, compile_module
 
 
 class Buffer:
@@ -111,7 +111,7 @@ class Wasm(Backend):
         with self._lock:
             self._collect()
             spare = len(self._instance.bytes) - self._instance.first_size - self._allocator.used
-            return max(0, spare)
+            return max(0, spare) // PAGE * PAGE
 
     def trim(self) -> None:
         """A linear memory cannot shrink, so move what is alive to a new one."""

@@ -67,6 +67,7 @@ class Instance:
         self.heap_base: int = struct.unpack_from("<q", self.bytes.data, self._mailbox + _HEAP_BASE)[
             0
         ]
+        self.reach(self.heap_base)
         self.first_size = len(self.bytes)
 
     def _take_view(self) -> None:

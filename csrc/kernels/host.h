@@ -23,8 +23,9 @@ class Host {
 
   // How many threads should share work that moves this many bytes. Small work gets one.
   size_t workers(uint64_t bytes) {
-    const uint64_t wanted = min<uint64_t>(bytes / threshold(kBytesPerWorker), kMostWorkers);
-    return wanted < 2 ? 1 : min(size_t(wanted), reserve_threads());
+    const uint64_t each = threshold(kBytesPerWorker);
+    if (bytes < 2 * each) return 1;
+    return min(size_t(min<uint64_t>(bytes / each, kMostWorkers)), reserve_threads());
   }
 
   // Calls body(task, worker) for each task, on up to `workers` threads, which claim them in order.
@@ -44,6 +45,7 @@ class Host {
   template <class Body>
   void parallel_ranges(size_t count, uint64_t bytes, Body body) {
     const size_t threads = workers(bytes), tasks = min(count, tasks_for(threads));
+    if (tasks == 1) return body(size_t{0}, count);
     parallel(tasks, threads, [&](size_t task, size_t) {
       body(share(count, task, tasks), share(count, task + 1, tasks));
     });

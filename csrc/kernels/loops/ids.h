@@ -14,12 +14,17 @@ bool ravel(const Byte* bytes, size_t count, const int64_t* __restrict dims, size
            Id* __restrict ids) {
   const Index* __restrict coordinates = reinterpret_cast<const Index*>(bytes);
   const size_t depth = kDepth ? kDepth : any_depth;
+  // Where ids have 32 bits, so can the comparison, which doubles the lanes of a vector.
+  constexpr bool kNarrow = sizeof(Id) == 4 && kSame<Index, int32_t>;
   Id any_bad = 0;
   for (size_t i = 0; i < count; ++i) {
     Id id = 0, bad = 0;
     for (size_t axis = 0; axis < depth; ++axis) {
-      const uint64_t coordinate = uint64_t(coordinates[i * depth + axis]);
-      bad |= coordinate >= uint64_t(dims[axis]) ? kDropped : 0;
+      const uint64_t coordinate = uint64_t(coordinates[i * depth + axis]),
+                     size = uint64_t(dims[axis]);
+      const bool outside =
+          kNarrow ? Id(coordinate) >= Id(min(size, uint64_t{1} << 31)) : coordinate >= size;
+      bad |= outside ? kDropped : 0;
       id = id * Id(dims[axis]) + Id(coordinate);
     }
     ids[i] = id | bad;

@@ -69,6 +69,9 @@ STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
                           STREW_LAMBDA { return (t.from ? t.from[i] : i) * t.source_stride; };
   const auto warm = [&](size_t i) STREW_LAMBDA {
     prefetch_row(t.table, target(i), t.row_bytes);
+#ifdef __wasm__
+    if (!t.from) return;  // A real load of rows that come in order would only hold things up.
+#endif
     prefetch_row(t.source, origin(i), t.row_bytes);
   };
   pipeline(t.count, t.far ? rows_ahead(t.row_bytes) : 0, warm,

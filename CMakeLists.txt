@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21...3.31)
 project(strew LANGUAGES NONE)
 
 option(STREW_WERROR "Treat compiler warnings as errors" OFF)
+option(STREW_SANITIZE "Build the cpu backend with AddressSanitizer and UBSan, and no wasm" OFF)
 
 set(kernel_dir ${PROJECT_SOURCE_DIR}/csrc/kernels)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_dir}/*.cpp ${kernel_dir}/scatter/*.cpp)
@@ -25,4 +26,8 @@ endfunction()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter
              OPTIONAL_COMPONENTS Development.Module NumPy)
 include(csrc/native/build.cmake)
-include(csrc/wasm/build.cmake)
+if(STREW_SANITIZE)
+  leave_out(wasm "a sanitizer build was asked for")
+else()
+  include(csrc/wasm/build.cmake)
+endif()

@@ -32,6 +32,11 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 set(native_flags ${kernel_flags} ${warning_flags})
+if(STREW_SANITIZE)
+  list(APPEND native_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize=vptr
+       -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 if(MSVC) # clang-cl
   list(TRANSFORM native_flags PREPEND "/clang:")
 endif()

@@ -1,0 +1,298 @@
+// Calls `strew_run` with shapes that fit and indices that may not. Each call runs twice, plainly
+// and then on threads with the widest loops, and both runs must give the same answer.
+//
+// With libFuzzer this is the fuzzer. With STREW_RANDOM_CALLS it makes that many random calls from
+// three threads at once, for ThreadSanitizer.
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "../../csrc/native/native_host.h"
+#include "request.h"
+
+namespace strew::fuzz {
+namespace {
+
+using Shape = Request::Shape;
+
+size_t width(Choices& c) { return c.among<size_t>({1, 1, 1, 0, 2, 3, 4, 16, 21, 70}); }
+bool is_half(Type type) { return type == Type::kF16 || type == Type::kBF16; }
+bool is_inexact(Type type) { return type >= Type::kF16; }
+
+void scatter(Request& r) {
+  Choices& c = r.choices;
+  const size_t form = c.below(3), row = width(c);
+  const auto targets = r.indexing(r.count(), form == 2 ? Shape::kPlain : Shape::kAny);
+  const Type cast = r.type(), source = form < 2 && c.below(4) == 0 ? Type(c.below(9)) : cast;
+  Reduce reduce = Reduce(c.below(form == 2 ? 9 : form == 1 ? 7 : 8));
+  const bool extreme = reduce == Reduce::kMin || reduce == Reduce::kMax;
+  if ((extreme && is_complex(cast)) || (form == 2 && reduce == Reduce::kRaise))
+    reduce = Reduce::kSum;
+  const bool averages = reduce == Reduce::kMean || reduce == Reduce::kSqrtN;
+  const bool moves = !averages && reduce >= Reduce::kFirst, weighted = form == 2 && c.flip();
+  const Type out = averages && !is_inexact(cast) ? Type::kF64 : cast;
+  const Type total = is_half(out) && (!moves || weighted) ? Type::kF32 : out;
+  const bool scalar = form < 2 && c.below(5) == 0;
+  const size_t fill = c.below(2);
+  r.put(row, scalar, reduce, source, cast, total, out, moves && total == out ? fill : 0, 0, fill,
+        0);
+
+  const size_t source_word = r.words.size();
+  r.values(form == 2 ? 0 : scalar ? 1 : targets.count * row, source);
+  r.output(targets.cells * row * size_of(out));
+  r.put(c.flip(), form);
+  if (form == 1) {
+    r.values(targets.cells * row, cast);
+    r.put(c.flip());
+  } else if (form == 2) {
+    r.values(r.indexing(targets.count, Shape::kPlain).cells * row, source);
+    r.words[source_word] = r.words.back();
+    r.words.back() = int64_t(row * size_of(source));
+    const Type weight = averages ? real_type(total) : total;
+    const size_t heads = row % 2 == 0 && row > 0 && c.flip() ? 2 : 1;
+    weighted ? r.values(targets.count * heads, weight) : r.put(0);
+    r.put(weight, heads);
+  }
+}
+
+void gather(Request& r) {
+  const auto rows = r.indexing(r.count(), Shape::kAny);
+  const size_t row = width(r.choices);
+  const Type type = r.type();
+  r.put(row, size_of(type), 1, 0);
+  r.values(rows.cells * row, type);
+  r.put(row * size_of(type));
+  r.output(rows.count * row * size_of(type));
+  r.put(r.choices.flip());
+}
+
+void fill_empty_rows(Request& r) {
+  Choices& c = r.choices;
+  const size_t entries = r.count(), rank = 1 + c.below(3), rows = c.below(900);
+  const Type index = c.among({Type::kI32, Type::kI64, Type::kU64}), type = r.type();
+  std::vector<int64_t> list(entries * rank), sorted = r.splits(entries + 1, rows ? rows - 1 : 0);
+  for (size_t i = 0; i < entries; ++i) list[i * rank] = sorted[i + 1];
+  if (entries && c.flip())
+    list[c.below(entries) * rank] = c.among<int64_t>({0, -1, int64_t(rows), INT64_MAX});
+  r.put(index, size_of(type), entries, rank, rows, 1, 0);
+  r.integers(list, index);
+  r.values(entries, type);
+  // Past the count, these two hold nothing that is promised, so they are not compared.
+  r.array((entries + rows) * rank * 8);
+  r.array((entries + rows) * size_of(type));
+  r.output(rows);
+  r.output(entries * 8);
+}
+
+void ragged_to_dense(Request& r) {
+  Choices& c = r.choices;
+  const size_t rows = r.count(), length = 1 + c.below(20), total = r.count(), row = 1 + c.below(3);
+  const Type type = r.type();
+  r.put(rows, length, total, row, size_of(type), 1, 0);
+  r.values(total * row, type);
+  std::vector<int64_t> splits = r.splits(rows, total);
+  if (c.flip())
+    splits[c.below(rows + 1)] = c.among<int64_t>({-1, 0, int64_t(total) + 1, INT64_MIN});
+  r.integers({splits.begin(), splits.end() - 1});
+  r.integers({splits.begin() + 1, splits.end()});
+  r.output(rows * length * row * size_of(type));
+}
+
+void ragged_gather(Request& r) {
+  const size_t rows = 1 + r.count(), total = r.count(), bytes = width(r.choices);
+  const std::vector<int64_t> splits = r.splits(rows, total);
+  std::vector<int64_t> starts(rows);
+  for (size_t i = 0; i < rows; ++i) starts[i] = int64_t(total) - splits[i + 1];
+  r.put(rows, bytes);
+  r.values(total * bytes, Type::kU8);
+  r.integers(starts);
+  r.integers(splits);
+  r.output(total * bytes);
+}
+
+void ragged_range(Request& r) {
+  const size_t rows = 1 + r.count(), total = r.count();
+  const Type type = Type(1 + r.choices.below(12));
+  r.put(rows, type);
+  r.values(rows, Type::kI64);
+  r.values(rows, Type::kI64);
+  r.integers(r.splits(rows, total));
+  r.output(total * size_of(type));
+}
+
+void multi_hot(Request& r) {
+  const auto columns = r.indexing(r.count(), Shape::kPlain);
+  const size_t rows = 1 + r.choices.below(40), item = size_of(r.type());
+  r.put(rows, item, 1, 0);
+  r.integers(r.splits(rows, columns.count));
+  r.output(rows * columns.cells * item);
+}
+
+void map_with_segments(Request& r) {
+  const auto segments = r.indexing(r.count(), Shape::kPlain);
+  const Type type = r.choices.among({Type::kF32, Type::kF64});
+  const size_t row = r.choices.among<size_t>({1, 3, 8, 40});
+  r.words[2] = int64_t(Mode::kRaise);
+  r.put(r.choices.below(3), type, row);
+  r.values(segments.count * row, type);
+  r.values(segments.cells * row, type);
+  r.output(segments.count * row * size_of(type));
+}
+
+void segment_statistic(Request& r) {
+  Choices& c = r.choices;
+  const auto segments = r.indexing(r.count(), Shape::kAny);
+  const size_t statistic = c.below(13), row = width(c);
+  const Type source = Type(c.below(13));
+  const bool spread = statistic == 10 || statistic == 11,
+             position = statistic == 8 || statistic == 9;
+  const Type compute = spread                 ? Type::kF64
+                       : position && c.flip() ? Type::kI64
+                                              : c.among({Type::kF32, Type::kF64});
+  const Type out = statistic >= 7 && statistic <= 9 ? Type::kI64 : compute;
+  r.put(row, std::max<size_t>(segments.count, 1), statistic, source, source, compute, out, c.flip(),
+        0, 1, 0);
+  r.values(segments.count * row, source);
+  r.output(segments.cells * row * size_of(out));
+}
+
+void sort_indices(Request& r) {
+  const auto entries = r.indexing(r.count(), Shape::kCoordinates);
+  r.output(entries.count * entries.depth * 8);
+  r.output(entries.count * 8);
+  r.output(entries.count * 8);
+}
+
+void sparse_reshape(Request& r) {
+  const size_t count = r.indexing(r.count(), Shape::kCoordinates).count;
+  r.put(2, 7, 1 + r.choices.below(900));
+  r.output(count * 16);
+}
+
+// The second of its two calls, with room for a number of entries that may be wrong.
+void dense_to_sparse(Request& r) {
+  Choices& c = r.choices;
+  const size_t rows = c.below(9), columns = r.count(), chunks = 1 + c.below(5);
+  const Type type = r.type();
+  r.put(type, rows * columns, 3, rows, 1, columns, c.below(2), 0);
+  r.values(rows * columns, type);
+  r.put(chunks);
+  const size_t room = c.below(rows * columns + 1);
+  r.integers(r.splits(chunks, room));
+  if (c.flip()) return r.put(0, 0);
+  r.output(room * 24);
+  r.output(room * size_of(type));
+}
+
+// A poor hash key makes values collide, which must cost only time.
+void hash_key(Request& r) {
+  r.put(r.choices.byte(), r.choices.among<uint64_t>({1, 0xD6E8FEB86659FD93}));
+}
+
+void unique(Request& r) {
+  Choices& c = r.choices;
+  const size_t length = r.count(), outer = c.among<size_t>({1, 1, 0, 2}),
+               inner = c.among<size_t>({1, 1, 0, 3, 40});
+  const Type type = r.type();
+  hash_key(r);
+  r.values(outer * length * inner, type);
+  r.put(type, outer, length, inner);
+  for (int i = 0; i < 3; ++i) r.output(length * 8);
+}
+
+void lookup(Request& r) {
+  const size_t count = r.count(), known = r.count();
+  const Type type = r.type();
+  hash_key(r);
+  r.put(type);
+  r.values(count, type);
+  r.put(count);
+  r.values(known, type);
+  r.put(known);
+  r.values(known, Type::kI64);
+  r.put(-1);
+  r.output(count * 8);
+}
+
+void convert(Request& r) {
+  const Type to = r.type(), from = r.type();
+  const size_t count = r.count();
+  r.put(to, from, count);
+  Byte* data = r.array(count * size_of(from));
+  for (size_t i = 0; i < count * size_of(from); ++i)
+    data[i] = Byte(r.choices.byte() & 0xBF);  // No NaN.
+  r.output(count * size_of(to));
+}
+
+void log_of_sums(Request& r) {
+  const size_t count = r.count();
+  r.put(Type::kF32, count);
+  r.output(count * 4);
+}
+
+// In the order of `Kernel`.
+constexpr void (*kBuilders[])(Request&) = {
+    convert,        scatter,           fill_empty_rows,
+    gather,         ragged_to_dense,   ragged_gather,
+    ragged_range,   multi_hot,         map_with_segments,
+    log_of_sums,    segment_statistic, sort_indices,
+    sparse_reshape, dense_to_sparse,   unique,
+    lookup,
+};
+
+std::vector<Byte> answer(Request& request, const Loops& loops, unsigned shrink) {
+  for (Array& array : request.arrays) {
+    if (array.output) std::fill(array.bytes.begin(), array.bytes.end(), Byte{0});
+  }
+  Status status;
+  NativeHost host(loops, shrink);
+  strew_run(&host, request.words.data(), &status);
+  std::vector<Byte> all(sizeof status);
+  std::memcpy(all.data(), &status, sizeof status);
+  for (const Array& array : request.arrays) {
+    if (array.output && !status.failed())
+      all.insert(all.end(), array.bytes.begin(), array.bytes.end());
+  }
+  return all;
+}
+
+void check(const uint8_t* data, size_t size) {
+  static const std::vector<const Loops*> builds = (ThreadPool::set_size(3), supported_loops());
+  Choices choices(data, size);
+  Request request(choices);
+  // The scatter has most of the paths, so it gets half of the calls.
+  const size_t kernel =
+      choices.flip() ? size_t(Kernel::kScatter) : choices.below(std::size(kBuilders));
+  const Loops& loops = *builds[choices.below(builds.size())];
+  const unsigned shrink = unsigned(7 + choices.below(12));
+  request.put(kernel);
+  kBuilders[kernel](request);
+  if (answer(request, baseline::kLoops, 0) != answer(request, loops, shrink)) {
+    std::fprintf(stderr, "kernel %zu differs with %s loops and shrink %u\n", kernel, loops.name,
+                 shrink);
+    std::abort();
+  }
+}
+
+}  // namespace
+}  // namespace strew::fuzz
+
+#ifdef STREW_RANDOM_CALLS
+int main() {
+  const auto calls = [](unsigned seed) {
+    std::mt19937 random(seed);
+    uint8_t data[64];
+    for (int call = 0; call < STREW_RANDOM_CALLS / 3; ++call) {
+      for (uint8_t& byte : data) byte = uint8_t(random());
+      strew::fuzz::check(data, sizeof data);
+    }
+  };
+  std::jthread first(calls, 1), second(calls, 2);
+  calls(3);
+}
+#else
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  strew::fuzz::check(data, size);
+  return 0;
+}
+#endif

@@ -1,0 +1,129 @@
+// Builds one kernel call out of arbitrary bytes. Every array is a heap block of its exact size, so
+// that a sanitizer sees any overrun.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <random>
+#include <vector>
+
+#include "../../csrc/kernels/abi.h"
+
+namespace strew::fuzz {
+
+// Choices come from the input; once that runs out, from a generator that the input seeded.
+class Choices {
+ public:
+  Choices(const uint8_t* data, size_t size) : data_(data), end_(data + size) {
+    random_.seed(byte() * 257u + 1);
+  }
+  unsigned byte() { return data_ < end_ ? *data_++ : unsigned(random_() >> 8 & 0xFF); }
+  size_t below(size_t limit) { return (limit > 256 ? byte() * 256 + byte() : byte()) % limit; }
+  bool flip() { return below(2); }
+  template <class T>
+  T among(std::initializer_list<T> options) {
+    return options.begin()[below(options.size())];
+  }
+  size_t noise() { return random_() >> 4; }
+
+ private:
+  const uint8_t *data_, *end_;
+  std::minstd_rand random_;
+};
+
+struct Array {
+  std::vector<Byte> bytes;
+  bool output;
+};
+
+class Request {
+ public:
+  explicit Request(Choices& from) : choices(from) {}
+
+  Choices& choices;
+  std::vector<int64_t> words;
+  std::deque<Array> arrays;
+
+  template <class... T>
+  void put(T... values) {
+    (words.push_back(int64_t(values)), ...);
+  }
+
+  Byte* array(size_t bytes, bool output = false) {
+    Array& made = arrays.emplace_back(Array{std::vector<Byte>(bytes), output});
+    if (bytes == 0) made.bytes.reserve(1);  // Even an empty array has an address.
+    put(reinterpret_cast<uintptr_t>(made.bytes.data()));
+    return made.bytes.data();
+  }
+  void output(size_t bytes) { array(bytes, true); }
+
+  // Small whole numbers in the low bits and elsewhere zeros: they repeat, and are never NaN.
+  void values(size_t count, Type type) {
+    Byte* data = array(count * size_of(type));
+    for (size_t i = 0; i < count; ++i)
+      data[i * size_of(type)] = choices.noise() % (type == Type::kBool ? 2 : 5);
+  }
+
+  void integers(const std::vector<int64_t>& list, Type type = Type::kI64) {
+    Byte* data = array(list.size() * size_of(type));
+    for (size_t i = 0; i < list.size(); ++i)
+      std::memcpy(data + i * size_of(type), &list[i], size_of(type));
+  }
+
+  size_t count() { return choices.among<size_t>({0, 1, 8, 64, 510, 1020}) + choices.below(8); }
+  Type type() { return Type(choices.below(15)); }
+
+  std::vector<int64_t> splits(size_t rows, size_t total) {
+    std::vector<int64_t> list(rows + 1);
+    for (int64_t& split : list) split = int64_t(choices.noise() % (total + 1));
+    std::sort(list.begin(), list.end());
+    list.back() = int64_t(total);
+    list.front() = 0;
+    return list;
+  }
+
+  struct Indexed {
+    size_t count, cells, depth;
+  };
+  enum class Shape { kAny, kPlain, kCoordinates };
+
+  // The words and the array of an `Indexing`. Some indices may be out of range.
+  Indexed indexing(size_t group, Shape shape) {
+    const bool batched = shape == Shape::kAny && group < 100 && choices.flip();
+    const size_t batches = batched ? choices.below(4) : 1, repeat = batched ? choices.below(4) : 1;
+    const size_t lanes = batched ? 1 + choices.below(3) : 1, lists = batches * group * lanes;
+    const size_t depth = shape == Shape::kPlain ? 1 : choices.below(4);
+    const bool raw = shape == Shape::kCoordinates;
+    const Type index =
+        raw ? choices.among({Type::kI32, Type::kI64, Type::kU64}) : Type(1 + choices.below(8));
+    std::vector<int64_t> dims(depth), list(lists * depth);
+    size_t cells = batches * repeat * lanes;
+    for (int64_t& size : dims) {
+      size = raw && choices.flip() ? int64_t{1} << choices.below(63)
+                                   : int64_t(choices.below(depth == 1 ? 600 : 12));
+      cells *= size_t(size);
+    }
+    const bool ascending = choices.flip();
+    for (size_t i = 0; i < list.size(); ++i) {
+      const size_t size = size_t(dims[i % depth]);
+      list[i] = int64_t(ascending && i % depth == 0
+                            ? size / list.size() * i + size % list.size() * i / list.size()
+                            : choices.noise() % std::max<size_t>(size, 1));
+    }
+    for (size_t spoilt = list.empty() ? 0 : choices.among<size_t>({0, 0, 1, 5}); spoilt > 0;
+         --spoilt) {
+      const size_t at = choices.below(list.size());
+      list[at] = choices.among<int64_t>(
+          {0, -1, dims[at % depth], (int64_t{1} << 32) + 1, INT64_MIN, INT64_MAX});
+    }
+    put(index, raw ? 0 : choices.below(4), lists, lists * repeat, raw ? 0 : cells, group, repeat,
+        lanes, depth);
+    for (const int64_t size : dims) put(size);
+    integers(list, index);
+    return {lists * repeat, cells, depth};
+  }
+};
+
+}  // namespace strew::fuzz

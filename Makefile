@@ -4,9 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
-CXX_FILES := $(shell find csrc -name '*.h' -o -name '*.cpp')
+CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench bench-wasm bench-webgl system-packages clean
+.PHONY: demo test lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
@@ -18,6 +18,7 @@ lint: $(VENV)/.strew $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
 format: $(VENV)/.group-lint
@@ -27,6 +28,10 @@ format: $(VENV)/.group-lint
 
 bench: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.cpu $(BENCH_FLAGS)
+
+bench-sweep: $(VENV)/.strew $(VENV)/.group-bench
+	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.growth
 
 bench-wasm: $(VENV)/.strew
 	$(BIN)/python -m benchmarks.wasm
@@ -47,7 +52,7 @@ $(VENV)/.made:
 	touch $@
 
 $(VENV)/.strew: $(VENV)/.made $(SOURCES)
-	@echo "Building strew, which takes a minute or two."
+	@echo "Building strew, which takes a few minutes."
 	$(INSTALL) ".[all]" $(BUILD_FLAGS)
 	touch $@
 

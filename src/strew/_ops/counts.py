@@ -49,22 +49,25 @@ def bincount(
     """
     op = "bincount"
     x = as_indices(op, "x", x)
-    if len(x.shape) not in (1, 2):
-        raise ValueError(f"{op}: x has shape {x.shape}, but must be 1-D or 2-D.")
-    if weights is None:
-        updates = _ONE
-    else:
-        updates = as_array(op, "weights", weights)
-        if binary:
-            raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
-        if updates.shape != x.shape:
-            raise ValueError(f"{op}: weights has shape {updates.shape}, but x has {x.shape}.")
-    reduction = plan_reduction(
-        op, "weights", updates.dtype, "last" if binary else "sum", None, None
-    )
+    updates = _ONE if weights is None else as_array(op, "weights", weights)
+    given = None if weights is None else updates.shape
+    reduction = plan_counting(x.shape, given, updates.dtype, binary)
     size = default_size(op, "x", x) if size is None else as_size(op, "size", size)
     plan = _plan_bincount(x.shape, x.dtype, size, weights is None, reduction, mode)
     return run(plan, backend, None, x, updates)
+
+
+def plan_counting(x: Shape, weights: Shape | None, dtype: DType, binary: bool) -> Reduction:
+    """Check `bincount`'s shapes, and settle what it does with each value."""
+    op = "bincount"
+    if len(x) not in (1, 2):
+        raise ValueError(f"{op}: x has shape {x}, but must be 1-D or 2-D.")
+    if weights is not None:
+        if binary:
+            raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
+        if weights != x:
+            raise ValueError(f"{op}: weights has shape {weights}, but x has {x}.")
+    return plan_reduction(op, "weights", dtype, "last" if binary else "sum", None, None)
 
 
 @cached

@@ -1,0 +1,49 @@
+"""Dask arrays in, lazy Dask arrays out. Nothing here computes before the user does.
+
+`reducing` and `encoding` check a call with the op's own planner. A reduction then becomes a `Job`,
+which `graph` lays out as the tasks of `partials`, whose arithmetic is in `states`.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from . import encoding, reducing
+from .arguments import refuse_lazy
+
+# Each op's lazy form, and the arguments that may be Dask arrays.
+_OPS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
+    "scatter_nd": (reducing.scatter_nd, ("indices", "updates")),
+    "sparse_to_dense": (reducing.sparse_to_dense, ("indices", "values")),
+    "segment_reduce": (reducing.segment_reduce, ("data", "segment_ids")),
+    "bincount": (reducing.bincount, ("x", "weights")),
+    "one_hot": (encoding.one_hot, ("indices",)),
+}
+
+
+def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Build the graph of an op that was given a Dask array."""
+    op = function.__name__
+    if op not in _OPS:
+        raise TypeError(
+            f"{op}: Dask arrays work only in {', '.join(_OPS)}. Call .compute() on the array "
+            f"first, or apply {op} to each chunk with map_blocks."
+        )
+    lazy_form, arrays = _OPS[op]
+    try:
+        bound = inspect.signature(function).bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{op}: {error}") from None
+    bound.apply_defaults()
+    arguments = bound.arguments
+    if arguments.pop("out", None) is not None:
+        raise ValueError(
+            f"{op}: out cannot be used with Dask arrays, whose result is lazy. "
+            "To write the result into an array, call its .store(out)."
+        )
+    for name, value in arguments.items():
+        if name not in arrays:
+            refuse_lazy(op, name, value)
+    return lazy_form(**arguments)

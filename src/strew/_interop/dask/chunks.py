@@ -1,0 +1,107 @@
+"""Choosing the chunks of a result, and telling each task where its chunk lies."""
+
+from __future__ import annotations
+
+from math import isnan, prod
+from typing import Any, TypeAlias
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.layers import ArraySliceDep
+from dask.utils import parse_bytes
+
+from ..._base.dtypes import Array, Shape
+from ..._base.limits import require_memory
+from .arguments import is_lazy
+
+Chunks: TypeAlias = tuple[tuple[Any, ...], ...]
+
+# A low estimate of what a task costs the client, for refusing a graph that could never be built.
+_TASK_BYTES = 256
+
+
+def chunk_bytes() -> int:
+    return int(parse_bytes(dask.config.get("array.chunk-size")))
+
+
+def capacity(item_bytes: int) -> int:
+    """How many items of this size make a chunk."""
+    return max(1, chunk_bytes() // max(1, item_bytes))
+
+
+def require_tasks(op: str, count: int) -> None:
+    require_memory(op, count * _TASK_BYTES, "the task graph, at this array.chunk-size,")
+
+
+def split(size: int, step: int) -> tuple[int, ...]:
+    whole, rest = divmod(size, step)
+    return (step,) * whole + ((rest,) if rest or not whole else ())
+
+
+def row_major(op: str, shape: Shape, limit: int) -> Chunks:
+    """Chunks of at most `limit` cells, each of which is one run of the flattened shape."""
+    if 0 in shape:
+        return tuple((size,) for size in shape)
+    require_tasks(op, prod(shape) // limit)
+    return tuple(
+        split(size, max(1, limit // prod(shape[axis + 1 :]))) for axis, size in enumerate(shape)
+    )
+
+
+def run_bounds(chunks: Chunks) -> Array:
+    """Where each of `row_major`'s chunks starts in the flattened shape, and where the last ends."""
+    sizes = np.ones(1, np.int64)
+    for along in chunks:
+        sizes = np.multiply.outer(sizes, along).ravel()
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def largest(chunks: Chunks) -> int:
+    """The elements in the largest chunk. An unknown length counts as one."""
+    return int(prod(1 if is_unknown(along) else max(along) for along in chunks))
+
+
+def is_unknown(along: tuple[Any, ...]) -> bool:
+    return any(map(isnan, along))
+
+
+def chunked(x: Any, chunks: Chunks) -> Any:
+    """A NumPy or Dask array in these chunks. An axis of unknown length stays as it is."""
+    if not is_lazy(x):
+        return da.from_array(x, chunks)
+    changes = {
+        axis: along
+        for axis, along in enumerate(chunks)
+        if not is_unknown(along) and along != x.chunks[axis]
+    }
+    return x.rechunk(changes) if changes else x
+
+
+def placement(chunks: Chunks, indices: Any, axis: int) -> tuple[Any, ...]:
+    """Two arguments for `blockwise` over `chunks`, which `region` turns into a chunk's place.
+
+    `axis` is where the first axis of `indices` lies. If its length is unknown, a chunk's end is a
+    running total, which waits only for the chunks before it.
+    """
+    known = tuple((1,) * len(along) if is_unknown(along) else along for along in chunks)
+    slices = ArraySliceDep(known), tuple(range(len(chunks)))
+    if not indices.ndim or not is_unknown(indices.chunks[0]):
+        return *slices, None, None
+    column = indices.blocks[(slice(None), *[0] * (indices.ndim - 1))]
+    ones = tuple((1,) * count for count in column.numblocks)
+    lengths = column.map_blocks(_length, chunks=ones, meta=np.empty((0,) * column.ndim, np.int64))
+    return *slices, lengths.ravel().cumsum(axis=0), (axis,)
+
+
+def _length(block: Array) -> Array:
+    return np.full((1,) * block.ndim, len(block), np.int64)
+
+
+def region(
+    slices: tuple[slice, ...], end: Array | None, indices: Array, axis: int
+) -> tuple[Shape, Shape]:
+    """The origin and the shape of a task's chunk."""
+    if end is not None:
+        slices = (*slices[:axis], slice(end[0] - len(indices), end[0]), *slices[axis + 1 :])
+    return tuple(int(s.start) for s in slices), tuple(int(s.stop - s.start) for s in slices)

@@ -1,0 +1,140 @@
+"""The lazy forms of the ops that reduce. Each has its op's planner settle the meaning."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ..._base import dtypes
+from ..._base.dtypes import DType, Shape
+from ..._ops import counts, scatter
+from ..._ops import segment_reduce as segmented
+from ..._ops.arrays import as_dtype, as_indices
+from ..._ops.options import as_axis, as_int, as_shape, as_size, check_indices, freeze
+from ..._ops.reductions import plan_reduction
+from ..._ops.segments import Segments, as_segment_ids, default_size
+from .arguments import Backend, as_input, is_lazy, paired_shapes, shape_of, source_dtype
+from .graph import reduction
+from .partials import Job
+from .states import rule_for
+
+
+def scatter_nd(
+    indices: Any,
+    updates: Any,
+    shape: Any,
+    reduce: str,
+    default_value: Any,
+    mode: str,
+    dtype: Any,
+    backend: str | None,
+) -> Any:
+    op, name = "scatter_nd", "updates"
+    indices, updates = as_input(op, "indices", indices, as_indices), as_input(op, name, updates)
+    index_shape, update_shape = paired_shapes(op, ("indices", name), indices, updates)
+    source = source_dtype(op, name, updates, dtype)
+    default = freeze(op, "default_value", default_value)
+    how = plan_reduction(op, name, source, reduce, dtype, default)
+    shape = as_shape(op, shape)
+    plan = scatter._plan_scatter_nd(index_shape, indices.dtype, update_shape, how, shape, mode)
+    lead, depth = scatter.split_indices(op, index_shape, update_shape, shape)
+    rule, cast = rule_for(reduce, plan), _cast(op, source, dtype)
+    job = Job(op, name, plan.indexing, rule, cast, Backend.chosen(backend), (), lead, shape[depth:])
+    return reduction(job, indices, updates)
+
+
+def sparse_to_dense(
+    indices: Any,
+    values: Any,
+    shape: Any,
+    default_value: Any,
+    reduce: str,
+    mode: str,
+    backend: str | None,
+) -> Any:
+    op, name = "sparse_to_dense", "values"
+    indices, values = as_input(op, "indices", indices, as_indices), as_input(op, name, values)
+    index_shape, value_shape = paired_shapes(op, ("indices", name), indices, values)
+    default = freeze(op, "default_value", default_value)
+    how = plan_reduction(op, name, values.dtype, reduce, None, default, ("raise",))
+    shape = as_shape(op, shape)
+    plan = scatter._plan_sparse_to_dense(index_shape, indices.dtype, value_shape, how, shape, mode)
+    rule, lead = rule_for(reduce, plan), (plan.indexing.count,)
+    job = Job(op, name, plan.indexing, rule, None, Backend.chosen(backend), (), lead, ())
+    return reduction(job, indices, values)
+
+
+def segment_reduce(
+    data: Any,
+    segment_ids: Any,
+    num_segments: Any,
+    reduce: str,
+    axis: Any,
+    default_value: Any,
+    skip_nan: Any,
+    ddof: Any,
+    mode: str,
+    dtype: Any,
+    backend: str | None,
+) -> Any:
+    op, name = "segment_reduce", "data"
+    data = as_input(op, name, data)
+    if isinstance(segment_ids, Segments):
+        segment_ids, num_segments = as_segment_ids(op, segment_ids, num_segments)
+    ids = as_input(op, "segment_ids", segment_ids, as_indices)
+    segments, lazy_size = _size(op, "num_segments", num_segments, "segment_ids", ids)
+    segmented.check_ddof(ddof)
+    axis = as_axis(op, as_int(op, "axis", axis), max(data.ndim, 1), name)
+    lead, shape = paired_shapes(op, ("segment_ids", name), ids, data, axis)
+    source = source_dtype(op, name, data, dtype)
+    default = freeze(op, "default_value", default_value)
+    options = reduce, axis, default, bool(skip_nan), ddof, mode, dtype
+    plan = segmented._plan(shape, source, lead, ids.dtype, segments, *options)
+    axes = shape[:axis], lead, shape[axis + len(lead) :]
+    rule, cast = rule_for(reduce, plan), _cast(op, source, dtype)
+    job = Job(op, name, plan.indexing, rule, cast, Backend.chosen(backend), *axes)
+    return reduction(job, ids, data, lazy_size)
+
+
+def bincount(x: Any, size: Any, weights: Any, binary: Any, mode: str, backend: str | None) -> Any:
+    op, name = "bincount", "weights"
+    x = as_input(op, "x", x, as_indices)
+    weighted = weights is not None
+    values = as_input(op, name, weights) if weighted else np.ones((), np.int64)
+    axis = 1 if x.ndim == 2 else 0
+    shape_of(op, "x", x, None if axis else 0)
+    shape, weight_shape = paired_shapes(op, ("x", name), x, values)
+    how = counts.plan_counting(shape, weight_shape if weighted else None, values.dtype, binary)
+    size, lazy_size = _size(op, "size", size, "x", x)
+    plan = counts._plan_bincount(shape, x.dtype, size, not weighted, how, mode)
+    rule = rule_for("sum" if weighted else "binary" if binary else "count", plan)
+    axes: tuple[Shape, Shape, Shape] = shape[:axis], shape[axis:], ()
+    job = Job(op, name, plan.indexing, rule, None, Backend.chosen(backend), *axes, bool(axis))
+    return reduction(job, x, values, lazy_size)
+
+
+def _cast(op: str, source: DType, dtype: Any) -> DType | None:
+    if dtype is None:
+        return None
+    return source if dtypes.kind(source) in ("string", "time") else as_dtype(op, dtype)
+
+
+def _size(op: str, name: str, size: Any, ids_name: str, ids: Any) -> tuple[int, Any]:
+    """The number of cells to plan for, and the true one as a lazy scalar if only that is known."""
+    if size is not None:
+        return as_size(op, name, size), None
+    if not is_lazy(ids):
+        return default_size(op, ids_name, ids), None
+    check_indices(op, ids_name, ids.dtype)
+    ones = tuple((1,) * count for count in ids.numblocks)
+    meta = np.empty((0,) * ids.ndim, np.uint64)
+    return 1, da.max(ids.map_blocks(partial(_bound, op, ids_name), chunks=ones, meta=meta))
+
+
+def _bound(op: str, name: str, block: Any) -> Any:
+    # No result of 2**63 cells exists, so the cap changes only the size that the error gives.
+    size = min(default_size(op, name, np.asarray(block)), 2**63 - 1)
+    return np.full((1,) * np.ndim(block), size, np.uint64)

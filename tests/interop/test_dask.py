@@ -1,0 +1,286 @@
+"""Lazy ops give what the eager ones give, whatever the chunks of the input and of the result."""
+
+import numpy as np
+import pytest
+
+import strew
+
+from ..support import BFLOAT16, assert_same, raises_exactly, unavailable
+
+try:
+    import dask
+    import dask.array as da
+except ImportError:
+    dask = None
+
+EXACT = ["sum", "mean", "prod", "min", "max", "first", "last"]
+EVERY = [*EXACT, "count", "argmin", "argmax", "var", "std", "logsumexp"]
+
+
+@pytest.fixture(autouse=True)
+def never_computes():
+    """Only `run` may compute."""
+    if dask is None:
+        unavailable("dask is not installed")
+
+    def refuse(*args, **kwargs):
+        raise AssertionError("computed eagerly")
+
+    with dask.config.set(scheduler=refuse):
+        yield
+
+
+@pytest.fixture(params=["128MiB", "100B"], ids=["whole", "split"])
+def chunk_size(request):
+    with dask.config.set({"array.chunk-size": request.param}):
+        yield
+
+
+def run(lazy):
+    """Compute, and check that each chunk is what the array says it is."""
+    assert isinstance(lazy, da.Array)
+    blocks = dask.compute(*lazy.to_delayed().ravel(), scheduler="sync")
+    for at, block in zip(np.ndindex(lazy.numblocks), blocks, strict=True):
+        assert block.dtype == lazy.dtype
+        sizes = [along[i] for along, i in zip(lazy.chunks, at, strict=True)]
+        assert all(np.isnan(a) or a == b for a, b in zip(sizes, block.shape, strict=True))
+    grid = np.empty(len(blocks), object)
+    for i, block in enumerate(blocks):
+        grid[i] = block
+    return np.block(grid.reshape(lazy.numblocks).tolist()) if lazy.ndim else blocks[0]
+
+
+def cut(x, rng):
+    """A Dask array in up to three random chunks an axis, some of them empty."""
+    x = np.asarray(x)
+    cuts = [np.sort(rng.integers(0, n + 1, rng.integers(3))) if n else [] for n in x.shape]
+    sizes = [np.diff([0, *at, n]).tolist() for at, n in zip(cuts, x.shape, strict=True)]
+    return da.from_array(x, tuple(map(tuple, sizes)))
+
+
+def agree(op, arrays, rng, close=False, **options):
+    """The same result or the same error, with some or all of the arrays lazy."""
+    names = list(arrays)
+    lazy = names if rng.random() < 0.6 else [rng.choice(names)]
+    mixed = {name: cut(x, rng) if name in lazy else x for name, x in arrays.items()}
+    try:
+        want = op(**arrays, **options)
+    except (IndexError, ValueError, TypeError) as error:
+        with raises_exactly(type(error), str(error)):
+            run(op(**mixed, **options))
+        return
+    got = run(op(**mixed, **options))
+    if close:
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+        tolerance = {2: 1e-2, 4: 1e-5, 8: 1e-12}[got.itemsize]
+        np.testing.assert_allclose(got.astype(float), want.astype(float), tolerance, tolerance)
+    else:
+        assert_same(got, want, any_nan=True)
+
+
+def values_of(rng, shape, dtypes=("f8", "f4", "f2", BFLOAT16, "i1", "u8", "?")):
+    """Small powers of two, whose sums and products are exact in any order."""
+    dtype = np.dtype(dtypes[rng.integers(len(dtypes))])
+    pool = [0, 1, 1, 2] if dtype.kind in "iub" else [0, 1, 1, 2, -1, -2, 0.5, np.nan, -np.inf]
+    return np.asarray(rng.choice(pool, shape)).astype(dtype)
+
+
+def pick(rng, *choices):
+    return choices[rng.integers(len(choices))]
+
+
+def ids_and_mode(rng, shape, size):
+    stray = int(rng.random() < 0.4)
+    ids = np.asarray(rng.integers(-stray, np.maximum(size, 1) + stray, shape))
+    return ids, pick(rng, "raise", "drop", "wrap", "clip")
+
+
+@pytest.mark.parametrize("reduce", EVERY)
+def test_segment_reduce_agrees(reduce, chunk_size):
+    rng = np.random.default_rng(EVERY.index(reduce))
+    for _ in range(14):
+        outer, piece = pick(rng, (), (), (2,), (0,)), pick(rng, (), (), (3,))
+        lead, size = pick(rng, (24,), (24,), (4, 5), (), (0,)), pick(rng, 3, 3, 14, 0)
+        ids, mode = ids_and_mode(rng, lead, size)
+        agree(
+            strew.segment_reduce,
+            {"data": values_of(rng, outer + lead + piece), "segment_ids": ids},
+            rng,
+            close=reduce in ("var", "std", "logsumexp"),
+            num_segments=pick(rng, size, size, None),
+            reduce=reduce,
+            axis=len(outer) if lead or piece else 0,
+            default_value=pick(rng, None, 1),
+            skip_nan=pick(rng, False, True),
+            ddof=pick(rng, 0, 0.5),
+            mode=mode,
+            # Chunks of the result along other axes each report the misfit that is first for them.
+            dtype=pick(rng, None, None, "f4", "f8" if outer + piece else "i2"),
+        )
+
+
+@pytest.mark.parametrize("reduce", EXACT)
+def test_scatter_nd_agrees(reduce, chunk_size):
+    rng = np.random.default_rng(EXACT.index(reduce))
+    for _ in range(12):
+        shape, lead = pick(rng, (3, 2), (5, 4, 2), (0, 2)), pick(rng, (20,), (4, 3), (0,))
+        depth = rng.integers(3)
+        indices, mode = ids_and_mode(rng, (*lead, depth), np.array(shape[:depth], int))
+        updates = values_of(rng, pick(rng, lead + shape[depth:], lead + shape[depth:], ()))
+        arrays = {"indices": indices, "updates": updates}
+        options = {"reduce": reduce, "mode": mode, "default_value": pick(rng, None, 1)}
+        agree(strew.scatter_nd, arrays, rng, shape=shape, **options)
+
+
+@pytest.mark.parametrize("dtype", ["U2", "S2", "T", "O", "M8[s]", "c8", ">f4"])
+def test_sparse_to_dense_agrees(dtype, chunk_size):
+    rng = np.random.default_rng(0)
+    for reduce in "first", "last", "sum":
+        indices, mode = ids_and_mode(rng, (12, 2), 4)
+        values = np.arange(12).astype("U2" if dtype in "TO" else dtype).astype(dtype)
+        default = "missing" if values.dtype.kind in "USTO" else None
+        options = {"shape": (4, 4), "default_value": default, "reduce": reduce, "mode": mode}
+        agree(strew.sparse_to_dense, {"indices": indices, "values": values}, rng, **options)
+    agree(strew.sparse_to_dense, {"indices": np.array(2), "values": values[:1]}, rng, shape=4)
+
+
+def test_bincount_agrees(chunk_size):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        shape, size = pick(rng, (30,), (4, 9), (0,), (0, 3), (2, 0)), pick(rng, 3, 20, 0)
+        x, mode = ids_and_mode(rng, shape, size)
+        arrays = pick(rng, {"x": x}, {"x": x, "weights": values_of(rng, shape)})
+        size, binary = pick(rng, size, size, None), rng.random() < 0.2
+        agree(strew.bincount, arrays, rng, size=size, binary=binary, mode=mode)
+
+
+def test_one_hot_agrees(chunk_size):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        shape, depth = pick(rng, (9,), (3, 4), (), (0,)), pick(rng, 3, 40)
+        indices, mode = ids_and_mode(rng, shape, depth)
+        on, off = pick(rng, (1, 0), (True, False), ("yes", "no"), (np.int8(5), -1))
+        options = {"on_value": on, "off_value": off, "axis": pick(rng, 0, -1)}
+        mode = "drop" if mode == "raise" else mode
+        agree(strew.one_hot, {"indices": indices}, rng, depth=depth, mode=mode, **options)
+
+
+@pytest.mark.parametrize(
+    ("reduce", "want"),
+    [("max", [-1, 9, -np.inf]), ("sum", [-4, 9, -np.inf]), ("mean", [-2, 9, -np.inf])],
+)
+def test_the_default_comes_in_only_at_the_end(reduce, want, backend):
+    data = da.from_array(np.array([-3, -np.inf, -1]), 1)
+    result = strew.segment_reduce(data, [0, 2, 0], 3, reduce=reduce, default_value=9)
+    assert_same(run(result), np.array(want))
+
+
+def test_a_deep_tree_keeps_order_and_variance():
+    rng = np.random.default_rng(0)
+    data, ids = 1e9 + rng.normal(size=1200), rng.integers(0, 3, 1200)
+    for reduce in "first", "last", "argmax", "var":
+        got = run(strew.segment_reduce(da.from_array(data, 4), ids, reduce=reduce))
+        want = strew.segment_reduce(data, ids, reduce=reduce)
+        np.testing.assert_allclose(got, want, 1e-6 if reduce == "var" else 0)
+
+
+def test_halves_round_once():
+    assert run(strew.segment_reduce(da.from_array(np.float16([2048, 1, 1]), 1), [0, 0, 0])) == 2050
+
+
+def test_a_huge_result_is_made_a_chunk_at_a_time():
+    indices = da.from_array(np.array([[5, 7], [99_999, 99_999]]), 1)
+    result = strew.sparse_to_dense(indices, [1.0, 2.0], (100_000, 100_000), -1)
+    assert np.prod(result.chunksize) * 8 <= 128 * 2**20
+    assert run(result[-1, -2:]).tolist() == [-1, 2]
+    with pytest.raises(MemoryError, match="scatter_nd: the task graph"):
+        strew.scatter_nd(indices, 1.0, (2**40, 2**40))
+
+
+def test_errors_give_the_first_global_position(chunk_size):
+    indices = np.zeros((6, 4, 2), int)
+    indices[4, 0, 0], indices[3, 3, 1] = 99, 20
+    with raises_exactly(
+        IndexError,
+        "scatter_nd: indices[3, 3, 1] is 20, but axis 1 of shape (9, 20) has size 20. "
+        'To skip such updates, pass mode="drop".',
+    ):
+        run(strew.scatter_nd(da.from_array(indices, (3, 2, 1)), 1.0, (9, 20)))
+    with pytest.raises(IndexError, match=r"one_hot: indices\[4, 0, 0\] is 99, but depth is 30"):
+        run(strew.one_hot(da.from_array(indices, 2), 30, axis=1, mode="raise"))
+    masked = da.from_array(np.ma.masked_equal([0, 1, 2, 3], 3), 2, asarray=False)
+    with pytest.raises(ValueError, match=r"bincount: x\[3\] is masked"):
+        run(strew.bincount(masked, 4))
+
+
+@pytest.mark.parametrize("chunks", [1, 2, 6])
+def test_repeats_are_found_across_chunks(chunks, chunk_size):
+    indices = da.from_array(np.array([0, 2, -1, -1, 2, 2]), chunks)
+    with pytest.raises(ValueError, match=r"indices\[4\] repeats indices\[1\]"):
+        run(strew.sparse_to_dense(indices, 1, 5, reduce="raise", mode="drop"))
+    once = strew.sparse_to_dense(indices[:4], [5, 6, 7, 8], 3, reduce="raise", mode="drop")
+    assert run(once).tolist() == [5, 0, 6]
+
+
+def test_chunks_of_unknown_length(chunk_size):
+    ids, data = np.arange(20) % 7, np.arange(40.0).reshape(20, 2) % 9
+    lazy_ids, kept = da.from_array(ids, 4), ids > 3
+    some_ids, some = lazy_ids[lazy_ids > 3], da.from_array(data, (4, 1))[lazy_ids > 3]
+    for reduce in "sum", "argmax", "last":
+        want = strew.segment_reduce(data[kept], ids[kept], reduce=reduce)
+        assert_same(run(strew.segment_reduce(some, some_ids, reduce=reduce)), want)
+    assert_same(run(strew.bincount(some_ids, 8)), strew.bincount(ids[kept], 8))
+    assert_same(run(strew.one_hot(some_ids, 7, axis=0)), strew.one_hot(ids[kept], 7, axis=0))
+    with pytest.raises(IndexError, match=r"x\[2\] is 6, but size is 6"):
+        run(strew.bincount(some_ids, 6))
+    with pytest.raises(ValueError, match="a chunk of weights has shape"):
+        run(strew.bincount(some_ids, 7, weights=lazy_ids[lazy_ids > 2]))
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        strew.bincount(some_ids, 7, weights=ids[kept])
+
+
+def test_series_and_segments():
+    import dask.dataframe as dd
+    import pandas as pd
+
+    frame = dd.from_pandas(pd.DataFrame({"id": [1, 0, 1], "x": [1.0, 2.0, 4.0]}), 2)
+    assert run(strew.segment_reduce(frame.x, frame.id, 2)).tolist() == [2, 5]
+    segments = strew.Segments([1, 0, 1], 3)
+    assert run(strew.segment_reduce(da.arange(3, chunks=2), segments)).tolist() == [1, 2, 0]
+
+
+def test_names_follow_the_arguments():
+    ids = da.arange(4, chunks=2)
+    calls = [{}, {"default_value": -0.0}, {"reduce": "max"}, {"mode": "wrap"}, {"dtype": "f4"}]
+    names = [strew.scatter_nd(ids, 1.0, 9, **options).name for options in calls * 2]
+    assert len(set(names)) == len(calls)
+
+
+def test_the_backend_goes_with_the_graph():
+    ids = da.arange(4, chunks=2)
+    with strew.use_backend("reference"):
+        lazy = [strew.bincount(ids, 4), strew.one_hot(ids, 4)]
+    with strew.profile() as profile:
+        for result in *lazy, strew.bincount(ids, 2, mode="wrap", backend="reference"):
+            run(result)
+    assert {record.backend for record in profile.records} == {"reference"}
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "advice"),
+    [
+        (lambda x: strew.gather(x, [0]), TypeError, "map_blocks"),
+        (lambda x: strew.one_hot(x, x.max()), TypeError, "depth is lazy"),
+        (lambda x: strew.scatter_nd(x, 1, (3, x.max())), TypeError, "shape is lazy"),
+        (lambda x: strew.bincount([x, x]), TypeError, "dask.array.stack"),
+        (lambda x: strew.one_hot(x, 4, out=np.empty((4, 4))), ValueError, "store"),
+        (lambda x: strew.bincount(x, weights=strew.tensor([1] * 4)), TypeError, "numpy"),
+        (lambda x: strew.bincount(x / 2), TypeError, "x must be integers"),
+        (lambda x: strew.bincount(x, backend="abacus"), strew.BackendError, "no backend named"),
+        (lambda x: strew.segment_reduce(x, x[:3]), ValueError, "must match data's shape"),
+        (lambda x: strew.scatter_nd(x, x.astype("T"), 4, dtype="U1"), ValueError, "StringDType"),
+    ],
+)
+def test_what_cannot_be_lazy_is_refused_at_the_call(call, kind, advice):
+    with pytest.raises(kind, match=advice):
+        call(da.arange(4, chunks=2))

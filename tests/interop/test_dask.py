@@ -58,6 +58,20 @@ def cut(x, rng):
     return da.from_array(x, tuple(map(tuple, sizes)))
 
 
+def errors_of(call):
+    """What the call raises, or else each chunk of its result: the first error in its own inputs."""
+    try:
+        blocks = call().to_delayed().ravel()
+    except (ValueError, TypeError) as error:
+        yield repr(error)
+        return
+    for block in blocks:
+        try:
+            block.compute(scheduler="sync")
+        except (IndexError, ValueError) as error:
+            yield repr(error)
+
+
 def agree(op, arrays, rng, close=False, **options):
     """The same result or the same error, with some or all of the arrays lazy."""
     names = list(arrays)
@@ -66,8 +80,7 @@ def agree(op, arrays, rng, close=False, **options):
     try:
         want = op(**arrays, **options)
     except (IndexError, ValueError, TypeError) as error:
-        with raises_exactly(type(error), str(error)):
-            run(op(**mixed, **options))
+        assert repr(error) in errors_of(lambda: op(**mixed, **options))
         return
     got = run(op(**mixed, **options))
     if close:
@@ -114,8 +127,7 @@ def test_segment_reduce_agrees(reduce, chunk_size):
             skip_nan=pick(rng, False, True),
             ddof=pick(rng, 0, 0.5),
             mode=mode,
-            # Chunks of the result along other axes each report the misfit that is first for them.
-            dtype=pick(rng, None, None, "f4", "f8" if outer + piece else "i2"),
+            dtype=pick(rng, None, None, None, "f4", "i2"),
         )
 
 
@@ -161,7 +173,6 @@ def test_one_hot_agrees(chunk_size):
         indices, mode = ids_and_mode(rng, shape, depth)
         on, off = pick(rng, (1, 0), (True, False), ("yes", "no"), (np.int8(5), -1))
         options = {"on_value": on, "off_value": off, "axis": pick(rng, 0, -1)}
-        mode = "drop" if mode == "raise" else mode
         agree(strew.one_hot, {"indices": indices}, rng, depth=depth, mode=mode, **options)
 
 
@@ -195,6 +206,8 @@ def test_a_huge_result_is_made_a_chunk_at_a_time():
     assert run(result[-1, -2:]).tolist() == [-1, 2]
     with pytest.raises(MemoryError, match="scatter_nd: the task graph"):
         strew.scatter_nd(indices, 1.0, (2**40, 2**40))
+    with pytest.raises(MemoryError, match="bincount: the result needs"):
+        run(strew.bincount(da.from_array(np.uint64([1, 2**63 + 5]))))
 
 
 def test_errors_give_the_first_global_position(chunk_size):
@@ -279,6 +292,7 @@ def test_the_backend_goes_with_the_graph():
         (lambda x: strew.bincount(x, backend="abacus"), strew.BackendError, "no backend named"),
         (lambda x: strew.segment_reduce(x, x[:3]), ValueError, "must match data's shape"),
         (lambda x: strew.scatter_nd(x, x.astype("T"), 4, dtype="U1"), ValueError, "StringDType"),
+        (lambda x: strew.scatter_nd(x, x.astype("T"), 4, dtype="M8"), ValueError, "give the unit"),
     ],
 )
 def test_what_cannot_be_lazy_is_refused_at_the_call(call, kind, advice):

@@ -117,6 +117,11 @@ def source_dtype(op: str, name: str, x: Any, dtype: Any) -> DType:
     if dtype is None:
         return source
     target = as_dtype(op, dtype)
+    if target.kind in "mM" and np.datetime_data(target)[0] == "generic" and source.kind in "USTO":
+        raise ValueError(
+            f"{op}: dtype is {target}, whose unit would depend on the values of {name}. "
+            "With Dask arrays, give the unit."
+        )
     if target.kind not in "US":
         converted: DType = as_values(op, name, np.empty(0, source), dtype).dtype
         return converted

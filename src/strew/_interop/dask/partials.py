@@ -78,6 +78,7 @@ def reduce_chunk(
     first, last = len(job.outer), len(job.outer) + len(job.lead)
     origin, shape = region(slices, end, indices, 0 if job.by_row else first)
     if bounds is None:
+        require_memory(job.op, int(size) * job.rule.default.itemsize)
         job = replace(job, indexing=replace(job.indexing, dims=(int(size),)))
         bounds = np.array([0, int(size)])
     index_origin = (*origin[0 if job.by_row else first : last], 0)[: np.ndim(indices)]

@@ -135,6 +135,6 @@ def _size(op: str, name: str, size: Any, ids_name: str, ids: Any) -> tuple[int, 
 
 
 def _bound(op: str, name: str, block: Any) -> Any:
-    # No result of 2**63 cells exists, so the cap changes only the size that the error gives.
+    # A result this large is refused anyway, so the cap changes only the size in that error.
     size = min(default_size(op, name, np.asarray(block)), 2**63 - 1)
     return np.full((1,) * np.ndim(block), size, np.uint64)

@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import dask.array as da
@@ -25,8 +26,7 @@ from .timing import hardware, once
 MIB = 2**20
 # Dask slows a worker above 70% of its limit, and imports alone take much of that.
 WORKERS, LIMIT = 2, 400 * MIB
-ROWS, CHUNKS, FILES = 2**20, 100, 5
-CASES = [("sum", 1000), ("var", 1000), ("max", 100_000)]
+ROWS, CHUNKS, FILES = 2**21, 96, 5
 # On ids in no order, flox's "flox" and "numba" engines are several times slower than this one.
 ENGINES = ("numpy",)
 
@@ -62,6 +62,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--engines", nargs="+", default=ENGINES, help="flox's engines to time")
+    parser.add_argument("--reduce", nargs="+", default=["sum"])
+    parser.add_argument("--segments", nargs="+", type=int, default=[1000])
     options = parser.parse_args()
     rng = np.random.default_rng(0)
     print(f"{hardware()}, flox {flox.__version__}")
@@ -70,7 +72,7 @@ def main() -> None:
         data = column(Path(name), "data", rng.random)
         workers = client.run(os.getpid)
         cases = {}
-        for reduce, segments in CASES:
+        for reduce, segments in product(options.reduce, options.segments):
             ids = column(Path(name), f"ids{segments}", partial(rng.integers, 0, segments))
             contenders = {"strew": partial(by_strew, data, ids, segments, reduce)}
             for engine in options.engines:

@@ -4,9 +4,8 @@
 array([5., 0., 4., 0.])
 """
 
-import importlib as _importlib
-
 from . import _backends  # noqa: F401  (registers the built-in backends)
+from ._engine.registry import load as _load
 
 __version__ = "0.1.0"
 
@@ -38,6 +37,7 @@ _MODULES = {
     "_ops.softmax": "segment_softmax",
     "_ops.sparse": "dense_to_sparse sparse_coalesce sparse_reshape",
     "_ops.sparse_segment": "sparse_segment_reduce",
+    "_ops.strings": "string_ngrams string_split string_to_hash_bucket",
     "_ops.update": "scatter_along_axis scatter_update",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -48,7 +48,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'strew' has no attribute {name!r}")
-    value = globals()[name] = getattr(_importlib.import_module(f"strew.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(_load(_HOMES[name]), name)
     return value
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -27,8 +28,10 @@ class Texture:
         self.handle = handle
         self.texels = texels
 
-    def __del__(self) -> None:
-        self._pool.give_back(self.format, self.handle)
+    def __del__(self, _exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # Bound as a default because module globals may be gone when the interpreter exits.
+        if not _exiting():
+            self._pool.give_back(self.format, self.handle)
 
 
 class Pool:

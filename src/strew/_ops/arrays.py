@@ -90,21 +90,34 @@ def as_variable_width(x: Any) -> Any:
     return x
 
 
-def as_indices(op: str, name: str, x: Any) -> Any:
-    """Like `as_array`, but an empty list is int64. The plan checks the dtype."""
-    array = as_array(op, name, x)
-    if isinstance(array, Tensor) or isinstance(x, np.ndarray):
-        return array
-    if array.size == 0 and isinstance(x, _PLAIN):
-        return array.astype(np.int64)
+def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
+    """Like `as_array`, but an empty list is int64. The plan checks the dtype.
+
+    An op that has a `mode` passes it. With "drop", a null becomes -1, which that mode skips.
+    """
+    if isinstance(x, np.ndarray | Tensor):
+        return as_array(op, name, x)
+    if isinstance(x, _PLAIN) or not columns.is_column(x):
+        array, nulls = as_array(op, name, x), None
+        if array.size == 0 and isinstance(x, _PLAIN):
+            return array.astype(np.int64)
+        if array.dtype.kind == "O":
+            nulls = np.array([item is None for item in array.flat], bool).reshape(array.shape)
+    else:
+        array, nulls = columns.read(op, name, x)
+    if mode != "drop":
+        advice = "" if mode is None else 'To skip nulls, pass mode="drop".'
+        columns.refuse_nulls(op, name, nulls, advice)
+    elif nulls is not None and nulls.any() and array.dtype.kind in "iuO":
+        if array.dtype == np.uint64:
+            array = np.minimum(array, 2**63 - 1)  # Still beyond any array's size.
+        array = np.where(nulls, -1, array.astype(np.int64) if array.dtype.kind == "u" else array)
     if array.dtype.kind == "O":
         for position, item in enumerate(array.flat):
-            where = element(name, array.shape, position)
-            if item is None:
-                raise ValueError(f"{op}: {where} is null.")
             if isinstance(item, bool) or not isinstance(item, int | np.integer):
                 return array
             if not -(2**63) <= item < 2**63:
+                where = element(name, array.shape, position)
                 raise IndexError(f"{op}: {where} is {item}, which is beyond any array's size.")
         return _integers(array)
     return array

@@ -1,49 +1,138 @@
-"""Columns of pandas, Arrow and Polars as plain arrays. None of these is imported here."""
+"""Columns of pandas, Arrow and Polars as plain arrays. None of these is imported here.
+
+Each library has a reader in `strew._interop`, with its own `read` and `lists`.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+import importlib
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.dtypes import Array
 from .._base.errors import element
 
+_READERS = {"pandas": "pandas", "pyarrow": "arrow", "polars": "polars"}
 
-def _library(x: Any) -> str | None:
+
+class Values(NamedTuple):
+    """A column's values in their own dtype, whether or not some are null."""
+
+    array: Array  # Arbitrary at the nulls.
+    nulls: Array | None  # Of the same shape. None if there are none.
+
+
+class Lists(NamedTuple):
+    """A list column taken apart."""
+
+    items: Any  # The rows end to end, as a column or a NumPy array.
+    lengths: Array  # 0 for a null row.
+    nulls: Array
+    width: int | None  # The length of every row, if the column's type fixes it.
+    untyped: bool = False  # The column holds only nulls, and its type does not say of what.
+
+
+def _reader(x: Any) -> str | None:
     roots = (cls.__module__.partition(".")[0] for cls in type(x).__mro__)
-    return next((root for root in roots if root in ("pandas", "pyarrow", "polars")), None)
+    return next((f"strew._interop.{_READERS[root]}" for root in roots if root in _READERS), None)
 
 
 def is_column(x: Any) -> bool:
-    return _library(x) is not None
+    return _reader(x) is not None
+
+
+def read(op: str, name: str, x: Any) -> Values:
+    """A column or a table, with dictionaries decoded, and lists of one length as an axis."""
+    values: Values = importlib.import_module(_reader(x) or "").read(op, name, x)
+    return values
+
+
+def lists(x: Any) -> Lists | None:
+    """None unless `x` is a list column."""
+    reader = _reader(x)
+    rows: Lists | None = importlib.import_module(reader).lists(x) if reader else None
+    return rows
 
 
 def to_numpy(op: str, name: str, x: Any) -> Array:
     """The column's values. A null is refused, since NumPy would turn it into NaN or None."""
-    nulls = _nulls(x)
-    if nulls.any():
+    array, nulls = read(op, name, x)
+    refuse_nulls(op, name, nulls, "Fill or remove nulls first.")
+    return array
+
+
+def refuse_nulls(op: str, name: str, nulls: Array | None, advice: str) -> None:
+    if nulls is not None and nulls.any():
         where = element(name, nulls.shape, int(nulls.argmax()))
-        raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
-    return np.asarray(x)
+        raise ValueError(f"{op}: {where} is null. {advice}".rstrip())
 
 
-def _nulls(x: Any) -> Array:
-    if _library(x) == "pandas":
-        # In a column that NumPy backs, NaN and NaT are values, as they are in an array.
-        dtype = getattr(x, "dtype", None)
-        if isinstance(dtype, np.dtype) and dtype.kind != "O":
-            return np.zeros((), bool)
-        if hasattr(x, "isna") and dtype is not None:
-            return np.asarray(x.isna(), bool)
-    elif hasattr(x, "is_null"):
-        return np.asarray(x.is_null(), bool)
-    if hasattr(x, "columns"):
-        parts = [part for _, part in x.items()] if hasattr(x, "items") else _table_columns(x)
-        if parts:
-            return np.stack([np.broadcast_to(_nulls(part), len(x)) for part in parts], axis=1)
-    return np.zeros((), bool)
+def read_items(op: str, name: str, rows: Lists) -> Values:
+    return read(op, name, rows.items) if is_column(rows.items) else Values(rows.items, None)
 
 
-def _table_columns(table: Any) -> list[Any]:
-    return list(table.get_columns() if hasattr(table, "get_columns") else table.columns)
+def all_null(length: int) -> Values:
+    """With no values to go by, int64 serves both as data and as ids."""
+    return Values(np.zeros(length, np.int64), np.ones(length, bool))
+
+
+def _masks(parts: list[Values]) -> list[Array] | None:
+    if all(nulls is None for _, nulls in parts):
+        return None
+    return [np.zeros(array.shape, bool) if nulls is None else nulls for array, nulls in parts]
+
+
+def end_to_end(chunks: list[Values]) -> Values:
+    if len(chunks) == 1:
+        return chunks[0]
+    masks = _masks(chunks)
+    array = np.concatenate([chunk.array for chunk in chunks])
+    return Values(array, np.concatenate(masks) if masks else None)
+
+
+def side_by_side(parts: list[Values], length: int) -> Values:
+    if not parts:
+        return Values(np.zeros((length, 0)), None)
+    arrays, masks = [part.array for part in parts], _masks(parts)
+    # NumPy would make floats of signed integers beside uint64.
+    if {array.dtype.kind for array in arrays} == {"i", "u"} and np.result_type(*arrays).kind == "f":
+        fits = all(array.max(initial=0) < 2**63 for array in arrays)
+        arrays = [array.astype(np.int64 if fits else object) for array in arrays]
+    return Values(np.stack(arrays, axis=1), np.stack(masks, axis=1) if masks else None)
+
+
+def decoded(dictionary: Values, codes: Values) -> Values:
+    """A dictionary-encoded column, which is null where its code or that code's entry is."""
+    count = len(codes.array)
+    if not len(dictionary.array):
+        dtype = np.int64 if count else dictionary.array.dtype
+        return Values(np.zeros(count, dtype), np.ones(count, bool))
+    places, nulls = np.maximum(codes.array, 0), codes.nulls
+    if dictionary.nulls is not None:
+        nulls = dictionary.nulls[places] if nulls is None else dictionary.nulls[places] | nulls
+    return Values(dictionary.array[places], nulls)
+
+
+def rectangle(op: str, name: str, rows: Lists) -> Values:
+    """Lists of one length as an array with one more axis. A null row is null throughout."""
+    present = ~rows.nulls
+    width = rows.width or (int(rows.lengths[present.argmax()]) if present.any() else 0)
+    if (differs := present & (rows.lengths != width)).any():
+        row = int(differs.argmax())
+        raise ValueError(
+            f"{op}: {name} is not rectangular: row {row} has {rows.lengths[row]} values, "
+            f"but those before it have {width}. Ragged.from_arrow reads such a column."
+        )
+    if not width:
+        refuse_nulls(op, name, rows.nulls, "Fill or remove nulls first.")
+    items, item_nulls = read_items(op, name, rows)
+    inner, count = (width, *items.shape[1:]), int(present.sum())
+    items = items.reshape(count, *inner)
+    if present.all():
+        return Values(items, None if item_nulls is None else item_nulls.reshape(items.shape))
+    shape = (len(present), *inner)
+    array, nulls = np.zeros(shape, items.dtype), np.ones(shape, bool)
+    array[present] = items
+    nulls[present] = False if item_nulls is None else item_nulls.reshape(items.shape)
+    return Values(array, nulls)

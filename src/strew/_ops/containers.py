@@ -14,6 +14,10 @@ def _conversions() -> Any:
     return importlib.import_module("strew._ops.conversions")
 
 
+def _interop(name: str) -> Any:
+    return importlib.import_module(f"strew._interop.{name}")
+
+
 class Sparse(NamedTuple, Generic[Kind]):
     """A sparse array: int64 coordinates [N, rank], values [N], and the dense shape.
 
@@ -27,6 +31,19 @@ class Sparse(NamedTuple, Generic[Kind]):
     indices: Kind
     values: Kind
     shape: tuple[int, ...]
+
+    @staticmethod
+    def from_scipy(m: Any) -> Sparse[Any]:
+        """A SciPy sparse array or matrix of any format, as row-major entries.
+
+        Repeated indices are summed, as SciPy reads them, and stored zeros are kept.
+        """
+        sparse: Sparse[Any] = _interop("scipy").from_scipy(m)
+        return sparse
+
+    def to_scipy(self) -> Any:
+        """A `scipy.sparse.coo_array` of the entries. SciPy reads a repeated index as a sum."""
+        return _interop("scipy").to_scipy(*self)
 
     def to_ragged(self) -> Ragged[Kind]:
         """The values of each row of a matrix, in column order. The columns themselves are lost.
@@ -71,6 +88,20 @@ class Ragged(NamedTuple, Generic[Kind]):
         """
         sparse: Sparse[Kind] = _conversions().ragged_to_sparse(*self)
         return sparse
+
+    @staticmethod
+    def from_arrow(a: Any) -> Ragged[Any]:
+        """A list column of Arrow, pandas or Polars. A null row is empty; a null value is an error.
+
+        Inner lists of a fixed size become axes of the values. Other inner lists make `row_splits`
+        a list of arrays, outermost first, as `ragged_to_dense` takes it.
+        """
+        ragged: Ragged[Any] = _interop("arrow_ragged").from_arrow(a)
+        return ragged
+
+    def to_arrow(self) -> Any:
+        """The rows as a `pyarrow.LargeListArray`."""
+        return _interop("arrow_ragged").to_arrow(*self)
 
 
 class SparseIndices(NamedTuple, Generic[Kind]):

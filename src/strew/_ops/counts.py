@@ -48,7 +48,7 @@ def bincount(
            [0, 3, 0]])
     """
     op = "bincount"
-    x = as_indices(op, "x", x)
+    x = as_indices(op, "x", x, mode)
     if len(x.shape) not in (1, 2):
         raise ValueError(f"{op}: x has shape {x.shape}, but must be 1-D or 2-D.")
     if weights is None:
@@ -100,7 +100,8 @@ def multi_hot(
            [0., 0., 0.]], dtype=float32)
     """
     op = "multi_hot"
-    values, row_splits = as_indices(op, "values", values), as_indices(op, "row_splits", row_splits)
+    values = as_indices(op, "values", values, mode)
+    row_splits = as_indices(op, "row_splits", row_splits)
     check_indices(op, "values", values.dtype, mode)
     if len(values.shape) != 1:
         raise ValueError(f"{op}: values has shape {values.shape}, but must be 1-D.")

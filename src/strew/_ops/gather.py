@@ -48,7 +48,7 @@ def gather(
     array([30, 10, -1])
     """
     op = "gather"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices)
+    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
     plan = _plan_gather(
         x.shape,
         x.dtype,
@@ -82,7 +82,7 @@ def gather_nd(
     array([3, 2])
     """
     op = "gather_nd"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices)
+    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
     plan = _plan_gather_nd(
         x.shape,
         x.dtype,

@@ -64,7 +64,7 @@ def one_hot(
     """
     op = "one_hot"
     if type(indices) is not ndarray:
-        indices = as_indices(op, "indices", indices)
+        indices = as_indices(op, "indices", indices, mode)
     if type(on_value) is not int or type(off_value) is not int:
         on_value, off_value = freeze(op, "on_value", on_value), freeze(op, "off_value", off_value)
     if type(depth) is not int or type(axis) is not int:

@@ -52,7 +52,7 @@ def scatter_nd(
     """
     op = "scatter_nd"
     if type(indices) is not ndarray or type(updates) is not ndarray or dtype is not None:
-        indices = as_indices(op, "indices", indices)
+        indices = as_indices(op, "indices", indices, mode)
         updates = as_values(op, "updates", updates, dtype)
     if default_value is not None:
         default_value = freeze(op, "default_value", default_value)
@@ -99,7 +99,7 @@ def sparse_to_dense(
     """
     op = "sparse_to_dense"
     if type(indices) is not ndarray or type(values) is not ndarray:
-        indices, values = as_indices(op, "indices", indices), as_array(op, "values", values)
+        indices, values = as_indices(op, "indices", indices, mode), as_array(op, "values", values)
     if default_value is not None:
         default_value = freeze(op, "default_value", default_value)
     plan = _plan_sparse_to_dense(

@@ -66,7 +66,7 @@ def segment_reduce(
     """
     op = "segment_reduce"
     data = as_values(op, "data", data, dtype)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments)
+    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
     if type(ddof) is not int and not (isinstance(ddof, numbers.Real) and ddof == ddof):
         raise TypeError(f"{op}: ddof must be a number, not {ddof!r}.")
     plan = _plan(

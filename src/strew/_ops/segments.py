@@ -81,7 +81,9 @@ def _narrow(array: Array, bound: int) -> Array:
     return array.astype(np.int32 if bound < 2**31 else np.int64, copy=False)
 
 
-def as_segment_ids(op: str, segment_ids: Any, num_segments: Any) -> tuple[Any, int]:
+def as_segment_ids(
+    op: str, segment_ids: Any, num_segments: Any, mode: str | None = None
+) -> tuple[Any, int]:
     """The ids as an array or `Tensor`, and the number of segments."""
     count = None if num_segments is None else as_size(op, "num_segments", num_segments)
     if isinstance(segment_ids, Segments):
@@ -90,7 +92,7 @@ def as_segment_ids(op: str, segment_ids: Any, num_segments: Any) -> tuple[Any, i
                 f"{op}: num_segments is {count}, but the Segments has {segment_ids._count}."
             )
         return segment_ids._ids, segment_ids._count
-    ids = as_indices(op, "segment_ids", segment_ids)
+    ids = as_indices(op, "segment_ids", segment_ids, mode)
     return ids, default_size(op, "segment_ids", ids) if count is None else count
 
 

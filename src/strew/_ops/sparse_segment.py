@@ -62,8 +62,8 @@ def sparse_segment_reduce(
            [ 5., 10.]])
     """
     op = "sparse_segment_reduce"
-    data, indices = as_array(op, "data", data), as_indices(op, "indices", indices)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments)
+    data, indices = as_array(op, "data", data), as_indices(op, "indices", indices, mode)
+    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
     count_values(op, data, "data")
     if len(indices.shape) != 1 or indices.shape != ids.shape:
         raise ValueError(

@@ -46,7 +46,7 @@ def scatter_update(
     array([31,  2,  3])
     """
     op = "scatter_update"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices)
+    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
     x, updates, reduction = _operands(op, x, updates, reduce)
     plan = _plan_update(
         indices.shape, indices.dtype, updates.shape, reduction, x.shape, mode, bool(include_self)
@@ -78,7 +78,7 @@ def scatter_along_axis(
            [12,  4]])
     """
     op = "scatter_along_axis"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices)
+    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
     x, updates, reduction = _operands(op, x, updates, reduce)
     table = (prod(x.shape),) if axis is None else x.shape
     along = 0 if axis is None else as_axis(op, axis, len(table), "x")

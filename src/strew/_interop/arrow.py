@@ -1,0 +1,72 @@
+"""Reading Arrow's arrays and tables. `_ops/columns.py` says what each function gives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._ops import columns
+from .._ops.columns import Lists, Values
+
+_FIXED = pa.FixedSizeListType
+_LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, _FIXED)
+
+
+def read(op: str, name: str, x: Any) -> Values:
+    if isinstance(x, pa.Table | pa.RecordBatch):
+        return columns.side_by_side([read(op, name, column) for column in x.columns], len(x))
+    if isinstance(x, pa.Scalar):
+        values, nulls = read(op, name, pa.repeat(x, 1))
+        return Values(values[0, ...], None if nulls is None else nulls[0, ...])
+    if not isinstance(x, pa.Array | pa.ChunkedArray):
+        return Values(np.asarray(x), None)
+    if (rows := lists(x)) and not rows.untyped:
+        return columns.rectangle(op, name, rows)
+    # Chunk by chunk, since joining them in Arrow overflows 32-bit offsets.
+    return columns.end_to_end([_read_chunk(op, name, chunk) for chunk in _chunks(x)])
+
+
+def _chunks(x: Any) -> list[Any]:
+    chunks = (x.chunks or [pa.nulls(0, x.type)]) if isinstance(x, pa.ChunkedArray) else [x]
+    return [_unwrapped(chunk) for chunk in chunks]
+
+
+def _unwrapped(x: Any) -> Any:
+    if isinstance(x, pa.ExtensionArray):
+        return _unwrapped(x.storage)
+    if isinstance(x, pa.RunEndEncodedArray):
+        return _unwrapped(pc.run_end_decode(x))
+    if isinstance(x, pa.DictionaryArray) and isinstance(x.type.value_type, _LISTS):
+        return x.dictionary_decode()
+    return x
+
+
+def _read_chunk(op: str, name: str, x: Any) -> Values:
+    if isinstance(x, pa.DictionaryArray):
+        return columns.decoded(read(op, name, x.dictionary), read(op, name, x.indices))
+    if pa.types.is_null(x.type):
+        return columns.all_null(len(x))
+    nulls = x.is_null().to_numpy(zero_copy_only=False) if x.null_count else None
+    if x.null_count and (pa.types.is_integer(x.type) or pa.types.is_boolean(x.type)):
+        x = x.fill_null(pa.scalar(0).cast(x.type))
+    return Values(x.to_numpy(zero_copy_only=False), nulls)
+
+
+def lists(x: Any) -> Lists | None:
+    if not isinstance(x, pa.Array | pa.ChunkedArray):
+        return None
+    chunks = _chunks(x)
+    kind = chunks[0].type
+    if pa.types.is_null(kind):
+        return Lists(pa.nulls(0), np.zeros(len(x), np.int64), np.ones(len(x), bool), None, True)
+    if not isinstance(kind, _LISTS):
+        return None
+    # `flatten` heeds a slice's offset, and skips whatever lies under a null row.
+    items = pa.chunked_array([chunk.flatten() for chunk in chunks])
+    lengths = [pc.list_value_length(chunk).fill_null(0).to_numpy() for chunk in chunks]
+    nulls = np.concatenate([chunk.is_null().to_numpy(zero_copy_only=False) for chunk in chunks])
+    width = kind.list_size if isinstance(kind, _FIXED) else None
+    return Lists(items, np.concatenate(lengths, dtype=np.int64), nulls, width)

@@ -1,0 +1,49 @@
+"""SciPy's sparse arrays and matrices, to and from `Sparse`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .._backends.reference.indexing import checked_coordinates
+from .._base import dtypes
+from .._base.errors import Fault
+from .._ops.arrays import as_array, as_indices, host
+from .._ops.containers import Sparse
+from .._ops.options import as_shape
+from .._ops.sparse import check_entries, plan_sort, sparse_coalesce
+
+
+def from_scipy(m: Any) -> Sparse[Any]:
+    op = "Sparse.from_scipy"
+    if not scipy.sparse.issparse(m):
+        raise TypeError(f"{op}: m must be a SciPy sparse array or matrix, not {type(m).__name__}.")
+    dtype, shape = dtypes.value_dtype(op, "m", m.dtype), as_shape(op, m.shape)
+    entries = m.tocoo(copy=False)
+    indices = np.stack(entries.coords, axis=1, dtype=np.int64)
+    if m.format == "csr" and m.has_canonical_format:
+        return Sparse(indices, entries.data.astype(dtype), shape)
+    # SciPy adds up a repeated index, where `sparse_to_dense` would keep the last.
+    coalesced: Sparse[Any] = sparse_coalesce(indices, entries.data, shape)
+    return coalesced
+
+
+def to_scipy(indices: Any, values: Any, shape: Any) -> Any:
+    op = "Sparse.to_scipy"
+    indices, values = host(as_indices(op, "indices", indices)), host(as_array(op, "values", values))
+    if not (shape := as_shape(op, shape)):
+        raise ValueError(f"{op}: shape is (), but SciPy needs at least one axis.")
+    plan = plan_sort(op, indices.shape, indices.dtype, shape)
+    check_entries(op, indices.shape, values.shape, shape)
+    dtype = dtypes.value_dtype(op, "values", values.dtype)
+    if dtypes.kind(dtype) in ("string", "time") or dtypes.is_half(dtype):
+        raise TypeError(f"{op}: values has dtype {dtypes.name(dtype)}, which SciPy cannot hold.")
+    try:
+        columns = checked_coordinates(plan.indexing, indices).T
+    except Fault as fault:
+        raise plan.explain(fault) from None
+    # The values are copied, because SciPy sorts and sums in place.
+    entries = values.astype(dtype), tuple(map(np.ascontiguousarray, columns))
+    return scipy.sparse.coo_array(entries, shape=shape)

@@ -49,22 +49,24 @@ def bincount(
     """
     op = "bincount"
     x = as_indices(op, "x", x, mode)
-    if len(x.shape) not in (1, 2):
-        raise ValueError(f"{op}: x has shape {x.shape}, but must be 1-D or 2-D.")
-    if weights is None:
-        updates = _ONE
-    else:
-        updates = as_array(op, "weights", weights)
-        if binary:
-            raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
-        if updates.shape != x.shape:
-            raise ValueError(f"{op}: weights has shape {updates.shape}, but x has {x.shape}.")
-    reduction = plan_reduction(
-        op, "weights", updates.dtype, "last" if binary else "sum", None, None
-    )
+    updates = _ONE if weights is None else as_array(op, "weights", weights)
+    reduction = plan_counting(x.shape, None if weights is None else updates, binary)
     size = default_size(op, "x", x) if size is None else as_size(op, "size", size)
     plan = _plan_bincount(x.shape, x.dtype, size, weights is None, reduction, mode)
     return run(plan, backend, None, x, updates)
+
+
+def plan_counting(x: Shape, weights: Any, binary: bool) -> Reduction:
+    op = "bincount"
+    if len(x) not in (1, 2):
+        raise ValueError(f"{op}: x has shape {x}, but must be 1-D or 2-D.")
+    if weights is not None:
+        if binary:
+            raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
+        if weights.shape != x:
+            raise ValueError(f"{op}: weights has shape {weights.shape}, but x has {x}.")
+    dtype = dtypes.INT64 if weights is None else weights.dtype
+    return plan_reduction(op, "weights", dtype, "last" if binary else "sum", None, None)
 
 
 @cached
@@ -102,6 +104,16 @@ def multi_hot(
     op = "multi_hot"
     values = as_indices(op, "values", values, mode)
     row_splits = as_indices(op, "row_splits", row_splits)
+    plan, splits = plan_multi_hot(values, row_splits, depth, dtype, mode)
+    with Call(op, backend, values, row_splits) as call:
+        return call.finish(plan, None, values, splits)
+
+
+def plan_multi_hot(
+    values: Any, row_splits: Any, depth: Any, dtype: Any, mode: str
+) -> tuple[MultiHotPlan, Any]:
+    """The plan and the checked splits. Of `values`, only the shape and dtype are read."""
+    op = "multi_hot"
     check_indices(op, "values", values.dtype, mode)
     if len(values.shape) != 1:
         raise ValueError(f"{op}: values has shape {values.shape}, but must be 1-D.")
@@ -124,5 +136,4 @@ def multi_hot(
     )
     nbytes = result_bytes(op, shape, on.dtype)
     plan = MultiHotPlan("MultiHot", op, shape, on.dtype, nbytes, None, indexing, on)
-    with Call(op, backend, values, row_splits) as call:
-        return call.finish(plan, None, values, splits)
+    return plan, splits

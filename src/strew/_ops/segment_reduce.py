@@ -67,8 +67,7 @@ def segment_reduce(
     op = "segment_reduce"
     data = as_values(op, "data", data, dtype)
     ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
-    if type(ddof) is not int and not (isinstance(ddof, numbers.Real) and ddof == ddof):
-        raise TypeError(f"{op}: ddof must be a number, not {ddof!r}.")
+    check_ddof(ddof)
     plan = _plan(
         data.shape,
         data.dtype,
@@ -104,6 +103,11 @@ def segment_reduce(
             )
             return run(listed, backend, out, ids, data, order)
     return run(plan, backend, out, ids, data)
+
+
+def check_ddof(ddof: Any) -> None:
+    if type(ddof) is not int and not (isinstance(ddof, numbers.Real) and ddof == ddof):
+        raise TypeError(f"segment_reduce: ddof must be a number, not {ddof!r}.")
 
 
 @cached

@@ -64,12 +64,7 @@ def sparse_segment_reduce(
     op = "sparse_segment_reduce"
     data, indices = as_array(op, "data", data), as_indices(op, "indices", indices, mode)
     ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
-    count_values(op, data, "data")
-    if len(indices.shape) != 1 or indices.shape != ids.shape:
-        raise ValueError(
-            f"{op}: indices has shape {indices.shape} and segment_ids has {ids.shape}, "
-            "but they must be 1-D and of one length."
-        )
+    check_listed(data, indices.shape, ids.shape)
     default = freeze(op, "default_value", default_value)
     reduction = plan_reduction(op, "data", data.dtype, reduce, None, default, ("sqrtn",))
     listed, heads = [indices], 0
@@ -103,6 +98,16 @@ def sparse_segment_reduce(
             except IndexError:
                 pass  # It names a position in sorted order. The call below finds the user's.
     return run(plan, backend, out, ids, data, *listed)
+
+
+def check_listed(data: Any, indices: Shape, ids: Shape) -> None:
+    op = "sparse_segment_reduce"
+    count_values(op, data, "data")
+    if len(indices) != 1 or indices != ids:
+        raise ValueError(
+            f"{op}: indices has shape {indices} and segment_ids has {ids}, "
+            "but they must be 1-D and of one length."
+        )
 
 
 def _count_heads(op: str, weights: Shape, indices: Shape, data: Shape) -> int:

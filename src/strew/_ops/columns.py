@@ -62,6 +62,12 @@ def to_numpy(op: str, name: str, x: Any) -> Array:
     return array
 
 
+def to_objects(op: str, name: str, x: Any) -> Array:
+    """The column's values as Python objects, with None for a null."""
+    array, nulls = read(op, name, x)
+    return np.asarray(array, object) if nulls is None else np.where(nulls, np.array(None), array)
+
+
 def refuse_nulls(op: str, name: str, nulls: Array | None, advice: str) -> None:
     if nulls is not None and nulls.any():
         where = element(name, nulls.shape, int(nulls.argmax()))

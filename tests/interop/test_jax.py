@@ -19,6 +19,7 @@ def assert_jax(got, want):
     assert_same(got, want, any_nan=True)
 
 
+@pytest.mark.falls_back_on("webgl")
 def test_any_jax_input_gives_a_jax_result(backend):
     assert_jax(strew.scatter_nd(jnp.array([2, 0, 2]), [1.0, 5.0, 3.0], (3,)), f32([5, 0, 4]))
     assert_jax(strew.gather(x=jnp.array([7, 8]), indices=[1]), i32([8]))

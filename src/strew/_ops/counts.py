@@ -48,7 +48,7 @@ def bincount(
            [0, 3, 0]])
     """
     op = "bincount"
-    x = as_indices(op, "x", x)
+    x = as_indices(op, "x", x, mode)
     updates = _ONE if weights is None else as_array(op, "weights", weights)
     given = None if weights is None else updates.shape
     reduction = plan_counting(x.shape, given, updates.dtype, binary)
@@ -103,7 +103,18 @@ def multi_hot(
            [0., 0., 0.]], dtype=float32)
     """
     op = "multi_hot"
-    values, row_splits = as_indices(op, "values", values), as_indices(op, "row_splits", row_splits)
+    values = as_indices(op, "values", values, mode)
+    row_splits = as_indices(op, "row_splits", row_splits)
+    plan, splits = plan_multi_hot(values, row_splits, depth, dtype, mode)
+    with Call(op, backend, values, row_splits) as call:
+        return call.finish(plan, None, values, splits)
+
+
+def plan_multi_hot(
+    values: Any, row_splits: Any, depth: Any, dtype: Any, mode: str
+) -> tuple[MultiHotPlan, Any]:
+    """The plan and the checked splits. Of `values`, only the shape and dtype are read."""
+    op = "multi_hot"
     check_indices(op, "values", values.dtype, mode)
     if len(values.shape) != 1:
         raise ValueError(f"{op}: values has shape {values.shape}, but must be 1-D.")
@@ -126,5 +137,4 @@ def multi_hot(
     )
     nbytes = result_bytes(op, shape, on.dtype)
     plan = MultiHotPlan("MultiHot", op, shape, on.dtype, nbytes, None, indexing, on)
-    with Call(op, backend, values, row_splits) as call:
-        return call.finish(plan, None, values, splits)
+    return plan, splits

@@ -66,9 +66,8 @@ def segment_reduce(
     """
     op = "segment_reduce"
     data = as_values(op, "data", data, dtype)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments)
-    if type(ddof) is not int:
-        check_ddof(ddof)
+    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
+    check_ddof(ddof)
     plan = _plan(
         data.shape,
         data.dtype,
@@ -107,7 +106,7 @@ def segment_reduce(
 
 
 def check_ddof(ddof: Any) -> None:
-    if not (isinstance(ddof, numbers.Real) and ddof == ddof):
+    if type(ddof) is not int and not (isinstance(ddof, numbers.Real) and ddof == ddof):
         raise TypeError(f"segment_reduce: ddof must be a number, not {ddof!r}.")
 
 

@@ -37,7 +37,7 @@ def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
         # Left to choose, NumPy would pad every string to the longest, and drop final NULs.
         array = np.asarray(x, object)
     elif columns.is_column(x):
-        array = columns.to_objects(x)
+        array = columns.to_objects(op, name, x)
     else:
         array = host(as_array(op, name, x))
     flat, kind = array.reshape(-1), array.dtype.kind

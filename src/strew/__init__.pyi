@@ -1,7 +1,17 @@
 # The public signatures. An op's result is of the kind of its inputs, or is `out`.
 
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, TypeVar, Unpack, overload
+from typing import (
+    Any,
+    Literal,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
@@ -77,7 +87,26 @@ __all__ = [
     "use_backend",
 ]
 
-_Kind = TypeVar("_Kind", bound=Tensor)
+# Each framework's array is known by a member that NumPy's lacks, so that none need be installed.
+class _TorchTensor(Protocol):
+    def requires_grad_(self) -> Any: ...
+
+class _TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+class _JaxArray(Protocol):
+    @property
+    def at(self) -> Any: ...
+    @property
+    def sharding(self) -> Any: ...
+
+class _DaskArray(Protocol):
+    def __dask_graph__(self) -> Any: ...
+    @property
+    def chunks(self) -> Any: ...
+
+_Kind = TypeVar("_Kind", bound=Tensor | _TorchTensor | _JaxArray | _DaskArray)
 _Out = TypeVar("_Out")
 _Array: TypeAlias = NDArray[Any]
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | ArrayLike
@@ -93,7 +122,7 @@ class _Indexed(_Backend, total=False):
 class _ScatterNd(_Indexed, total=False):
     reduce: _Reduce
     default_value: object
-    dtype: DTypeLike | None
+    dtype: DTypeLike | _TorchDType | None
 
 class _SparseToDense(_Indexed, total=False):
     reduce: _Reduce | Literal["raise"]
@@ -115,7 +144,7 @@ class _SegmentReduce(_Indexed, total=False):
     default_value: object
     skip_nan: bool
     ddof: float
-    dtype: DTypeLike | None
+    dtype: DTypeLike | _TorchDType | None
 
 class _Softmax(_Backend, total=False):
     log: bool
@@ -132,7 +161,7 @@ class _ToDense(_Backend, total=False):
     shape: _Shape | None
 
 class _MultiHot(_Indexed, total=False):
-    dtype: DTypeLike | None
+    dtype: DTypeLike | _TorchDType | None
 
 class _Bincount(_Indexed, total=False):
     weights: ArrayLike | None
@@ -158,7 +187,7 @@ class _Lookup(_Backend, total=False):
 
 class _OneHot(_Indexed, total=False):
     axis: int
-    dtype: DTypeLike | None
+    dtype: DTypeLike | _TorchDType | None
 
 @overload
 def scatter_nd(

@@ -12,7 +12,7 @@ from .._base.casting import always_fits, cast_exactly, check_cast, ends_in_nul
 from .._base.dtypes import Array, DType
 from .._base.errors import element
 from .._engine.tensor import Tensor, from_host, stored
-from . import columns
+from . import columns, frameworks
 
 _PLAIN = (list, tuple, range, int, float, complex, str, bytes)
 
@@ -31,6 +31,8 @@ def as_array(op: str, name: str, x: Any) -> Any:
         return np.asarray(x)
     if isinstance(x, _PLAIN):
         return _from_python(op, name, x)
+    if frameworks.owner(x) == "torch":
+        return frameworks.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
         return columns.to_numpy(op, name, x)
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
@@ -143,6 +145,8 @@ def check_values(op: str, name: str, x: Any, dtype: DType) -> None:
 
 def as_dtype(op: str, dtype: Any) -> DType:
     """The `dtype=` argument as a supported dtype."""
+    if type(dtype).__module__ == "torch":
+        dtype = frameworks.adapter("torch").numpy_dtype(op, "the result", dtype)
     try:
         result = np.dtype(dtype)
     except TypeError:

@@ -11,7 +11,9 @@ Kind = TypeVar("Kind")
 
 def _conversions() -> Any:
     # They are built from ops, which in turn return these tuples.
-    return importlib.import_module("strew._ops.conversions")
+    from . import conversions
+
+    return conversions
 
 
 class Sparse(NamedTuple, Generic[Kind]):
@@ -36,6 +38,22 @@ class Sparse(NamedTuple, Generic[Kind]):
         """
         ragged: Ragged[Kind] = _conversions().sparse_to_ragged(*self)
         return ragged
+
+    @staticmethod
+    def from_torch(t: Any) -> Sparse[Any]:
+        """The entries of a torch sparse tensor of any layout, as torch tensors in row-major order.
+
+        Repeats are summed, as torch means them. Blocks and dense axes give an entry per element.
+        """
+        from .._interop.torch.sparse import from_torch
+
+        return from_torch(t)
+
+    def to_torch(self) -> Any:
+        """A torch COO tensor of these entries. Repeats are kept, and torch takes their sum."""
+        from .._interop.torch.sparse import to_torch
+
+        return to_torch(*self)
 
 
 class Ragged(NamedTuple, Generic[Kind]):

@@ -12,14 +12,17 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array, Shape
 from .._engine.dispatch import Call
+from . import frameworks
 from .arrays import as_array, as_indices, host
 from .containers import Ragged, Sparse
+from .entry import public
 from .gather import plan_take
 from .options import as_shape
 from .sparse import check_entries, plan_sort
 from .splits import as_splits, count_values, splits_from_lengths
 
 
+@public
 def sparse_to_ragged(indices: Any, values: Any, shape: Any) -> Ragged[Any]:
     op = "Sparse.to_ragged"
     indices, values = as_indices(op, "indices", indices), as_array(op, "values", values)
@@ -53,6 +56,7 @@ def _splits_if_ordered(indices: Array, shape: Shape) -> Array | None:
     return np.searchsorted(rows.astype(np.int64, copy=False), np.arange(shape[0] + 1))
 
 
+@public
 def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
     op = "Ragged.to_sparse"
     values, row_splits = as_array(op, "values", values), as_indices(op, "row_splits", row_splits)
@@ -71,12 +75,15 @@ def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
 
 def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
     op = "Ragged.from_lists"
-    listed = []
+    listed: list[Any] = []
     for number, row in enumerate(rows):
         if isinstance(row, str | bytes) or not isinstance(row, Iterable):
             raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")
-        listed.append(row if isinstance(row, list | tuple | np.ndarray) else list(row))
+        whole = isinstance(row, list | tuple | np.ndarray) or frameworks.owner(row) == "torch"
+        listed.append(row if whole else list(row))
     splits = splits_from_lengths(op, np.fromiter(map(len, listed), np.int64, len(listed)))
+    if any(frameworks.owner(row) == "torch" for row in listed if type(row) is not list):
+        return Ragged(*frameworks.adapter("torch").join_rows(op, listed, splits))
 
     arrays = [as_array(op, "rows", row) for row in listed if isinstance(row, np.ndarray)]
     if len({row.dtype for row in arrays}) == 1 and sum(map(len, arrays)) == splits[-1]:

@@ -13,6 +13,7 @@ from .._base.indexing import Indexing
 from .._base.limits import require_memory
 from .._engine import registry
 from .._engine.dispatch import Call
+from . import frameworks
 from .arrays import as_indices, host
 from .options import as_size, check_indices
 from .sparse import plan_sort
@@ -39,6 +40,9 @@ class Segments:
     _sorted: Array
 
     def __init__(self, segment_ids: Any, num_segments: Any = None) -> None:
+        if frameworks.is_compiled(segment_ids):
+            frameworks.adapter("torch").group(self, segment_ids, num_segments)
+            return
         op = "Segments"
         ids, self._count = as_segment_ids(op, segment_ids, num_segments)
         check_indices(op, "segment_ids", ids.dtype)
@@ -63,6 +67,11 @@ class Segments:
         >>> strew.segment_reduce([1, 2, 3], strew.Segments.from_row_splits([0, 2, 3, 3]))
         array([3, 3, 0])
         """
+        if frameworks.is_compiled(row_splits):
+            made: Segments = frameworks.adapter("torch").outside_graph(
+                Segments.from_row_splits, row_splits
+            )
+            return made
         op = "Segments.from_row_splits"
         splits = as_splits(op, as_indices(op, "row_splits", row_splits), None)
         rows = len(splits) - 1

@@ -1,0 +1,88 @@
+"""Choosing how a call with tensors runs. `torch.compile` traces this file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..._engine import registry
+from ..._engine.tensor import Tensor as StrewTensor
+from ..._ops.options import as_shape
+from ..._ops.reshape import infer_shape
+from . import autograd, eager, traced
+from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested, title
+from .convert import check_dense
+from .gradients import RULES
+from .grouping import outside_graph
+from .shapes import SHAPES
+
+
+def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
+    op, arguments = title(function), bind(function, args, kwargs)
+    tracing = torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+    wants_grad = leaves_torch = False
+    for name, value in list(arguments.items()):
+        if _is_listed(name, value):
+            arguments[name] = value = torch.stack([torch.as_tensor(item) for item in value])
+        if isinstance(value, Tensor):
+            check_dense(op, name, value)
+            wants_grad = wants_grad or value.requires_grad
+        elif isinstance(value, StrewTensor) or (name == "out" and value is not None):
+            leaves_torch = True
+    wants_grad = wants_grad and torch.is_grad_enabled()
+
+    if leaves_torch and wants_grad:
+        raise ValueError(
+            f"{op}: an argument requires grad, but the result would not be a torch tensor. "
+            "Pass only torch tensors, or detach it."
+        )
+    if leaves_torch or function.__name__ not in SHAPES:
+        if op == "reshape" and not leaves_torch and isinstance(arguments.get("x"), Tensor):
+            return _reshape(tracing, **arguments)
+        if tracing:
+            return outside_graph(eager.run, function, arguments)
+        return eager.run(function, arguments)
+
+    out = arguments.get("out")
+    if tracing:
+        run = traced.run
+    elif (wants_grad and function.__name__ in RULES) or autograd.is_transforming():
+        run = autograd.run
+    elif out is not None and (wants_grad or out.is_conj() or out.is_neg()):
+        run = eager.run
+    else:
+        return eager.run(function, arguments)
+    if out is None:
+        return run(function, arguments)
+    # The gradient may need what `out` holds now.
+    rest = {name: x.clone() if x is out else x for name, x in arguments.items() if name != "out"}
+    return _copy_into(op, out, run(function, rest))
+
+
+def _is_listed(name: str, value: Any) -> bool:
+    """Whether this is one array, given as a list of tensors."""
+    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], Tensor):
+        return False
+    return name in VALUES or (name in INDICES and not is_nested(name, value))
+
+
+def _reshape(tracing: bool, x: Tensor, shape: Any, backend: str | None = None) -> Tensor:
+    """A view must be torch's own, or autograd would not know that the two share memory."""
+    if tracing:
+        return x.reshape(shape.tolist() if isinstance(shape, Tensor) else shape)
+    if backend is not None:
+        registry.resolve(backend)
+    return x.reshape(infer_shape("reshape", "shape", tuple(x.shape), as_shape("reshape", shape)))
+
+
+def _copy_into(op: str, out: Tensor, result: Tensor) -> Tensor:
+    """`copy_` would broadcast and cast, which `out=` does not."""
+    if out.shape != result.shape:
+        have, want = tuple(out.shape), tuple(result.shape)
+        raise ValueError(f"{op}: out has shape {have}, but the result has {want}.")
+    if out.dtype != result.dtype:
+        kinds = [str(x.dtype).removeprefix("torch.") for x in (out, result)]
+        raise ValueError(f"{op}: out has dtype {kinds[0]}, but the result has {kinds[1]}.")
+    return out.copy_(result)

@@ -1,0 +1,96 @@
+"""Tensors as NumPy arrays and back, sharing memory."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._base import dtypes
+from ..._base.dtypes import Array, DType
+from ..._ops.arrays import as_array
+
+_SHARED = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+_NUMPY = {getattr(torch, n): np.dtype(n) for n in [*_SHARED.split(), "complex64", "complex128"]}
+
+
+@functools.cache
+def _bfloat16() -> DType:
+    try:
+        import ml_dtypes
+    except ImportError:
+        return dtypes.BFLOAT16_BITS
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+def numpy_dtype(op: str, name: str, dtype: torch.dtype) -> DType:
+    if dtype in _NUMPY:
+        return _NUMPY[dtype]
+    if dtype is torch.bfloat16:
+        return _bfloat16()
+    raise TypeError(f"{op}: {name} has dtype {dtype}, which strew does not support.")
+
+
+def check_device(op: str, name: str, tensor: Tensor) -> None:
+    if not tensor.is_cpu:
+        raise ValueError(
+            f"{op}: {name} is on device {tensor.device}, but strew takes only CPU tensors. "
+            "To copy it, call .cpu()."
+        )
+
+
+def check_dense(op: str, name: str, tensor: Tensor) -> None:
+    check_device(op, name, tensor)
+    if tensor.is_nested:
+        raise TypeError(f"{op}: {name} is a nested tensor. Pass its values() and offsets().")
+    if tensor.layout != torch.strided:
+        raise TypeError(
+            f"{op}: {name} has layout {tensor.layout}, but must be dense. "
+            "To read a sparse tensor, use strew.Sparse.from_torch."
+        )
+
+
+def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
+    """A view of the tensor's values, outside autograd. Only a lazy conjugate or sign is copied."""
+    check_dense(op, name, tensor)
+    dtype = numpy_dtype(op, name, tensor.dtype)
+    if tensor.dtype is torch.bfloat16:
+        return tensor.detach().resolve_neg().view(torch.int16).numpy().view(dtype)
+    return tensor.numpy(force=True)
+
+
+def from_numpy(array: Array) -> Tensor:
+    """A tensor that shares the memory of a writable array of numbers."""
+    if dtypes.is_bfloat16(array.dtype):
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def copy_to_tensor(op: str, name: str, x: Any) -> Tensor:
+    """Anything array-like as a tensor of its own, with the dtype that an op would see in it."""
+    array = np.asarray(as_array(op, name, x))
+    if dtypes.kind(array.dtype) in ("string", "time", None):
+        raise TypeError(f"{op}: {name} has dtype {array.dtype}, which torch cannot hold.")
+    return from_numpy(np.array(array, dtypes.native(array.dtype), order="C"))
+
+
+def join_rows(op: str, rows: list[Any], splits: Array) -> tuple[Tensor, Tensor]:
+    """The values and row splits of rows among which are tensors. Gradients flow to those."""
+    parts = []
+    for number, row in enumerate(rows):
+        if isinstance(row, Tensor):
+            check_dense(op, f"rows[{number}]", row)
+            parts.append(row)
+        elif len(row):
+            parts.append(copy_to_tensor(op, f"rows[{number}]", row))
+    # An empty row has no say in the dtype or the shape.
+    parts = [part for part in parts if len(part)] or parts[:1]
+    kinds = {(part.dtype, tuple(part.shape[1:])) for part in parts}
+    if len(kinds) > 1:
+        found = " and ".join(sorted(f"{dtype} {shape}" for dtype, shape in kinds))
+        raise ValueError(f"{op}: rows must hold values of one dtype and shape, but hold {found}.")
+    return torch.cat(parts), from_numpy(splits)

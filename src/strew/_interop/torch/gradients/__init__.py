@@ -1,0 +1,55 @@
+"""The gradient of each op.
+
+A rule is made of public ops on tensors and torch's elementwise arithmetic. So strew's kernels do
+the scatters and gathers, a rule can itself be differentiated, and `torch.compile` can trace it. No
+rule may branch on values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from ..arguments import VALUES, Arguments
+from . import moves, scatters, segments
+from .common import Gradients, Outline, Saved, is_inexact
+from .reductions import NONLINEAR
+
+__all__ = ["RULES", "Outline", "backward", "is_inexact", "reads"]
+
+RULES: dict[str, Callable[[Saved, Tensor], Gradients]] = {
+    **moves.RULES,
+    **scatters.RULES,
+    **segments.RULES,
+}
+
+
+def reads(op: str, arguments: Arguments) -> tuple[str, ...]:
+    """The floating arrays that the op's rule reads. It may get the others as an `Outline`."""
+    if op == "segment_softmax":
+        return ("result",)
+    weighted = op == "sparse_segment_reduce" and arguments["weights"] is not None
+    if weighted or arguments.get("skip_nan") or arguments.get("reduce") in NONLINEAR:
+        return VALUES
+    return ()
+
+
+def backward(
+    op: str, arguments: Arguments, outputs: Sequence[Any], grads: Sequence[Any], wanted: set[str]
+) -> Gradients:
+    """The gradients of the `wanted` arguments. At most one output of an op is floating."""
+    for output, grad in zip(outputs, grads, strict=True):
+        if is_inexact(output) and grad is not None and op in RULES:
+            saved = Saved(**arguments, outputs=outputs, result=output, wanted=wanted)
+            found = RULES[op](saved, grad)
+            return {name: _fit(x, arguments[name]) for name, x in found.items() if name in wanted}
+    return {}
+
+
+def _fit(grad: Tensor, argument: Tensor | Outline) -> Tensor:
+    """Undo the broadcasting and the cast that the op applied to an argument."""
+    if grad.is_complex() and not argument.dtype.is_complex:
+        grad = grad.real
+    return grad.sum_to_size(argument.shape).to(argument.dtype)

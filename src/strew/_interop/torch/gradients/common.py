@@ -1,0 +1,85 @@
+"""What the rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor
+
+from ...._ops.gather import gather
+from ...._ops.segment_reduce import segment_reduce
+
+Gradients: TypeAlias = dict[str, Tensor]
+
+
+class Saved(SimpleNamespace):
+    """An op's arguments, its `outputs`, the floating `result` among them, and `wanted` names."""
+
+
+class Outline(NamedTuple):
+    """What is kept of a tensor whose values the gradient does not need."""
+
+    shape: torch.Size
+    dtype: torch.dtype
+
+
+def is_inexact(x: Any) -> bool:
+    """Whether a tensor or a dtype is of floats or complex numbers."""
+    dtype = getattr(x, "dtype", x)
+    return isinstance(dtype, torch.dtype) and (dtype.is_floating_point or dtype.is_complex)
+
+
+def widen(x: Tensor, least: torch.dtype = torch.float32) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, least))
+
+
+def align(x: Tensor, ndim: int) -> Tensor:
+    """Add trailing axes, so that `x` broadcasts along the leading ones of an array of that rank."""
+    return x.reshape((*x.shape, *(1,) * (ndim - x.ndim)))
+
+
+def numbered(shape: Sequence[Any]) -> Tensor:
+    return torch.arange(prod(shape)).reshape(tuple(shape))
+
+
+def divide(x: Tensor, divisor: Tensor) -> Tensor:
+    """Zero where the divisor is, with no NaN in any derivative."""
+    zero = divisor == 0
+    return torch.where(zero, 0, x / torch.where(zero, 1, divisor))
+
+
+def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
+    """The positions along an axis that `mode` makes of indices, with -1 for those it drops."""
+    if mode == "raise":
+        return indices
+    resolved: Tensor = gather(torch.arange(size), indices, mode=mode, default_value=-1)
+    return resolved
+
+
+class Cells:
+    """The row of a table that each of a list of updates goes to. With `drops`, -1 is none."""
+
+    def __init__(self, ids: Tensor, count: Any, drops: bool) -> None:
+        self.ids, self.count, self.drops = ids.reshape(-1), count, drops
+        self.mode = "drop" if drops else "raise"
+
+    def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
+        table: Tensor = segment_reduce(values, self.ids, self.count, reduce=reduce, mode=self.mode)
+        return table
+
+    def spread(self, table: Tensor) -> Tensor:
+        """Each update's row of the table, or zeros."""
+        values: Tensor = gather(table, self.ids, mode=self.mode)
+        return values
+
+    def sizes(self, ndim: int) -> Tensor:
+        """The number of updates in each cell, aligned with a table of that rank."""
+        return align(self.reduce(self.ids, "count"), ndim)
+
+    def unreached(self, table: Tensor) -> Tensor:
+        """The table with zeros in the cells that an update reaches."""
+        return torch.where(self.sizes(table.ndim) == 0, table, 0)

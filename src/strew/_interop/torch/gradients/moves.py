@@ -1,0 +1,117 @@
+"""The gradients of the ops that only move values. Each sends `grad` back the same way."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...._ops.conversions import sparse_to_ragged
+from ...._ops.gather import gather, gather_nd
+from ...._ops.one_hot import one_hot
+from ...._ops.ragged import ragged_to_dense
+from ...._ops.scatter import scatter_nd
+from ...._ops.segment_reduce import segment_reduce
+from .common import Cells, Gradients, Saved, align, numbered, widen
+
+
+def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) -> Gradients:
+    """`sources` are flat positions in the argument's first `axes` axes, or -1 for the default."""
+    shape, found = getattr(a, name).shape, {}
+    if name in a.wanted:
+        found[name] = segment_reduce(grad, sources, prod(shape[:axes]), mode="drop").reshape(shape)
+    if "default_value" in a.wanted:
+        found["default_value"] = torch.where(align(sources < 0, grad.ndim), grad, 0)
+    return found
+
+
+def _gather(a: Saved, grad: Tensor) -> Gradients:
+    shape = a.x.shape
+    axis = a.axis % len(shape)
+    if a.batch_dims == 0 and "default_value" not in a.wanted:
+        flat = grad.reshape((*shape[:axis], a.indices.numel(), *shape[axis + 1 :]))
+        return {"x": segment_reduce(flat, a.indices.flatten(), shape[axis], axis=axis, mode=a.mode)}
+    options = {"batch_dims": a.batch_dims, "mode": a.mode, "default_value": -1}
+    sources = gather(numbered(shape[: axis + 1]), a.indices, axis=axis, **options)
+    return _send_back(a, "x", sources, grad, axis + 1)
+
+
+def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
+    axes = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
+    table = numbered(a.x.shape[:axes])
+    sources = gather_nd(table, a.indices, batch_dims=a.batch_dims, mode=a.mode, default_value=-1)
+    return _send_back(a, "x", sources, grad, axes)
+
+
+def _one_hot(a: Saved, grad: Tensor) -> Gradients:
+    on = one_hot(a.indices, grad.shape[a.axis], True, False, axis=a.axis, mode=a.mode)
+    return {"on_value": torch.where(on, grad, 0), "off_value": torch.where(on, 0, grad)}
+
+
+def _unique(a: Saved, grad: Tensor) -> Gradients:
+    axis, inverse = (a.axis or 0) % grad.ndim, a.outputs[1]
+    first = Cells(inverse, grad.shape[axis], False).reduce(numbered(inverse.shape), "first")
+    return {"x": segment_reduce(grad, first, inverse.shape[0], axis=axis)}
+
+
+def _dense_to_sparse(a: Saved, grad: Tensor) -> Gradients:
+    return {"x": scatter_nd(a.outputs[0], grad, tuple(a.x.shape))}
+
+
+def _fill_empty_rows(a: Saved, grad: Tensor) -> Gradients:
+    places = Cells(a.outputs[3], grad.shape[0], False)
+    return {"values": places.spread(grad), "default_value": places.unreached(grad)}
+
+
+def _ragged_to_dense(a: Saved, grad: Tensor) -> Gradients:
+    shape = a.values.shape
+    lead = grad.ndim - len(shape) + 1
+    # Whole values move, unless `shape` pads or cuts them too.
+    axes = 1 if grad.shape[lead:] == shape[1:] else len(shape)
+    dense = tuple(grad.shape[: lead + axes - 1])
+    sources = ragged_to_dense(numbered(shape[:axes]), a.row_splits, -1, shape=dense)
+    return _send_back(a, "values", sources, grad, axes)
+
+
+def _rows_and_columns(splits: Tensor, total: Any) -> tuple[Tensor, Tensor]:
+    positions = torch.arange(total)
+    rows = torch.searchsorted(splits, positions, right=True) - 1
+    return rows, positions - gather(splits, rows)
+
+
+def _ragged_gather(a: Saved, grad: Tensor) -> Gradients:
+    rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
+    starts = gather(a.row_splits, a.indices).long()
+    return _send_back(a, "values", gather(starts, rows) + columns, grad, 1)
+
+
+def _ragged_range(a: Saved, grad: Tensor) -> Gradients:
+    rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
+    cells, grad = Cells(rows, a.outputs[1].shape[0] - 1, False), widen(grad)
+    return {"starts": cells.reduce(grad), "deltas": cells.reduce(grad * columns)}
+
+
+def _sparse_to_ragged(a: Saved, grad: Tensor) -> Gradients:
+    sources = sparse_to_ragged(a.indices, numbered(grad.shape), a.shape).values
+    return _send_back(a, "values", sources, grad, 1)
+
+
+def _ragged_to_sparse(a: Saved, grad: Tensor) -> Gradients:
+    return {"values": grad.reshape(a.values.shape)}
+
+
+RULES = {
+    "dense_to_sparse": _dense_to_sparse,
+    "gather": _gather,
+    "gather_nd": _gather_nd,
+    "one_hot": _one_hot,
+    "ragged_gather": _ragged_gather,
+    "ragged_range": _ragged_range,
+    "ragged_to_dense": _ragged_to_dense,
+    "ragged_to_sparse": _ragged_to_sparse,
+    "sparse_fill_empty_rows": _fill_empty_rows,
+    "sparse_to_ragged": _sparse_to_ragged,
+    "unique": _unique,
+}

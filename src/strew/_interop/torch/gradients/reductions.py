@@ -1,0 +1,67 @@
+"""The gradient of each reduction, for updates [N, ...] that go to the rows of a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...._ops.softmax import segment_softmax
+from .common import Cells, align, divide, widen
+
+# The reductions whose gradient depends on the updates.
+NONLINEAR = ("prod", "min", "max", "var", "std", "logsumexp")
+
+
+def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float = 0) -> Tensor:
+    """The updates' gradient, from the table's. Only `NONLINEAR` reductions read `values`."""
+    if reduce in ("sum", "raise"):
+        return cells.spread(grad)
+    if reduce in ("first", "last"):
+        positions = torch.arange(cells.ids.shape[0])
+        won = cells.spread(cells.reduce(positions, reduce)) == positions
+        return torch.where(align(won, grad.ndim), cells.spread(grad), 0)
+    grad = widen(grad)
+    if reduce == "mean":
+        return cells.spread(grad / cells.sizes(grad.ndim).clamp(min=1))
+
+    values = widen(values)
+    if cells.drops:  # A dropped NaN or infinity must not reach the arithmetic.
+        values = torch.where(align(cells.ids.long() >= 0, values.ndim), values, 0)
+    if reduce in ("min", "max"):
+        values = values.detach()
+        won = (values == cells.spread(cells.reduce(values, reduce))) | values.isnan()
+        ties = cells.reduce(won.to(torch.int64))
+        return torch.where(won, cells.spread(grad / ties.clamp(min=1)), 0)
+    if reduce == "logsumexp":
+        # Dropped updates get a segment of their own, since the softmax has no `mode`.
+        shares: Tensor = segment_softmax(values, cells.ids.long() + 1, cells.count + 1)
+        return cells.spread(grad) * shares
+    # In float64, as the kernel's variance is, and so that a float32 product does not underflow.
+    values = widen(values, torch.float64)
+    if reduce == "prod":
+        return cells.spread(grad) * _product_of_others(cells, values).conj()
+    return _variance(cells, values, grad, ddof, reduce == "std")
+
+
+def _product_of_others(cells: Cells, values: Tensor) -> Tensor:
+    zero = values == 0
+    nonzero, zeros = torch.where(zero, 1, values), torch.where(zero, values, 0)
+    others = cells.spread(cells.reduce(nonzero, "prod")) / nonzero
+    other_zeros = cells.spread(cells.reduce(zero.long())) - zero.long()
+    # A lone other zero stays in as a factor, since the second derivative depends on it.
+    lone = cells.spread(cells.reduce(zeros)) - zeros
+    return torch.where(other_zeros == 0, others, torch.where(other_zeros == 1, others * lone, 0))
+
+
+def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, root: bool) -> Tensor:
+    deviations = values - cells.spread(cells.reduce(values, "mean"))
+    sizes = cells.sizes(grad.ndim).to(torch.float64)
+    freedom = torch.where(sizes == 0, 1, (sizes - ddof).clamp(min=0))
+    if not root:
+        return cells.spread(2 * grad / freedom) * deviations
+    variance = cells.reduce((deviations * deviations.conj()).real) / freedom
+    # As in torch.std, a segment of equal values gets zeros.
+    std = torch.where(variance == 0, 0, torch.where(variance == 0, 1, variance).sqrt())
+    return cells.spread(divide(grad / freedom, std)) * deviations

@@ -1,0 +1,155 @@
+"""The gradients of the segment ops."""
+
+from __future__ import annotations
+
+from math import prod
+
+import torch
+from torch import Tensor
+
+from ...._ops.gather import gather
+from ...._ops.sparse_segment import sparse_segment_reduce
+from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, widen
+from .reductions import NONLINEAR, to_updates
+
+# The weights' gradient gathers this many elements at a time, which stay in cache.
+_BLOCK = 1 << 18
+
+
+def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
+    ids, shape = a.segment_ids, a.data.shape
+    axis = a.axis % max(len(shape), 1)
+    values = a.data if a.skip_nan or a.reduce in NONLINEAR else None
+    if values is not None and a.reduce not in ("var", "std"):
+        values = values.to(grad.dtype)  # What `dtype=` rounds together is tied.
+
+    if a.skip_nan:
+        # NaNs drop out one by one, so each element has a cell of its own.
+        ids = gather(numbered(grad.shape), ids, axis=axis, mode=a.mode, default_value=-1)
+        cells = Cells(torch.where(a.data.isnan(), -1, ids), grad.numel(), True)
+        table = grad.reshape(-1)
+    else:
+        cells = Cells(resolve(ids, grad.shape[axis], a.mode), grad.shape[axis], a.mode == "drop")
+        table = grad.movedim(axis, 0)
+
+    found = {}
+    if "data" in a.wanted:
+        if values is not None and a.skip_nan:
+            values = values.reshape(-1)
+        elif values is not None:
+            flat = (*shape[:axis], ids.numel(), *shape[axis + ids.ndim :])
+            values = values.reshape(flat).movedim(axis, 0)
+        rows = to_updates(a.reduce, cells, values, table, a.ddof)
+        found["data"] = (rows if a.skip_nan else rows.movedim(0, axis)).reshape(shape)
+    if "default_value" in a.wanted:
+        found["default_value"] = cells.unreached(table)
+    return found
+
+
+def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
+    ids = a.segment_ids
+    shape = (ids.numel(), *grad.shape[ids.ndim :])
+    result, grad = widen(a.result).reshape(shape), widen(grad).reshape(shape)
+    cells = Cells(ids, a.num_segments, False)
+    if a.log:
+        rows = grad - result.exp() * cells.spread(cells.reduce(grad))
+    else:
+        rows = result * (grad - cells.spread(cells.reduce(grad * result)))
+    return {"data": rows.reshape(a.data.shape)}
+
+
+def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
+    rows, count, drops = a.data.shape[0], grad.shape[0], a.mode == "drop"
+    indices, ids = resolve(a.indices, rows, a.mode), resolve(a.segment_ids, count, a.mode)
+    grad, weights = widen(grad), a.weights
+    if weights is not None:
+        weights = weights.to(grad.dtype.to_real() if a.reduce in ("mean", "sqrtn") else grad.dtype)
+    if drops:
+        kept = (indices >= 0) & (ids >= 0)
+        indices, ids = torch.where(kept, indices, -1), torch.where(kept, ids, -1)
+        if weights is not None:
+            weights = torch.where(align(kept, weights.ndim), weights, 0)
+    sources, cells = Cells(indices, rows, drops), Cells(ids, count, drops)
+    rule = _of_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
+    found = rule(a, sources, cells, weights, grad)
+    if "default_value" in a.wanted:
+        found["default_value"] = cells.unreached(grad)
+    return found
+
+
+def _of_rows(
+    a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
+) -> Gradients:
+    """By way of the gathered rows, which the other reductions must compare or multiply."""
+    reads = weights is not None or a.reduce in NONLINEAR
+    rows = sources.spread(a.data).to(grad.dtype) if reads else None
+    if weights is None or rows is None:
+        return {"data": sources.reduce(to_updates(a.reduce, cells, rows, grad))}
+    factors = align(weights, grad.ndim)
+    shares = to_updates(a.reduce, cells, rows * factors, grad)
+    return {
+        "data": sources.reduce(shares * factors.conj()),
+        "weights": _dots(shares, rows, weights.ndim),
+    }
+
+
+def _of_sum(
+    a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
+) -> Gradients:
+    """The data's gradient is the same op with the indices and the ids swapped."""
+    divisor = None
+    if a.reduce != "sum":
+        if weights is None:
+            divisor = cells.sizes(1).to(grad.dtype.to_real())
+        else:
+            divisor = cells.reduce(weights if a.reduce == "mean" else weights * weights)
+        if a.reduce == "sqrtn":
+            divisor = torch.where(divisor == 0, 0, torch.where(divisor == 0, 1, divisor).sqrt())
+        grad = divide(grad, align(divisor, grad.ndim))
+
+    found = {}
+    if "data" in a.wanted:
+        factors = None if weights is None else weights.conj()
+        found["data"] = sparse_segment_reduce(
+            grad, cells.ids, sources.ids, sources.count, weights=factors, mode=cells.mode
+        )
+    if weights is not None and "weights" in a.wanted:
+        dots = _gathered_dots(grad.contiguous(), cells, a.data.contiguous(), sources, weights.ndim)
+        if divisor is not None:
+            # A weight also moves its segment's divisor.
+            shift = cells.spread(divide(cells.reduce(dots * weights), divisor))
+            if a.reduce == "sqrtn":
+                shift = shift * divide(weights, cells.spread(divisor))
+            dots = dots - shift
+        found["weights"] = dots
+    return found
+
+
+def _gathered_dots(grad: Tensor, cells: Cells, data: Tensor, sources: Cells, ndim: int) -> Tensor:
+    """For each entry, the product of its segment's gradient and its row of the data."""
+    blocks = [(cells.ids, sources.ids)]
+    if type(grad) is Tensor:  # A trace's sizes may be symbolic, so it cannot be cut into blocks.
+        step = max(1, _BLOCK // max(1, prod(grad.shape[1:])))
+        blocks = list(zip(cells.ids.split(step), sources.ids.split(step), strict=True))  # type: ignore[no-untyped-call]
+    mode = cells.mode
+    return torch.cat(
+        [
+            _dots(gather(grad, ids, mode=mode), gather(data, indices, mode=mode), ndim)
+            for ids, indices in blocks
+        ]
+    )
+
+
+def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:
+    """Products summed over all but the first `ndim` axes."""
+    width = prod(rows.shape[ndim:])
+    products = (grads * rows.conj()).reshape((prod(rows.shape[:ndim]), width))
+    # torch's `sum` takes over twice as long on an axis as short as an attention head.
+    return torch.mv(products, products.new_ones(width)).reshape(rows.shape[:ndim])
+
+
+RULES = {
+    "segment_reduce": _segment_reduce,
+    "segment_softmax": _segment_softmax,
+    "sparse_segment_reduce": _sparse_segment_reduce,
+}

@@ -1,0 +1,191 @@
+"""The shape and dtype of each op's results, for tensors whose sizes may be symbolic.
+
+The plans cannot say, since they cache on sizes. Nothing is checked here: the op does that when the
+graph runs. A size that depends on values is a fresh symbol.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+from types import SimpleNamespace as Given
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._base import dtypes
+from ..._ops.arrays import as_dtype
+from ..._ops.one_hot import one_hot
+from ..._ops.ragged_range import ragged_range
+from .convert import numpy_dtype
+from .gradients import is_inexact
+
+__all__ = ["SHAPES", "SPARSE", "Given"]
+
+# The ops whose result ends in a dense shape.
+SPARSE = ("dense_to_sparse", "ragged_to_sparse", "sparse_coalesce", "sparse_reshape")
+
+
+def _unknown() -> Any:
+    return torch.library.get_ctx().new_dynamic_size()
+
+
+def _size(size: Any) -> Any:
+    return _unknown() if size is None or isinstance(size, Tensor) else size
+
+
+def _shape(shape: Any) -> tuple[Any, ...]:
+    if isinstance(shape, Tensor):
+        return tuple(_unknown() for _ in range(shape.numel()))
+    return tuple(map(_size, shape if isinstance(shape, list) else [shape]))
+
+
+def _indices(*shape: Any) -> Tensor:
+    return torch.empty(shape, dtype=torch.int64)
+
+
+def _dtype(dtype: Any, default: torch.dtype) -> torch.dtype:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype or default
+    found: torch.dtype = getattr(torch, dtypes.name(as_dtype("torch.compile", dtype)))
+    return found
+
+
+def _reduced(shape: Any, data: Tensor, reduce: str, dtype: Any = None) -> Tensor:
+    result = _dtype(dtype, data.dtype)
+    if reduce in ("count", "argmin", "argmax"):
+        result = torch.int64
+    elif reduce in ("mean", "sqrtn", "var", "std", "logsumexp", "softmax"):
+        result = result if is_inexact(result) else torch.float64
+    return torch.empty(shape, dtype=result.to_real() if reduce in ("var", "std") else result)
+
+
+def _stand_in(value: Any, number: int) -> Any:
+    """A real scalar of the same dtype, from which an op can work out that of its result."""
+    if isinstance(value, Tensor):
+        return dtypes.convert(
+            np.array(number), numpy_dtype("torch.compile", "a value", value.dtype)
+        )
+    return number if isinstance(value, torch.SymInt) else value
+
+
+def _gather(a: Given) -> Any:
+    axis = a.axis % a.x.ndim
+    return a.x.new_empty(
+        (*a.x.shape[:axis], *a.indices.shape[a.batch_dims :], *a.x.shape[axis + 1 :])
+    )
+
+
+def _gather_nd(a: Given) -> Any:
+    end = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
+    return a.x.new_empty((*a.indices.shape[:-1], *a.x.shape[end:]))
+
+
+def _segment_reduce(a: Given) -> Tensor:
+    axis, data = a.axis % max(a.data.ndim, 1), a.data.shape
+    shape = (*data[:axis], _size(a.num_segments), *data[axis + a.segment_ids.ndim :])
+    return _reduced(shape, a.data, a.reduce, a.dtype)
+
+
+def _one_hot(a: Given) -> Tensor:
+    axis, shape = a.axis % (a.indices.ndim + 1), a.indices.shape
+    probe = one_hot([], 0, _stand_in(a.on_value, 1), _stand_in(a.off_value, 0), dtype=a.dtype)
+    dtype = _dtype(probe.dtype, torch.float32)
+    return torch.empty((*shape[:axis], _size(a.depth), *shape[axis:]), dtype=dtype)
+
+
+def _bincount(a: Given) -> Any:
+    shape = (*a.x.shape[:-1], _size(a.size))
+    return _indices(*shape) if a.weights is None else a.weights.new_empty(shape)
+
+
+def _multi_hot(a: Given) -> Tensor:
+    shape = (a.row_splits.shape[0] - 1, _size(a.depth))
+    return torch.empty(shape, dtype=_dtype(a.dtype, torch.float32))
+
+
+def _unique(a: Given) -> tuple[Tensor, ...]:
+    axis, count, shape = (a.axis or 0) % a.x.ndim, _unknown(), a.x.shape
+    values = a.x.new_empty((*shape[:axis], count, *shape[axis + 1 :]))
+    extras = (_indices(count) for wanted in (a.return_index, a.return_counts) if wanted)
+    return values, _indices(shape[axis]), *extras
+
+
+def _entries(count: Any, values: Tensor, shape: Any, reduce: str = "sum") -> tuple[Any, ...]:
+    return _indices(count, len(shape)), _reduced((count,), values, reduce), shape
+
+
+def _fill_empty_rows(a: Given) -> tuple[Tensor, ...]:
+    indices, values, shape = _entries(_unknown(), a.values, _shape(a.shape))
+    return indices, values, torch.empty(shape[0], dtype=torch.bool), _indices(a.values.shape[0])
+
+
+def _sparse_reshape(a: Given) -> tuple[Any, ...]:
+    new = _shape(a.new_shape)
+    known = prod(size for size in new if not _is_free(size))
+    new = tuple(prod(_shape(a.shape)) // known if _is_free(size) else size for size in new)
+    return _indices(a.indices.shape[0] if a.indices.ndim else 1, len(new)), new
+
+
+def _is_free(size: Any) -> bool:
+    return isinstance(size, int) and size == -1
+
+
+def _ragged_to_dense(a: Given) -> Any:
+    levels = a.row_splits if isinstance(a.row_splits, list) else [a.row_splits]
+    natural = (levels[0].shape[0] - 1, *(None for _ in levels), *a.values.shape[1:])
+    asked = natural if a.shape is None else _shape(a.shape)
+    pairs = zip(asked, natural, strict=True)
+    return a.values.new_empty([_size(own if _is_free(size) else size) for size, own in pairs])
+
+
+def _ragged_gather(a: Given) -> tuple[Tensor, Tensor]:
+    values = a.values.new_empty((_unknown(), *a.values.shape[1:]))
+    return values, _indices(a.indices.shape[0] + 1)
+
+
+def _ragged_range(a: Given) -> tuple[Tensor, Tensor]:
+    given = a.starts, a.limits, a.deltas
+    probe = ragged_range(*(_stand_in(x, 1) for x in given))
+    rows = next((x.shape[0] for x in given if isinstance(x, Tensor) and x.ndim), 1)
+    dtype = _dtype(probe.values.dtype, torch.int64)
+    return torch.empty(_unknown(), dtype=dtype), _indices(rows + 1)
+
+
+def _ragged_to_sparse(a: Given) -> tuple[Any, ...]:
+    shape = (a.row_splits.shape[0] - 1, _unknown(), *a.values.shape[1:])
+    return _entries(a.values.numel(), a.values, shape)
+
+
+SHAPES: dict[str, Callable[[Given], Any]] = {
+    "bincount": _bincount,
+    "dense_to_sparse": lambda a: _entries(_unknown(), a.x, tuple(a.x.shape)),
+    "gather": _gather,
+    "gather_nd": _gather_nd,
+    "lookup": lambda a: _indices(*a.values.shape),
+    "multi_hot": _multi_hot,
+    "one_hot": _one_hot,
+    "ragged_gather": _ragged_gather,
+    "ragged_range": _ragged_range,
+    "ragged_to_dense": _ragged_to_dense,
+    "ragged_to_sparse": _ragged_to_sparse,
+    "scatter_along_axis": lambda a: _reduced(a.x.shape, a.x, a.reduce),
+    "scatter_nd": lambda a: _reduced(_shape(a.shape), a.updates, a.reduce, a.dtype),
+    "scatter_update": lambda a: _reduced(a.x.shape, a.x, a.reduce),
+    "segment_reduce": _segment_reduce,
+    "segment_softmax": lambda a: _reduced(a.data.shape, a.data, "softmax"),
+    "sparse_coalesce": lambda a: _entries(_unknown(), a.values, _shape(a.shape), a.reduce),
+    "sparse_fill_empty_rows": _fill_empty_rows,
+    "sparse_reshape": _sparse_reshape,
+    "sparse_segment_reduce": lambda a: _reduced(
+        (_size(a.num_segments), *a.data.shape[1:]), a.data, a.reduce
+    ),
+    "sparse_to_dense": lambda a: _reduced(_shape(a.shape), a.values, a.reduce),
+    "sparse_to_ragged": lambda a: (
+        a.values.new_empty(a.values.shape),
+        _indices(_shape(a.shape)[0] + 1),
+    ),
+    "unique": _unique,
+}

@@ -1,0 +1,158 @@
+"""Ops as nodes of a graph, for `torch.compile` and `torch.export`.
+
+One operator, `strew::call`, serves them all. Its tensors and numbers may be symbolic, so they
+travel in lists. The rest is a Python literal, in which a tuple such as ("tensor",) stands for the
+next item of one of those lists.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+import importlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ... import __version__
+from ..._ops.segments import Segments
+from . import eager, gradients
+from .arguments import INDICES, METHODS, VALUES, Arguments, Op, assemble, defaults, is_nested, parts
+from .grouping import put_together, take_apart
+from .shapes import SHAPES, SPARSE, Given
+
+
+def run(function: Op, arguments: Arguments) -> Any:
+    op, given = function.__name__, dict(arguments)
+    if isinstance(segments := given.get("segment_ids"), Segments):
+        # As inputs of the graph, so that one compile serves every Segments.
+        given["segment_ids"], given["grouping"] = take_apart(segments)
+    lists: dict[str, list[Any]] = {"tensor": [], "int": [], "float": []}
+    fields = [f"'{n}': {_encode(_as_operand(op, n, x), lists)}" for n, x in given.items()]
+    # The version keeps torch's disk cache from serving a backward graph made by other rules.
+    literal = "{" + ", ".join(fields) + "}  # " + __version__
+    outputs = torch.ops.strew.call(op, literal, lists["tensor"], lists["int"], lists["float"])
+    if op in SPARSE:
+        return assemble(op, [*outputs[:-1], tuple(outputs[-1].shape[1:])])
+    return assemble(op, outputs)
+
+
+def _as_operand(op: str, name: str, value: Any) -> Any:
+    """Lists and numbers that stand for arrays become tensors, of the dtype NumPy would choose."""
+    if is_nested(name, value):
+        return [_as_operand(op, "indices", splits) for splits in value]
+    # Python numbers follow the dtype of ragged_range's arrays, so they must stay numbers.
+    kinds = (list, tuple) if op == "ragged_range" else (list, tuple, range, int, float, complex)
+    if name not in INDICES + VALUES or not isinstance(value, kinds):
+        return value
+    tensor = torch.tensor(value)
+    if tensor.numel() == 0 and name in INDICES:
+        return tensor.long()
+    if tensor.is_floating_point() or tensor.is_complex():
+        return torch.tensor(value, dtype=torch.promote_types(tensor.dtype, torch.float64))
+    return tensor
+
+
+def _encode(value: Any, lists: dict[str, list[Any]]) -> str:
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = torch.as_tensor(value)
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join([_encode(item, lists) for item in value]) + "]"
+    if isinstance(value, Tensor):
+        kind = "tensor"
+    elif isinstance(value, (float, torch.SymFloat)):
+        kind = "float"
+    elif isinstance(value, torch.SymInt) or (type(value) is int and value < 2**63):
+        kind = "int"
+    elif isinstance(value, torch.dtype):
+        return f"('dtype', '{value}')"
+    elif isinstance(value, np.dtype):
+        return f"'{value.name}'"
+    elif isinstance(value, type):
+        return f"'{value.__name__}'"
+    else:
+        return repr(value)
+    lists[kind].append(value)
+    return f"('{kind}',)"
+
+
+_parse = functools.lru_cache(maxsize=512)(ast.literal_eval)
+
+
+def _decode(literal: str, tensors: Sequence[Any], ints: Any, floats: Any) -> Arguments:
+    lists = {"tensor": iter(tensors), "int": iter(ints), "float": iter(floats)}
+    return {name: _fill(template, lists) for name, template in _parse(literal).items()}
+
+
+def _fill(template: Any, lists: dict[str, Iterator[Any]]) -> Any:
+    if isinstance(template, list):
+        return [_fill(item, lists) for item in template]
+    if not isinstance(template, tuple):
+        return template
+    if template[0] == "dtype":
+        return getattr(torch, template[1].removeprefix("torch."))
+    return next(lists[template[0]])
+
+
+@functools.cache
+def _function(op: str) -> Op:
+    module = importlib.import_module("strew._ops.conversions" if op in METHODS else "strew")
+    function: Op = getattr(module, op).__wrapped__
+    return function
+
+
+def _complete(op: str, arguments: Arguments) -> Arguments:
+    """With the defaults, and with a `Segments` as plain ids and their number."""
+    if grouping := arguments.get("grouping"):
+        arguments["num_segments"] = grouping[0]
+    return defaults(_function(op)) | arguments
+
+
+def _with_shape(op: str, outputs: Sequence[Any]) -> list[Tensor]:
+    """An operator returns only tensors, so a dense shape travels as that of an empty one."""
+    if op not in SPARSE:
+        return list(outputs)
+    return [*outputs[:-1], torch.empty((0, *outputs[-1]), dtype=torch.bool)]
+
+
+@torch.library.custom_op("strew::call", mutates_args=(), device_types="cpu")
+def _call(
+    op: str, literal: str, tensors: list[Tensor], ints: list[int], floats: list[float]
+) -> list[Tensor]:
+    arguments = _decode(literal, tensors, ints, floats)
+    if grouping := arguments.pop("grouping", None):
+        arguments["segment_ids"] = put_together(arguments["segment_ids"], *grouping)
+    outputs = _with_shape(op, parts(eager.run(_function(op), arguments)))
+    return [output.contiguous() for output in outputs]
+
+
+@_call.register_fake
+def _infer(op: str, literal: str, tensors: list[Tensor], ints: Any, floats: Any) -> list[Tensor]:
+    arguments = _complete(op, _decode(literal, tensors, ints, floats))
+    return _with_shape(op, parts(SHAPES[op](Given(**arguments))))
+
+
+def _setup(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    # Everything is saved: the compiler drops what the backward graph does not read.
+    ctx.op, ctx.literal, tensors, ctx.ints, ctx.floats = inputs
+    ctx.count = len(tensors)
+    ctx.save_for_backward(*tensors, *output)
+
+
+def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
+    saved = ctx.saved_tensors
+    tensors, outputs = saved[: ctx.count], saved[ctx.count :]
+    arguments = _complete(ctx.op, _decode(ctx.literal, tensors, ctx.ints, ctx.floats))
+    places = _decode(ctx.literal, [(n,) for n in range(ctx.count)], ctx.ints, ctx.floats)
+    names = {place[0]: name for name, place in places.items() if isinstance(place, tuple)}
+    wanted = {name for n, name in names.items() if ctx.needs_input_grad[2][n]}
+    found = gradients.backward(ctx.op, arguments, outputs, grads, wanted)
+    # torch takes an empty list for a list of tensors, whose gradients are a list too.
+    numbers: list[Any] = [None if listed else [] for listed in (ctx.ints, ctx.floats)]
+    return None, None, [found.get(names.get(n, "")) for n in range(ctx.count)], *numbers
+
+
+_call.register_autograd(_backward, setup_context=_setup)

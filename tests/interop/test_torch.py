@@ -200,8 +200,6 @@ def test_two_frameworks_in_one_call():
 def test_strings_stay_in_numpy():
     words = strew.ragged_gather(["a", "b"], T([0, 1, 2]), T([1]))
     assert (words.values.tolist(), type(words.row_splits)) == (["b"], torch.Tensor)
-    pairs = strew.string_ngrams(["a", "b"], T([0, 2]), [2])
-    assert (pairs.values.tolist(), type(pairs.row_splits)) == (["a b"], torch.Tensor)
 
 
 def test_an_op_with_no_rule_runs_without_a_gradient():

@@ -74,7 +74,18 @@ def test_indices_must_be_integers(indices):
 @pytest.mark.parametrize("indices", [[2**70], [-1, 2**63]])
 def test_python_integers_that_no_dtype_holds_are_not_made_floats(indices):
     with pytest.raises(IndexError, match="beyond any array's size"):
-        strew.one_hot(indices, 2)
+        strew.one_hot(indices, 2, mode="raise")
+    assert not strew.one_hot(indices, 2, mode="drop").any()
+
+
+def test_masks_and_nulls_inside_lists_are_refused():
+    row = np.ma.array([1.0, 2.0], mask=[0, 1])
+    with pytest.raises(ValueError, match=r"data\[0, 1\] is masked"):
+        strew.segment_reduce([row, row], [0, 0])
+    with pytest.raises(ValueError, match=r"x\[1\] is masked"):
+        strew.gather([1.0, np.ma.masked], [0])
+    with pytest.raises(ValueError, match=r"x\[1\] is null"):
+        strew.dense_to_sparse([0, None, 3])
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes
-from .._base.casting import always_fits, cast_exactly, check_cast, ends_in_nul
+from .._base.casting import always_fits, cast_exactly, check_cast
 from .._base.dtypes import Array, DType
 from .._base.errors import element
 from .._engine.tensor import Tensor, from_host, stored
-from . import columns, frameworks
+from . import columns, frameworks, lists
 
 _PLAIN = (list, tuple, range, int, float, complex, str, bytes)
 
@@ -30,7 +30,7 @@ def as_array(op: str, name: str, x: Any) -> Any:
             raise ValueError(f"{op}: {where} is masked. Fill or remove masked entries first.")
         return np.asarray(x)
     if isinstance(x, _PLAIN):
-        return _from_python(op, name, x)
+        return lists.without_nulls(op, name, lists.from_python(op, name, x))
     if frameworks.owner(x) == "torch":
         return frameworks.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
@@ -41,41 +41,6 @@ def as_array(op: str, name: str, x: Any) -> Any:
     if array.dtype.kind == "O" and array.ndim == 0 and array.item() is x:
         raise TypeError(f"{op}: {name} must be array-like, not {type(x).__name__}.")
     return array
-
-
-def _from_python(op: str, name: str, x: Any) -> Array:
-    """`np.asarray`, except that whatever it would change is kept as objects or refused."""
-    try:
-        array = np.asarray(x)
-    except ValueError as error:
-        raise ValueError(f"{op}: {name} is not rectangular: {error}") from None
-    if array.dtype.kind in "US":
-        items = np.array(x, object)
-        for position, item in enumerate(items.flat):
-            if not isinstance(item, str | bytes | np.ndarray):
-                where = element(name, array.shape, position)
-                raise ValueError(f"{op}: {where} is {item!r}, but other entries are strings.")
-        if any(ends_in_nul(item) for item in items.flat if isinstance(item, str | bytes)):
-            return items
-    elif array.dtype == np.float64 and array.size > 1 and not isinstance(x, range):
-        # NumPy makes floats of integers that no one integer dtype holds, such as -1 and 2**63.
-        first = x
-        while isinstance(first, list | tuple):
-            first = first[0]
-        if isinstance(first, int | np.integer):
-            items = np.array(x, object)
-            if all(isinstance(item, int | np.integer) for item in items.flat):
-                return _integers(items)
-    return array
-
-
-def _integers(items: Array) -> Array:
-    """Objects that are all integers, as int64 or uint64 if either holds them."""
-    values = [int(item) for item in items.flat]
-    low, high = min(values, default=0), max(values, default=0)
-    if low >= -(2**63) and high < 2**63:
-        return np.array(values, np.int64).reshape(items.shape)
-    return np.array(values, np.uint64).reshape(items.shape) if low >= 0 and high < 2**64 else items
 
 
 def as_variable_width(x: Any) -> Any:
@@ -100,7 +65,7 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     if isinstance(x, np.ndarray | Tensor):
         return as_array(op, name, x)
     if isinstance(x, _PLAIN) or not columns.is_column(x):
-        array, nulls = as_array(op, name, x), None
+        array, nulls = (lists.from_python if isinstance(x, _PLAIN) else as_array)(op, name, x), None
         if array.size == 0 and isinstance(x, _PLAIN):
             return array.astype(np.int64)
         if array.dtype.kind == "O":
@@ -118,10 +83,13 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
         for position, item in enumerate(array.flat):
             if isinstance(item, bool) or not isinstance(item, int | np.integer):
                 return array
-            if not -(2**63) <= item < 2**63:
+            if not -(2**63) <= item < 2**63 and mode in ("drop", "clip"):
+                array = array.copy()
+                array.flat[position] = -1 if item < 0 else 2**63 - 1
+            elif not -(2**63) <= item < 2**63:
                 where = element(name, array.shape, position)
                 raise IndexError(f"{op}: {where} is {item}, which is beyond any array's size.")
-        return _integers(array)
+        return lists.integers(array)
     return array
 
 

@@ -13,7 +13,7 @@ from .._base import dtypes
 from .._base.dtypes import Array, Shape
 from .._engine.dispatch import Call
 from . import frameworks
-from .arrays import as_array, as_indices, host
+from .arrays import as_array, as_indices, as_variable_width, host
 from .containers import Ragged, Sparse
 from .entry import public
 from .gather import plan_take
@@ -94,7 +94,7 @@ def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
             row = int(np.searchsorted(splits, position, "right")) - 1
             raise ValueError(f"{op}: rows[{row}][{position - splits[row]}] is null.")
     if items and all(isinstance(item, str) for item in items):
-        return Ragged(np.array(items, np.dtypes.StringDType()), splits)
+        return Ragged(as_variable_width(items), splits)
     if items and all(isinstance(item, bytes) for item in items):
         return Ragged(np.array(items, object), splits)
     # With no values to go by, int64 serves both as data and as ids.

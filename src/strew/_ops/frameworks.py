@@ -25,11 +25,10 @@ def adapter_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     for value in (*args, *kwargs.values()) if kwargs else args:
         if type(value) in _PLAIN:
             continue
-        # A list counts as its first item, which is enough for nested row splits.
-        if type(value) in (list, tuple):
-            value = value[0] if value else None
-        if type(value) not in _PLAIN and (name := owner(value)):
-            found += ((name, value),)
+        # The first items of a list are enough for shapes and for nested row splits.
+        for item in value[:8] if type(value) in (list, tuple) else (value,):
+            if type(item) not in _PLAIN and (name := owner(item)):
+                found += ((name, item),)
     if not found:
         return None
     names = {name for name, _ in found}

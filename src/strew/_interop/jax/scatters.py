@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._base import dtypes
-from ..._base.dtypes import DType
+from ..._base.dtypes import INT64, DType
 from ..._base.plans import Reduction, ScatterPlan, UpdatePlan
 from ..._ops import counts, scatter, update
 from ..._ops.options import as_axis, as_shape, as_size, check_indices
@@ -55,7 +55,8 @@ def sparse_to_dense(
 def bincount(op: str, x: Any, size: Any, weights: Any, binary: bool, mode: str) -> Any:
     x = index_operand(op, "x", x, mode)
     updates = None if weights is None else operand(op, "weights", weights)
-    reduction = counts.plan_counting(x.shape, updates, binary)
+    given = (None, INT64) if updates is None else (updates.shape, updates.dtype)
+    reduction = counts.plan_counting(x.shape, *given, binary)
     if size is None:
         require_concrete(op, "x", x, "size comes from the largest value", "Pass size.")
     size = default_size(op, "x", x) if size is None else as_size(op, "size", size)

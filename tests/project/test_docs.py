@@ -22,7 +22,8 @@ def run_examples(text, name):
         text.replace("\n```", "\n\n```"), {"strew": strew, "np": np}, name, name, 0
     )
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    assert runner.run(test).failed == 0
+    # torch.compile later deletes names that it put into the globals, so they must still be there.
+    assert runner.run(test, clear_globs=False).failed == 0
 
 
 @pytest.mark.parametrize("name", strew.__all__)

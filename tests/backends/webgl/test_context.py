@@ -33,10 +33,12 @@ def test_a_draw_sees_what_the_draw_before_it_wrote(gl):
     rng = np.random.default_rng(0)
     for n in range(1000):
         ids, values = rng.integers(0, 17, (9, 2)), rng.random(9, np.float32)
-        tensors = strew.tensor(ids), strew.tensor(values, packed=n % 3 == 0)
         options = {"shape": (17, 3), "mode": ("clip", "drop")[n % 2]}
         expected = strew.sparse_to_dense(ids, values, **options, backend="reference")
-        assert_same(strew.sparse_to_dense(*tensors, **options), expected)
+        # Nothing outlives a turn, so each turn draws into the textures of the one before.
+        with strew.tidy():
+            tensors = strew.tensor(ids), strew.tensor(values, packed=n % 3 == 0)
+            assert_same(strew.sparse_to_dense(*tensors, **options), expected)
 
 
 def test_a_users_context_is_left_alone(gl):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base import dtypes
-from ..._base.dtypes import FLOAT32, DType
+from ..._base.dtypes import DType
 from .device import Device, DeviceArray, Rows
 
 _KINDS = {"u": 0, "i": 1, "f": 2, "c": 2, "b": 3}
@@ -23,7 +23,5 @@ def convert(gl: Device, x: DeviceArray, dtype: DType, over: Rows | None = None) 
     """`dtypes.convert`. May return `x` itself."""
     if x.dtype == dtype:
         return x
-    if dtypes.is_bfloat16(dtype):
-        x = convert(gl, x, FLOAT32, over)  # The other backends round twice too.
     types = {"source_type": type_of(x.dtype), "type": type_of(dtype)}
     return gl.map("convert", x.size, dtype, over, x=x, **types)

@@ -137,6 +137,14 @@ def test_short_rows_are_blended_and_long_ones_copied(longest):
         strew.ragged_to_dense(values(splits[-1]), splits)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "f2"])
+@pytest.mark.parametrize("per_head", [1, 7, 8, 16, 17])
+def test_weighted_sums_in_one_pass(dtype, per_head):
+    table, (rows, ids) = values(40, 3, per_head, dtype=dtype), RNG.integers(0, 40, (2, 9000))
+    for weights in values(9000), values(9000, 3):
+        agrees(strew.sparse_segment_reduce, table, rows, ids, weights=weights / 1000)
+
+
 def test_rows_with_gaps_are_read_in_place():
     ids = RNG.integers(0, 50, 99)
     for table in values(50, 9)[:, 2:7], values(100)[::2], values(50, 9, dtype="f2")[:, :4]:

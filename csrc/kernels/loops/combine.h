@@ -141,6 +141,42 @@ void combine_runs(const Transfer& transfer) {
   }
 }
 
+// A kHead of 0 means heads of any size in bytes.
+template <class T, size_t kHead>
+void add_weighted_rows(const Transfer& transfer, size_t heads, const T* all_weights,
+                       const Id* listed) {
+  const size_t head_bytes = kHead ? kHead : transfer.row_bytes / heads;
+  size_t i = 0;
+  walk_rows(transfer, [&](Byte* to, const Byte* from) STREW_LAMBDA {
+    const T* weights = all_weights + (listed ? listed[i] : i) * heads;
+    ++i;
+    for (size_t head = 0; head < heads; ++head, to += head_bytes, from += head_bytes) {
+      const T weight = weights[head];
+      for_each_piece<kCacheLine, sizeof(T)>(head_bytes, [&](auto size, size_t at) STREW_LAMBDA {
+        Piece<T, size.value> total(to + at), term(from + at);
+#pragma GCC unroll 4
+        for (size_t part = 0; part < total.kRegisters; ++part) {
+          total.parts[part] = Sum::apply<T>(total.parts[part], term.parts[part] * weight);
+        }
+        total.write(to + at);
+      });
+    }
+  });
+}
+
+void add_weighted(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
+                  const Id* from) {
+  if (type == Type::kF64) {
+    return add_weighted_rows<double, 0>(transfer, heads, reinterpret_cast<const double*>(weights),
+                                        from);
+  }
+  // Attention heads are often 8 or 16 wide, too short to pay for working out their pieces.
+  const auto loop = transfer.row_bytes == 32 * heads   ? add_weighted_rows<float, 32>
+                    : transfer.row_bytes == 64 * heads ? add_weighted_rows<float, 64>
+                                                       : add_weighted_rows<float, 0>;
+  loop(transfer, heads, reinterpret_cast<const float*>(weights), from);
+}
+
 template <class T>
 void multiply_complex_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;

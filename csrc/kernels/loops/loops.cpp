@@ -26,6 +26,7 @@ constinit const Loops kLoops = {
     .scatter_direct = choose_scatter_direct,
     .gather_direct = choose_gather_direct,
     .scale = choose_scale,
+    .add_weighted = add_weighted,
     .average = average,
     .map = map,
     .convert = choose_convert,

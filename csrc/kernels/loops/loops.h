@@ -93,6 +93,9 @@ struct Loops {
   DirectLoop (*scatter_direct)(Reduce reduce, Type type, bool scalar, Type index);
   DirectLoop (*gather_direct)(size_t row_bytes, Type index);
   ScaleLoop (*scale)(Type type);
+  // A sum of float or double rows, each weighted as by `scale`, in one pass.
+  void (*add_weighted)(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
+                       const Id* from);
   // Divides each row by its count, or by the count's root. Rows with a count of 0 stay as they are.
   void (*average)(Type real, Byte* rows, size_t count, size_t width, const size_t* counts,
                   bool root);

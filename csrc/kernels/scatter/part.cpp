@@ -94,7 +94,12 @@ void ScatterJob::combine(const Block& block, size_t worker) const {
     transfer.upcoming_step = min(kCacheLine, kBlock * targets.list_bytes() / block.count);
   }
   const TransferLoop loop = block.runs ? combiner_.runs : combiner_.rows;
-  if (staged_) {
+  const bool plain_floats =
+      source_type == total_type && (total_type == Type::kF32 || total_type == Type::kF64);
+  if (weights && plain_floats && (reduce == Reduce::kSum || averages())) {
+    const Byte* first = weights + block.first * heads * size_of(weight_type);
+    loops.add_weighted(total_type, transfer, heads, first, block.positions);
+  } else if (staged_) {
     combine_staged(block, transfer, loop, worker);
   } else {
     loop(transfer);

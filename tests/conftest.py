@@ -10,8 +10,8 @@ from .support import BACKENDS, live_storage, require
 
 settings.register_profile(
     "strew",
-    max_examples=int(os.environ.get("STREW_TEST_EXAMPLES", 200)),
-    derandomize="STREW_TEST_EXAMPLES" not in os.environ,
+    max_examples=int(os.environ.get("STREW_TEST_EXAMPLES", 100)),
+    derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),

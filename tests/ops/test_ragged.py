@@ -113,6 +113,7 @@ def test_from_lists():
     assert_same(
         strew.Ragged.from_lists([f32([1]), [], f32([2, 3])]), (f32([1, 2, 3]), i64([0, 1, 1, 3]))
     )
+    assert strew.Ragged.from_lists([strew.tensor([1, 2]), []]).to_lists() == [[1, 2], []]
     with pytest.raises(TypeError, match=r"rows\[0\] is 'ab'"):
         strew.Ragged.from_lists(["ab"])
     with pytest.raises(ValueError, match=r"rows\[1\]\[0\] is null"):

@@ -12,7 +12,8 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array, Shape
 from .._engine.dispatch import Call
-from . import frameworks
+from .._engine.tensor import Tensor
+from . import columns, frameworks
 from .arrays import as_array, as_indices, as_variable_width, host
 from .containers import Ragged, Sparse
 from .entry import public
@@ -77,8 +78,10 @@ def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
     op = "Ragged.from_lists"
     listed: list[Any] = []
     for number, row in enumerate(rows):
-        if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        if isinstance(row, str | bytes) or not isinstance(row, Iterable | Tensor):
             raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")
+        if type(row) is not list and (isinstance(row, Tensor) or columns.is_column(row)):
+            row = host(as_array(op, f"rows[{number}]", row))
         whole = isinstance(row, list | tuple | np.ndarray) or frameworks.owner(row) == "torch"
         listed.append(row if whole else list(row))
     splits = splits_from_lengths(op, np.fromiter(map(len, listed), np.int64, len(listed)))

@@ -55,8 +55,8 @@ def sparse_to_dense(
 def bincount(op: str, x: Any, size: Any, weights: Any, binary: bool, mode: str) -> Any:
     x = index_operand(op, "x", x, mode)
     updates = None if weights is None else operand(op, "weights", weights)
-    given = (None, INT64) if updates is None else (updates.shape, updates.dtype)
-    reduction = counts.plan_counting(x.shape, *given, binary)
+    given, dtype = (None, INT64) if updates is None else (updates.shape, updates.dtype)
+    reduction = counts.plan_counting(x.shape, given, dtype, binary)
     if size is None:
         require_concrete(op, "x", x, "size comes from the largest value", "Pass size.")
     size = default_size(op, "x", x) if size is None else as_size(op, "size", size)

@@ -14,7 +14,7 @@ demo: $(VENV)/.strew
 test: system-packages $(VENV)/.strew $(VENV)/.group-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
-lint: $(VENV)/.strew $(VENV)/.group-lint
+lint: $(VENV)/.strew $(VENV)/.group-lint $(VENV)/.group-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -180,6 +180,7 @@ def test_one_hot_agrees(chunk_size):
     ("reduce", "want"),
     [("max", [-1, 9, -np.inf]), ("sum", [-4, 9, -np.inf]), ("mean", [-2, 9, -np.inf])],
 )
+@pytest.mark.falls_back_on("webgl")
 def test_the_default_comes_in_only_at_the_end(reduce, want, backend):
     data = da.from_array(np.array([-3, -np.inf, -1]), 1)
     result = strew.segment_reduce(data, [0, 2, 0], 3, reduce=reduce, default_value=9)

@@ -17,6 +17,7 @@ import numpy as np
 
 _PACKAGES = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
+_UNOWNED = _PLAIN | {list, tuple}
 
 
 def adapter_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -27,7 +28,7 @@ def adapter_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             continue
         # The first items of a list are enough for shapes and for nested row splits.
         for item in value[:8] if type(value) in (list, tuple) else (value,):
-            if type(item) not in _PLAIN and (name := owner(item)):
+            if type(item) not in _UNOWNED and (name := owner(item)):
                 found += ((name, item),)
     if not found:
         return None

@@ -19,7 +19,7 @@ races_LOOPS := baseline
 .PHONY: fuzz races
 fuzz: $(OUT)/fuzz/run
 	mkdir -p $(OUT)/corpus
-	$< -max_total_time=$(SECONDS) -max_len=256 -seed=1 -verbosity=0 -print_final_stats=1 \
+	$< -max_total_time=$(SECONDS) -max_len=256 -seed=1 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	   -artifact_prefix=$(OUT)/ $(OUT)/corpus
 
 # Without address randomisation, which older ThreadSanitizers cannot cope with on newer kernels.

@@ -21,7 +21,7 @@ settings.load_profile("strew")
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "caps_memory: caps or measures memory, as a sanitizer's run cannot"
+        "markers", "caps_memory: caps, fills or measures memory, as a sanitizer's run cannot"
     )
     config.addinivalue_line(
         "markers", "falls_back_on(*names): these backends hand the test's kernels to another"

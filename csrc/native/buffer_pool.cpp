@@ -31,7 +31,7 @@ constexpr bool kExact = true;
 constexpr bool kExact = false;
 #endif
 
-constexpr size_t kHugePage = 2 << 20;
+[[maybe_unused]] constexpr size_t kHugePage = 2 << 20;
 constexpr size_t kSlots = 64;
 constexpr std::align_val_t kAlignment{64};
 

@@ -85,6 +85,7 @@ def test_a_containers_limits_are_obeyed(membership, files, tmp_path, monkeypatch
         strew.one_hot([0], 10**9)
 
 
+@pytest.mark.caps_memory
 def test_more_than_2_to_the_31_elements_on_cpu():
     require("cpu")
     if limits.memory_limit() < 8 << 30:

@@ -41,6 +41,13 @@ def test_strings(backend):
     assert strew.gather(["a"], [0, 1], mode="drop", default_value="none").tolist() == ["a", "none"]
 
 
+def test_variable_width_strings_too_long_to_be_stored_inline():
+    texts = ["a" * 40, "b" * 300]
+    x = np.array(texts, np.dtypes.StringDType())
+    assert strew.gather(x, [1, 0]).tolist() == texts[::-1]
+    assert strew.sparse_to_dense([2, 0], x, 3, "c" * 50).tolist() == [texts[1], "c" * 50, texts[0]]
+
+
 def test_gather_nd(backend):
     assert_same(strew.gather_nd(X, [1, 2]), X[1, 2])
     assert_same(strew.gather_nd(X, [[1, 2, 3], [0, 0, 1]]), i32([23, 1]))

@@ -5,7 +5,8 @@ SECONDS ?= 30
 SOURCES := $(wildcard csrc/kernels/*.cpp csrc/kernels/scatter/*.cpp) tests/native/fuzz_kernels.cpp \
            $(addprefix csrc/native/,buffer_pool.cpp native_host.cpp thread_pool.cpp)
 HEADERS := $(shell find csrc tests/native -name '*.h')
-FLAGS := -std=c++20 -O1 -gline-tables-only -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Werror
+FLAGS := -std=c++20 -O1 -gline-tables-only -ffp-contract=off -fno-strict-aliasing \
+         -Wall -Wextra -Werror -Wno-pass-failed
 baseline :=
 avx2 := -mavx2 -mpopcnt
 avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt

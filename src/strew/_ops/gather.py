@@ -110,22 +110,8 @@ def _plan_gather(
     check_indices(op, "indices", index_dtype, mode)
     axis = as_axis(op, axis, len(x), "x")
     batch = _count_batch_axes(op, x, indices, batch_dims, min(axis, len(indices)))
-    group, blocks = prod(indices[batch:]), prod(x[:axis])
-    dims, count = (x[axis],), blocks * group
-    indexing = Indexing(
-        "indices",
-        indices,
-        index_dtype,
-        mode,
-        dims,
-        count,
-        blocks * x[axis],
-        group,
-        x,
-        axis,
-        _ADVICE,
-    )
-    indexing.repeat = prod(x[batch:axis])
+    indexing = _index_axis(x, indices, index_dtype, axis, batch, mode, x)
+    indexing.advice = _ADVICE
     return _plan(op, indexing, x[:axis] + indices[batch:], x[axis + 1 :], dtype, default)
 
 
@@ -155,6 +141,19 @@ def _plan_gather_nd(
         "indices", indices, index_dtype, mode, x[batch:end], count, cells, group, x, batch, _ADVICE
     )
     return _plan(op, indexing, lead, x[end:], dtype, default)
+
+
+def _index_axis(
+    x: Shape, indices: Shape, dtype: DType, axis: int, batch: int, mode: str, bound: Shape | str
+) -> Indexing:
+    """Indices along one axis of `x`, with which they share `batch` leading axes."""
+    group, blocks = prod(indices[batch:]), prod(x[:axis])
+    count, cells = blocks * group, blocks * x[axis]
+    indexing = Indexing(
+        "indices", indices, dtype, mode, (x[axis],), count, cells, group, bound, axis
+    )
+    indexing.repeat = prod(x[batch:axis])
+    return indexing
 
 
 def _count_batch_axes(op: str, x: Shape, indices: Shape, batch_dims: int, most: int) -> int:
@@ -190,17 +189,5 @@ def plan_take(
     bound: str = "the number of rows",
 ) -> GatherPlan:
     """A gather along one axis, as a step of another op."""
-    group, blocks = prod(indices), prod(x[:axis])
-    indexing = Indexing(
-        "indices",
-        indices,
-        index_dtype,
-        "raise",
-        (x[axis],),
-        blocks * group,
-        blocks * x[axis],
-        group,
-        bound,
-    )
-    indexing.repeat = blocks
+    indexing = _index_axis(x, indices, index_dtype, axis, 0, "raise", bound)
     return _plan(op, indexing, x[:axis] + indices, x[axis + 1 :], dtype, None)

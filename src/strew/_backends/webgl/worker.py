@@ -38,6 +38,7 @@ class _Job:
 class Worker:
     def __init__(self) -> None:
         self._process = os.getpid()
+        self._stopped = False
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         # A daemon, since other threads are joined before atexit handlers, which may run ops.
         self._thread = threading.Thread(target=self._serve, name="strew-webgl", daemon=True)
@@ -54,7 +55,8 @@ class Worker:
                 "The webgl backend was started before this process was forked, and GL does not "
                 'survive a fork. Use the "spawn" start method, or another backend in the child.'
             )
-        if sys.is_finalizing() or not self._thread.is_alive():
+        # Not `Thread.is_alive`: Ctrl-C during that marks a running thread as ended, for good.
+        if sys.is_finalizing() or self._stopped:
             raise BackendError("The webgl backend has shut down.")
         if threading.get_ident() == self._thread.ident:
             return function(*arguments)  # From a finalizer that the garbage collector ran here.
@@ -71,6 +73,7 @@ class Worker:
         self._jobs.put(_Job(function, ()))
 
     def stop(self) -> None:
+        self._stopped = True
         self._jobs.put(None)
         self._thread.join()
 

@@ -6,6 +6,7 @@ import pytest
 
 import strew
 from strew._backends.wasm.allocator import Allocator
+from strew._backends.wasm.backend import Buffer
 from strew._backends.wasm.instance import compile_module
 from strew._engine import registry
 
@@ -115,22 +116,22 @@ def test_threads_take_turns():
 
 
 def test_the_allocator_never_overlaps_spans_and_merges_all_holes():
-    rng, allocator, spans = random.Random(0), Allocator(100), []
+    rng, allocator, owners = random.Random(0), Allocator(100), []
     for _ in range(2000):
-        if spans and rng.random() < 0.45:
-            allocator.give_back(spans.pop(rng.randrange(len(spans))))
-        elif spans and rng.random() < 0.1:
-            allocator.shrink(rng.choice(spans), rng.randrange(500))
-        elif span := allocator.take(rng.randrange(2000), 50_000):
-            spans.append(span)
-        edges = [
-            edge
-            for s in sorted(spans, key=lambda s: s.offset)
-            for edge in (s.offset, s.offset + s.size)
-        ]
+        if owners and rng.random() < 0.45:
+            del owners[rng.randrange(len(owners))]
+        elif owners and rng.random() < 0.1:
+            allocator.shrink(rng.choice(owners).span, rng.randrange(500))
+        else:
+            owners.append(Buffer())
+            owners[-1].span = allocator.take(owners[-1], rng.randrange(2000), 50_000)
+            if owners[-1].span is None:
+                del owners[-1]
+        spans = sorted((owner.span.offset, owner.span.size) for owner in owners)
+        edges = [edge for offset, size in spans for edge in (offset, offset + size)]
         assert [100, *edges, 50_000] == sorted([100, *edges, 50_000])
-    for span in spans:
-        allocator.give_back(span)
+    owners.clear()
+    allocator.collect()
     assert (allocator.top, allocator.used) == (allocator.base, 0)
 
 

@@ -1,20 +1,28 @@
-"""Bookkeeping of a linear memory. It is on the host because each call into the module is slow."""
+"""Bookkeeping of a linear memory. It is on the host because each call into the module is slow.
+
+Ctrl-C can end any method here halfway. So the set of spans is the only record that must be right,
+and it changes in single steps. The holes and totals are worked out from it again after a change
+that did not finish.
+"""
 
 from __future__ import annotations
 
 import bisect
+import weakref
+from collections import deque
+from typing import Any
 
 ALIGNMENT = 64
 
 
-class Span:
-    """Part of the memory. Its offset changes if the memory is compacted."""
+class Span(weakref.ref[Any]):
+    """Part of the memory, taken for as long as its owner lives. Compaction changes its offset."""
 
     __slots__ = ("offset", "size")
-
-    def __init__(self, offset: int, size: int) -> None:
-        self.offset = offset
-        self.size = size
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+    offset: int
+    size: int
 
 
 def aligned(size: int) -> int:
@@ -30,41 +38,74 @@ class Allocator:
         self.spans: set[Span] = set()
         self.used = 0
         self._holes: list[tuple[int, int]] = []  # (offset, size), by offset.
+        # An owner may go on any thread, at any time, so its span is only queued.
+        self._dropped: deque[Span] = deque()
+        self._changing = False
 
-    def take(self, size: int, limit: int) -> Span | None:
+    def collect(self) -> None:
+        """Free the spans whose owners have gone, and bring `top` and `used` up to date."""
+        if self._changing:
+            self.spans = {span for span in self.spans if span() is not None}
+            self._recount()
+        self._changing = True
+        while self._dropped:
+            if (span := self._dropped.popleft()) in self.spans:
+                self.spans.remove(span)
+                self._free(span.offset, span.size)
+        self._changing = False
+
+    def take(self, owner: object, size: int, limit: int) -> Span | None:
         """A span that ends at or below `limit`, if there is room for one."""
-        size = aligned(size)
+        self.collect()
+        span = Span(owner, self._dropped.append)
+        span.size = size = aligned(size)
         fits = [(room, n) for n, (_, room) in enumerate(self._holes) if room >= size]
+        if not fits and self.top + size > limit:
+            return None
+        self._changing = True
         if fits:
             n = min(fits)[1]
-            offset, room = self._holes[n]
-            self._holes[n : n + 1] = [(offset + size, room - size)] if room > size else []
-        elif self.top + size <= limit:
-            offset = self.top
-            self.top += size
+            span.offset, room = self._holes[n]
+            self._holes[n : n + 1] = [(span.offset + size, room - size)] if room > size else []
         else:
-            return None
-        self.spans.add(span := Span(offset, size))
+            span.offset = self.top
+            self.top += size
+        self.spans.add(span)
         self.used += size
+        self._changing = False
         return span
-
-    def give_back(self, span: Span) -> None:
-        self.spans.remove(span)
-        self._free(span.offset, span.size)
 
     def shrink(self, span: Span, size: int) -> None:
         if (spare := span.size - aligned(size)) > 0:
+            self.collect()
+            self._changing = True
             span.size -= spare
             self._free(span.offset + span.size, spare)
+            self._changing = False
 
-    def compact(self) -> list[tuple[int, Span]]:
-        """Close all holes. Returns each span with its former offset, lowest first."""
-        moves = sorted(((span.offset, span) for span in self.spans), key=lambda move: move[0])
-        self.top, self._holes = self.base, []
-        for _, span in moves:
-            span.offset = self.top
-            self.top += span.size
-        return moves
+    def compact(self, memory: memoryview) -> None:
+        """Close all holes, by moving the spans and their contents down."""
+        self.collect()
+        self._changing = True
+        offset = self.base
+        for span in self._in_order():
+            if span.offset != offset:
+                # Python takes no interrupt between these two, since neither is a call.
+                memory[offset : offset + span.size] = memory[span.offset : span.offset + span.size]
+                span.offset = offset
+            offset += span.size
+        self.collect()
+
+    def _in_order(self) -> list[Span]:
+        return sorted(self.spans, key=lambda span: span.offset)
+
+    def _recount(self) -> None:
+        self.top, self.used, self._holes = self.base, 0, []
+        for span in self._in_order():
+            if span.offset > self.top:
+                self._holes.append((self.top, span.offset - self.top))
+            self.top = span.offset + span.size
+            self.used += span.size
 
     def _free(self, offset: int, size: int) -> None:
         self.used -= size

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import deque
 from math import prod
 from typing import Any
 
@@ -19,17 +18,11 @@ from .instance import LIMIT, PAGE, Instance, compile_module
 
 
 class Buffer:
-    """Owns a span. It may be dropped on any thread, at any time, so it only queues the span."""
+    """Owns a span."""
 
-    __slots__ = ("dropped", "nbytes", "span")
-
-    def __init__(self, span: Span, nbytes: int, dropped: deque[Span]) -> None:
-        self.span = span
-        self.nbytes = nbytes
-        self.dropped = dropped
-
-    def __del__(self) -> None:
-        self.dropped.append(self.span)
+    __slots__ = ("__weakref__", "nbytes", "span")
+    nbytes: int
+    span: Span
 
 
 class WasmArray:
@@ -48,7 +41,6 @@ class Wasm(Backend):
         self._compiled = compile_module()
         self._instance = Instance(*self._compiled)
         self._allocator = Allocator(self._instance.heap_base)
-        self._dropped: deque[Span] = deque()
         self._lock = threading.RLock()
         if hasattr(os, "register_at_fork"):
             # A child must not inherit the middle of another thread's call.
@@ -61,9 +53,8 @@ class Wasm(Backend):
         return not dtypes.is_string(dtype)
 
     def empty(self, shape: Shape, dtype: DType) -> WasmArray:
-        nbytes = prod(shape) * dtype.itemsize
         with self._lock:
-            return WasmArray(Buffer(self._take(nbytes), nbytes, self._dropped), shape, dtype)
+            return WasmArray(self._take(prod(shape) * dtype.itemsize), shape, dtype)
 
     def upload(self, array: Array, packed: bool | None = None) -> WasmArray:
         with self._lock:
@@ -93,7 +84,7 @@ class Wasm(Backend):
 
     def call(self, *arguments: Any) -> int:
         with self._lock:
-            self._collect()
+            self._allocator.collect()
             # Upload first, since making room can move the other arrays.
             placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in arguments]
             request = b"".join(map(_words, placed))
@@ -104,22 +95,24 @@ class Wasm(Backend):
 
     def live_buffers(self) -> int:
         with self._lock:
-            self._collect()
+            self._allocator.collect()
             return len(self._allocator.spans)
 
     def pooled_bytes(self) -> int:
         with self._lock:
-            self._collect()
-            spare = len(self._instance.bytes) - self._instance.first_size - self._allocator.used
+            self._allocator.collect()
+            spare = len(self._instance.view) - self._instance.first_size - self._allocator.used
             return max(0, spare) // PAGE * PAGE
 
     def trim(self) -> None:
         """A linear memory cannot shrink, so move what is alive to a new one."""
         with self._lock:
-            self._collect()
+            self._allocator.compact(self._instance.view.data)
+            alive = slice(self._allocator.base, self._allocator.top)
             fresh = Instance(*self._compiled)
-            if fresh.reach(self._allocator.base + self._allocator.used):
-                self._compact_into(fresh)
+            if fresh.reach(alive.stop):
+                fresh.view[alive] = self._instance.view[alive]
+                self._instance = fresh
 
     def describe(self) -> dict[str, str]:
         from importlib.metadata import version
@@ -128,34 +121,24 @@ class Wasm(Backend):
 
     def _bytes(self, data: WasmArray) -> Array:
         offset = data.buffer.span.offset
-        return self._instance.bytes[offset : offset + data.buffer.nbytes]
+        return self._instance.view[offset : offset + data.buffer.nbytes]
 
-    def _collect(self) -> None:
-        while self._dropped:
-            self._allocator.give_back(self._dropped.popleft())
-
-    def _take(self, nbytes: int) -> Span:
-        self._collect()
-        allocator = self._allocator
-        span = allocator.take(nbytes, LIMIT)
+    def _take(self, nbytes: int) -> Buffer:
+        allocator, buffer = self._allocator, Buffer()
+        span = allocator.take(buffer, nbytes, LIMIT)
         if span is None and allocator.base + allocator.used + aligned(nbytes) <= LIMIT:
-            self._compact_into(self._instance)
-            span = allocator.take(nbytes, LIMIT)
-        if span is not None:
-            if self._instance.reach(allocator.top):
-                return span
-            allocator.give_back(span)
+            allocator.compact(self._instance.view.data)
+            span = allocator.take(buffer, nbytes, LIMIT)
+        if span is not None and self._instance.reach(allocator.top):
+            buffer.span, buffer.nbytes = span, nbytes
+            return buffer
+        del buffer
+        allocator.collect()
         limit = "holds at most 4 GiB" if span is None else "cannot get more from the system"
         raise MemoryError(
             f"the wasm backend needs {limits.format_bytes(nbytes)} beside the "
             f"{limits.format_bytes(allocator.used)} in use, but its memory {limit}."
         )
-
-    def _compact_into(self, instance: Instance) -> None:
-        old, new = self._instance.bytes.data, instance.bytes.data
-        for offset, span in self._allocator.compact():
-            new[span.offset : span.offset + span.size] = old[offset : offset + span.size]
-        self._instance = instance
 
 
 def _words(argument: Any) -> bytes:

@@ -63,18 +63,26 @@ class Instance:
         exports: Any = wasmtime.Instance(self._store, module, []).exports(self._store)
         self._memory, self._run = exports["memory"], exports["run"]
         self._mailbox = exports["mailbox"](self._store)
-        self._take_view()
-        self.heap_base: int = struct.unpack_from("<q", self.bytes.data, self._mailbox + _HEAP_BASE)[
-            0
-        ]
+        self._view: Array = np.empty(0, np.uint8)
+        self._may_have_grown = True
+        self.heap_base: int
+        (self.heap_base,) = struct.unpack_from("<q", self.view.data, self._mailbox + _HEAP_BASE)
         self.reach(self.heap_base)
-        self.first_size = len(self.bytes)
+        self.first_size = len(self.view)
 
-    def _take_view(self) -> None:
-        """Growth lengthens the memory, and may move it."""
-        size = self._memory.data_len(self._store)
+    @property
+    def view(self) -> Array:
+        """The whole memory. Growth lengthens it and may move it, so the view must not be kept."""
+        if self._may_have_grown:
+            if (size := self._memory.data_len(self._store)) != len(self._view):
+                self._take_view(size)
+            self._may_have_grown = False
+        return self._view
+
+    def _take_view(self, size: int) -> None:
         address = ctypes.addressof(self._memory.data_ptr(self._store).contents)
-        self.bytes: Array = np.frombuffer((ctypes.c_ubyte * size).from_address(address), np.uint8)
+        memory = memoryview((ctypes.c_ubyte * size).from_address(address))
+        self._view = np.frombuffer(memory, np.uint8)
         if sys.platform == "linux" and size > 1 << 22 and hasattr(mmap, "MADV_HUGEPAGE"):
             # Scattered access spends much of its time on address translation otherwise.
             arguments = ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE
@@ -83,26 +91,22 @@ class Instance:
     def reach(self, end: int) -> bool:
         """Grow the memory to hold `end` bytes, if the system allows."""
         end += PAGE
-        if end > len(self.bytes):
+        if (missing := end - len(self.view)) > 0:
+            self._may_have_grown = True
             try:
-                self._memory.grow(self._store, -(-(end - len(self.bytes)) // PAGE))
+                self._memory.grow(self._store, -(-missing // PAGE))
             except self._refusal:
                 return False
-            finally:
-                self._take_view()
         return True
 
     def run(self, request: bytes, heap_top: int) -> int:
         if len(request) > _REQUEST_BYTES:
             raise ValueError("malformed kernel arguments")
         at = self._mailbox + _HEAP_TOP
-        self.bytes.data[at : at + 8 + len(request)] = heap_top.to_bytes(8, "little") + request
-        try:
-            self._run(self._store)
-        finally:
-            if self._memory.data_len(self._store) != len(self.bytes):
-                self._take_view()
-        problem, position, value = _STATUS.unpack_from(self.bytes.data, self._mailbox)
+        self.view.data[at : at + 8 + len(request)] = heap_top.to_bytes(8, "little") + request
+        self._may_have_grown = True
+        self._run(self._store)
+        problem, position, value = _STATUS.unpack_from(self.view.data, self._mailbox)
         if problem:
             raise Fault(problem, position, value)
         return int(value)

@@ -126,3 +126,15 @@ def test_an_empty_result_may_have_any_axis(gl):
     assert strew.scatter_nd([2**35], f32([[]]), (2**36, 0)).shape == (2**36, 0)
     with pytest.raises(IndexError):
         strew.scatter_nd([2**36], f32([[]]), (2**36, 0))
+
+
+def test_any_byte_but_zero_is_true(gl):
+    mask, ids = np.uint8([2, 128, 0, 255]).view(bool), [0, 0, 1, 2]
+    for reduce in "sum", "prod", "min", "max":
+        assert_same(strew.scatter_nd(ids, mask, (3,), reduce=reduce), np.array([True, False, True]))
+    assert_same(strew.scatter_nd(ids, mask, (3,), reduce="mean"), np.array([1.0, 0.0, 1.0]))
+    assert_same(strew.scatter_nd(ids, mask, (3,), dtype="i4"), i32([2, 0, 1]))
+    weighted = strew.sparse_segment_reduce(
+        mask, [0, 1, 2, 3], [0, 1, 2, 3], weights=mask[[1, 0, 3, 2]]
+    )
+    assert_same(weighted, np.array([True, True, False, False]))

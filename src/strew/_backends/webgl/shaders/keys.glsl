@@ -15,7 +15,7 @@ uvec2 to_key(uvec2 bits) {
     if (less(infinity(type), bits & ~sign_bit(type))) return low_bits(type.y);
     bits ^= has_sign(bits, type) ? low_bits(type.y) : sign_bit(type);
   }
-  return directed(bits);
+  return directed(canonical(bits, type));
 }
 
 uvec2 from_key(uvec2 key) {

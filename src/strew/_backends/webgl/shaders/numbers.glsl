@@ -37,7 +37,7 @@ int bias(uvec4 type) {
 
 Number decode(uvec2 bits, uvec4 type) {
   bool negative = has_sign(bits, type);
-  uvec2 digits = negative ? magnitude(bits, type.y) : bits;
+  uvec2 digits = negative ? magnitude(bits, type.y) : canonical(bits, type);
   int exponent = 0;
   if (type.x == FLOAT) {
     digits = bits & low_bits(type.z);

@@ -12,6 +12,11 @@ bool has_sign(uvec2 bits, uvec4 type) {
   return (type.x == SIGNED || type.x == FLOAT) && (bits & sign_bit(type)) != ZERO;
 }
 
+// NumPy reads any byte but zero as true, and Pillow's masks, for one, hold 255.
+uvec2 canonical(uvec2 bits, uvec4 type) {
+  return type.x == BOOL && bits != ZERO ? ONE : bits;
+}
+
 uvec2 infinity(uvec4 type) {
   return low_bits(type.y - 1u) & ~low_bits(type.z);
 }

@@ -18,6 +18,7 @@ uniform uint head_width;
 // Float weights are real float32. Integer products wrap.
 uvec2 weighted(uvec2 value, uint column) {
   uvec2 weight = item(weights, weights_form, position * heads + column / head_width).xy;
+  if (values_type.x == BOOL) return value != ZERO && weight != ZERO ? ONE : ZERO;
   if (values_type.x != FLOAT) return multiply(value, weight) & low_bits(values_type.y);
   uvec2 product = floatBitsToUint(uintBitsToFloat(value) * uintBitsToFloat(weight.x));
   return product & low_bits(32u * values_type.w);

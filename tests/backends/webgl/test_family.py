@@ -6,7 +6,7 @@ import pytest
 import strew
 
 from ...differential.coverage import is_exact_in_gl
-from ...support import assert_same
+from ...support import assert_same, f32
 
 UPDATES = [
     (reduce, dtype)
@@ -30,6 +30,24 @@ def test_an_update_in_place_draws_only_its_rows(gl, calls, reduce, dtype, includ
     covered = [np.prod(d.target.size) for (d,) in draws if d.variant.vertex == "cover"]
     assert max(covered) < 100
     assert_same(t, strew.scatter_update(x, ids, updates, **options, backend="reference"))
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_draw_that_fails_leaves_out_as_it_was(gl, monkeypatch, packed):
+    t, draw = strew.tensor(f32([1, 2, 3]), packed=packed), gl.driver.draw
+
+    def failing(call):
+        # GL skips a draw with no such primitive, and notes an error.
+        broken = call.variant.fragment == "add_floats"
+        draw(call._replace(primitive="FUNC_ADD") if broken else call)
+
+    # Stocks the pool, since making a texture would notice the error early.
+    spare = strew.tensor(f32([7, 8, 9]), packed=packed)
+    strew.scatter_update(spare, [0, 1, 2], f32([5, 5, 5]), reduce="sum", out=spare)
+    monkeypatch.setattr(gl.driver, "draw", failing)
+    with pytest.raises(strew.BackendError, match="GL_INVALID"):
+        strew.scatter_update(t, [0, 1, 2], f32([5, 5, 5]), reduce="sum", out=t)
+    assert_same(t, f32([1, 2, 3]))
 
 
 def test_a_packed_tensor_is_updated_in_place_too(gl):

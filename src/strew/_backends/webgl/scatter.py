@@ -38,6 +38,7 @@ def scatter_update(
     flat = _combine(table, plan.reduction, terms, convert(gl, x, plan.dtype))
     if out is None:
         return shaped(gl, plan, flat, indices, updates, x)
+    gl.driver.check()  # After a draw that failed, `flat` holds a pooled texture's old contents.
     return gl.copy(out, flat, table.over)
 
 

@@ -1,6 +1,7 @@
 """The GL context among threads, processes and other users of GL."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 
 import strew
 from strew._backends.webgl import programs
+from strew._backends.webgl.backend import WebGL
 
-from ...support import assert_same, run_python
+from ...support import assert_same, f32, run_python
 
 
 def test_it_is_never_the_default(gl):
@@ -75,7 +77,7 @@ def test_a_forked_child_raises_and_the_parent_goes_on(gl):
             sys.exit()
         print(os.wait()[1], t.numpy().tolist())
     """
-    printed = run_python(code, timeout=30, STREW_BACKEND="")
+    printed = run_python(code, STREW_BACKEND="")
     assert printed.splitlines() == ["True", "True", "0 [[1.0, 0.0]]", "0 [[0.0, 1.0]]"]
 
 
@@ -85,7 +87,7 @@ def test_it_works_until_the_interpreter_exits(gl):
         t = strew.tensor([1], backend="webgl")
         atexit.register(lambda: print(strew.one_hot(t, 2).numpy().tolist()))
     """
-    assert run_python(code, timeout=30) == "[[0.0, 1.0]]"
+    assert run_python(code) == "[[0.0, 1.0]]"
 
 
 @pytest.mark.parametrize(
@@ -120,3 +122,48 @@ def test_every_shader_is_desktop_glsl_too(gl):
 
     names = set().union(*(gl.worker.call(link, v) for v in programs.variants() if not v.enabled))
     assert "target_form" in names
+
+
+def test_a_finalizer_cannot_disturb_the_op_that_it_interrupts(gl, monkeypatch):
+    other, draw, errors = strew.tensor([1]), gl.driver.draw, []
+
+    class Litter:
+        def __del__(self):
+            strew.trim()
+            try:
+                strew.one_hot(other, 2)
+            except strew.BackendError as error:
+                errors.append(str(error))
+
+    def littering(call):
+        monkeypatch.setattr(gl.driver, "draw", draw)
+        Litter()
+        draw(call)
+
+    monkeypatch.setattr(gl.driver, "draw", littering)
+    assert_same(strew.scatter_nd([2, 0, 2], f32([1, 5, 3]), (4,)), f32([5, 0, 4, 0]))
+    assert ["finalizer" in error for error in errors] == [True]
+
+
+@pytest.mark.parametrize("refused", ["program", "framebuffer"])
+def test_what_the_driver_refuses_is_a_backend_error(gl, monkeypatch, refused):
+    def refuse(*arguments):
+        raise Exception("not today")
+
+    strew.trim()
+    with monkeypatch.context() as patch:
+        patch.setattr(gl.driver, "programs", {})
+        patch.setattr(gl.driver._context, refused, refuse)
+        with pytest.raises(strew.BackendError, match=r"(?s)The GL driver .* not today"):
+            strew.one_hot([1], 2)
+    assert_same(strew.one_hot([1], 2), f32([[0, 1]]))
+
+
+def test_ctrl_c_during_the_start_leaves_no_thread():
+    def interrupted():
+        raise KeyboardInterrupt
+
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        WebGL(interrupted)
+    assert set(threading.enumerate()) <= before

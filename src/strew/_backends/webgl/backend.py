@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from ..._base import dtypes, limits
 from ..._base.dtypes import Array, DType
+from ..._base.errors import BackendError
 from ..._engine.backend import Backend
 from .device import Device, DeviceArray
 from .driver import Driver
@@ -24,7 +26,8 @@ class WebGL(Backend):
         self.worker = Worker()
         try:
             self.driver = self.worker.call(open_driver)
-        except Exception:
+            self._gl_thread = self.worker.call(threading.get_ident)
+        except BaseException:
             self.worker.stop()
             raise
         self.pool = Pool(self.driver, cap, self.worker.post)
@@ -32,8 +35,18 @@ class WebGL(Backend):
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call `function(device, *arguments)` on the GL thread."""
+        if self._interrupting:
+            raise BackendError(
+                "A finalizer used the webgl backend while the garbage collector had paused "
+                "another of its calls. Move that use out of the finalizer."
+            )
         result: Result = self.worker.call(self._checked, function, arguments)
         return result
+
+    @property
+    def _interrupting(self) -> bool:
+        """Only a finalizer calls in from the GL thread, perhaps with a draw half set up."""
+        return threading.get_ident() == self._gl_thread and not self.worker.forked
 
     def _checked(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         try:
@@ -75,7 +88,7 @@ class WebGL(Backend):
 
     def _upkeep(self, function: Callable[[], None]) -> None:
         # `memory` and `trim` visit every backend, and must work in a child that uses another.
-        if not self.worker.forked:
+        if not (self.worker.forked or self._interrupting):
             self.worker.call(function)
 
     def describe(self) -> dict[str, str]:

@@ -93,7 +93,11 @@ class ModernGL:
             texture.release()
             return None
         texture.filter = context.NEAREST, context.NEAREST
-        return context.framebuffer([texture])
+        try:
+            return context.framebuffer([texture])
+        except Exception as error:
+            texture.release()
+            raise self._failure(f"cannot draw into {format}: {error}") from error
 
     def destroy(self, texture: Any) -> None:
         # moderngl binds the last target again after other calls, so that one must stay alive.
@@ -132,16 +136,23 @@ class ModernGL:
         if (error := self._context.error) == "GL_OUT_OF_MEMORY":
             raise MemoryError("the GL device ran out of memory.")
         if error != "GL_NO_ERROR":
-            raise BackendError(f"The GL driver ({self.facts['renderer']}) reported {error}.")
+            raise self._failure(f"reported {error}.")
 
     def finish(self) -> None:
         self._context.finish()
 
     def _compile(self, variant: Variant) -> tuple[Any, dict[str, Any]]:
-        program = self._context.program(*sources(variant, self.dialect))
+        texts = sources(variant, self.dialect)
+        try:
+            program = self._context.program(*texts)
+        except Exception as error:
+            raise self._failure(f"cannot compile {variant}: {error}") from error
         uniforms = {name: program[name] for name in program if not name.startswith("gl_")}
         self.programs[variant] = self._context.vertex_array(program, []), uniforms
         return self.programs[variant]
+
+    def _failure(self, what: str) -> BackendError:
+        return BackendError(f"The GL driver ({self.facts['renderer']}) {what}")
 
 
 def _open_context() -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import strew
+from strew._backends.webgl import device
 from strew._backends.webgl.indexing import cell_ids
 from strew._backends.webgl.numbers import convert, type_of
 from strew._base import dtypes
@@ -56,7 +57,7 @@ def test_casts_round_as_numpy_does(gl, source, target):
 def test_division_is_correctly_rounded(gl, dtype):
     a, b = noise(200_000, dtype, 1), noise(200_000, dtype, 2)
     inputs = {"totals": gl.upload(a), "divisors": gl.upload(b), "width": 1, "type": type_of(dtype)}
-    got = gl.download(gl.run(lambda device: device.map("divide", len(a), dtype, **inputs)))
+    got = gl.download(gl.run(lambda on: on.map("divide", len(a), dtype, **inputs)))
     with np.errstate(all="ignore"):
         assert_same(got, np.where(b == 0, 0, a / b), any_nan=True)
 
@@ -65,7 +66,7 @@ def test_division_is_correctly_rounded(gl, dtype):
 def test_square_roots_are_correctly_rounded(gl, dtype):
     x = np.abs(np.concatenate([noise(100_000, dtype), np.arange(5000, dtype=dtype)]))
     inputs = {"x": gl.upload(x), "type": type_of(dtype)}
-    got = gl.download(gl.run(lambda device: device.map("root", len(x), dtype, **inputs)))
+    got = gl.download(gl.run(lambda on: on.map("root", len(x), dtype, **inputs)))
     with np.errstate(invalid="ignore"):
         assert_same(got, np.sqrt(x), any_nan=True)
 
@@ -91,6 +92,15 @@ def test_wrap_takes_the_remainder_of_all_64_bits(gl, dtype, size):
     indexing = Indexing("indices", x.shape, x.dtype, "wrap", (size,), len(x), size, len(x), "size")
     ids = gl.download(gl.run(cell_ids, indexing, gl.upload(x)))
     assert ids.tolist() == [value % size for value in x.tolist()]
+
+
+@pytest.mark.parametrize("tallest_thin", [0, device.TALLEST_THIN])
+def test_a_wide_row_reaches_each_of_its_cells_once(gl, monkeypatch, tallest_thin):
+    monkeypatch.setattr(device, "TALLEST_THIN", tallest_thin)
+    for width in 5, 255, 256, 1001:
+        cells = 40_000 // width
+        result = strew.scatter_nd(np.arange(0, cells, 3), np.float32(1), (cells, width))
+        assert_same(result, np.tile(f32(np.arange(cells) % 3 == 0)[:, None], width))
 
 
 def test_cells_past_2_to_the_24(gl):

@@ -20,6 +20,9 @@ NONE = 2**32 - 1  # The id that addresses nothing.
 _CHANNELS = {1: (1, "u1"), 2: (1, "u2"), 4: (1, "u4"), 8: (2, "u4"), 16: (4, "u4")}
 # Rows up to this wide are drawn as points, which then take no more vertices than triangles.
 WIDEST_POINTS = 3
+# A thin triangle misses texels if its tip is off by 1/256 of a line. GLSL lets a division err by
+# 2.5 ULP, which can move it that far in a taller texture.
+TALLEST_THIN = 1 << 13
 # Large work is cut up, since drivers count in 32 bits and stop a draw that takes too long.
 MOST_VERTICES = 1 << 22
 MOST_TRANSFER_BYTES = 1 << 26
@@ -158,11 +161,12 @@ class Device:
             return
         format = target.texture.format
         lines = -(-(format.width - gcd(over.width, format.width) + over.width) // format.width)
+        quads = int(format.height > TALLEST_THIN)
         if over.width <= WIDEST_POINTS:
             vertex, primitive, per_row = "points", "POINTS", over.width
         else:
-            vertex, primitive, per_row = "spans", "TRIANGLES", 3 * lines
-        inputs |= {"row_ids": over.ids, "row_width": over.width, "lines": lines}
+            vertex, primitive, per_row = "spans", "TRIANGLES", 3 * lines << quads
+        inputs |= {"row_ids": over.ids, "row_width": over.width, "lines": lines, "quads": quads}
         inputs |= {"direction": over.positions.step % 2**32, "target_height": format.height}
         inputs |= {"sources": over.sources or over.ids, "listed": int(over.sources is not None)}
         step = max(MOST_VERTICES // per_row, 1)

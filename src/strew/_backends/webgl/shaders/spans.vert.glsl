@@ -4,17 +4,19 @@
 #include "rows.glsl"
 
 uniform uint lines;  // The most that one row lies on.
+uniform uint quads;  // 1 to draw each line as a quad instead, which needs less precision.
 
 void main() {
-  uint triangle = uint(gl_VertexID) / 3u, corner = uint(gl_VertexID) - 3u * triangle;
-  uint n = triangle / lines;
+  uint triangle = uint(gl_VertexID) / 3u, span = triangle >> quads;
+  uint corner = uint(gl_VertexID) - 3u * triangle + (triangle & quads);
+  uint n = span / lines;
   bool drawn = begin_row(n);
 
-  uint line = (row_start >> target_form.x) + triangle - n * lines;
+  uint line = (row_start >> target_form.x) + span - n * lines;
   uint line_start = line << target_form.x;
   uint start = max(row_start, line_start);
   uint end = min(row_start + row_width, line_start + (1u << target_form.x));
-  vec2 pixel = corner == 2u ? vec2(end - line_start, float(line) + 0.5)
-                            : vec2(start - line_start, line + corner);
+  float rise = corner == 2u && quads == 0u ? 0.5 : float(corner & 1u);
+  vec2 pixel = vec2((corner < 2u ? start : end) - line_start, float(line) + rise);
   gl_Position = drawn && start < end ? to_clip(pixel) : CLIPPED;
 }

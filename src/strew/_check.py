@@ -131,8 +131,11 @@ def cases() -> Iterator[Case]:
     for reduce in "min", "max":
         zeros = np.array([0, 0, 1, 1]), np.array([0.0, -0.0, -0.0, 0.0], "f4")
         yield Case("scatter_nd", zeros, {"shape": (2,), "reduce": reduce})
-    # Enough terms in one cell to overflow a float32 sum of bytes.
-    yield Case("scatter_nd", (np.zeros(70_000, "u1"), np.array(-1, "i4")), {"shape": (2,)})
+    # Enough terms in one cell to overflow a float32 sum of bytes, in a small and a large table.
+    for cells in 2, 70_000:
+        yield Case("scatter_nd", (np.zeros(70_000, "u1"), np.array(-1, "i4")), {"shape": (cells,)})
+    # Rows so long that a rasteriser which misplaces a corner by one subpixel misses their ends.
+    yield Case("scatter_nd", (np.arange(150), np.array(1, "f4")), {"shape": (150, 1001)})
 
     points = rng.integers(0, 9, (60, 2))
     for dtype in "u1", "i2", "f4", "i8", "c16":

@@ -77,7 +77,8 @@ def test_a_forked_child_raises_and_the_parent_goes_on(gl):
             sys.exit()
         print(os.wait()[1], t.numpy().tolist())
     """
-    printed = run_python(code, STREW_BACKEND="")
+    # Mesa's exit handler joins the threads of its shader cache, which the child does not have.
+    printed = run_python(code, STREW_BACKEND="", MESA_SHADER_CACHE_DISABLE="true")
     assert printed.splitlines() == ["True", "True", "0 [[1.0, 0.0]]", "0 [[0.0, 1.0]]"]
 
 

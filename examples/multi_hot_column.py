@@ -6,6 +6,7 @@ Reads a UTF-8 CSV file whose first row names the columns, or else uses a small t
 import argparse
 import csv
 import io
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,7 @@ def main():
     parser.add_argument("--vocabulary", nargs="+", help="by default, the 20 most common values")
     parser.add_argument("--save", type=Path, help="write the results to this .npz file")
     options = parser.parse_args()
+    sys.stdout.reconfigure(errors="backslashreplace")  # The console may lack a value's letters.
     if options.vocabulary and len(set(options.vocabulary)) < len(options.vocabulary):
         parser.error("--vocabulary repeats a value")
     try:

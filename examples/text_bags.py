@@ -6,6 +6,7 @@ three packages of the standard library. Every fifth text is held out. Needs `str
 
 import argparse
 import string
+import sys
 import sysconfig
 import unicodedata
 from pathlib import Path
@@ -34,6 +35,8 @@ def read_texts(path, has_header):
         pairs.append((label, text))
     if len(pairs) < 5:
         raise ValueError(f"there are {len(pairs)} texts, but holding one out takes 5")
+    if all("\t" in text.strip() for _, text in pairs):
+        raise ValueError("every line has a third column, but must be label<TAB>text")
     if not has_header and all(label != pairs[0][0] for label, _ in pairs[1:]):
         raise ValueError(f"only the first line has the label {pairs[0][0]!r}. Try --header")
     return pairs
@@ -79,6 +82,7 @@ def main():
     parser.add_argument("file", nargs="?", type=Path)
     parser.add_argument("--header", action="store_true", help="skip the file's first line")
     options = parser.parse_args()
+    sys.stdout.reconfigure(errors="backslashreplace")  # The console may lack a label's letters.
     try:
         pairs = read_texts(options.file, options.header) if options.file else find_texts()
     except (OSError, ValueError) as error:

@@ -55,10 +55,19 @@ def test_a_fixed_vocabulary_keeps_na_and_empty_rows(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "text"), [("multi_hot_column", "allergens\nnöt\n"), ("text_bags", "nöt\ta\n" * 5)]
+)
+def test_letters_that_the_console_lacks_are_escaped(tmp_path, monkeypatch, name, text):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"n\xf6t: 1" in run(name, write(tmp_path, text))
+
+
+@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("mesh_normals", "v 0 0 0\nf 0 1 1\n", "a face has vertex 0"),
         ("text_bags", "ham\ta\nHAM\tb\n", "line 2 spells the label 'ham' as 'HAM'"),
+        ("text_bags", "ham\ta\t1\n" * 5, "every line has a third column"),
         ("multi_hot_column", "dish,allergens\npie,egg,milk\n", "line 2 has 3 cells"),
     ],
 )

@@ -171,3 +171,16 @@ def test_data_keeps_its_dtype():
         assert_same(strew.gather(data, [0]), np.ones(1, np.int8))
     assert_same(strew.gather(pa.chunked_array([], pa.int8()), []), np.ones(0, np.int8))
     assert_same(strew.gather([5, 3], pa.scalar(1)), i64(3))
+
+
+@pytest.mark.parametrize("make", [pd.Series, pa.array, pl.Series])
+def test_times_with_a_zone_are_read_in_utc(make):
+    times = pd.Series(pd.to_datetime(["2020-01-01T02:00+02:00"])).dt.as_unit("us")
+    column = make(times.dt.tz_convert("Europe/Athens"))
+    assert_same(strew.gather(column, [0]), np.array(["2020-01-01"], "M8[us]"))
+
+
+def test_polars_strings_are_not_padded_or_cut():
+    column = pl.Series(["a\0", "a"])
+    assert strew.lookup(column, ["a", "a\0"]).tolist() == [1, 0]
+    assert strew.unique(column)[0].dtype == object

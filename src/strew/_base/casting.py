@@ -107,6 +107,9 @@ def _objects_to_numbers(op: str, argument: str, array: Array, dtype: DType) -> A
 
 def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
     if dtype.kind == "O":
+        # Objects count as strings, among which NaN is a null.
+        if not dtypes.is_string(array.dtype) and not (nulls := _is_nan(array)).all():
+            raise _misfit(op, argument, array, int(nulls.argmin()), dtype)
         return array.astype(object)
     if array.size == 0:
         return np.empty(array.shape, dtype)
@@ -128,6 +131,10 @@ def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
         longest = max(map(len, items), default=0)
         dtype = np.promote_types(dtype, f"{dtype.kind}{max(longest, 1)}")
     return np.array(items, dtype).reshape(array.shape)
+
+
+def _is_nan(array: Array) -> Array:
+    return np.asarray(np.isnan(array)) if array.dtype.kind == "f" else np.zeros(array.shape, bool)
 
 
 def ends_in_nul(text: str | bytes) -> bool:

@@ -12,6 +12,8 @@ from .._ops.columns import Lists, Values
 
 
 def read(op: str, name: str, x: Any) -> Values:
+    if isinstance(x, pl.Series) and x.dtype == pl.Struct:
+        x = x.struct.unnest()
     if isinstance(x, pl.DataFrame):
         return columns.side_by_side([read(op, name, part) for part in x.get_columns()], len(x))
     if not isinstance(x, pl.Series):

@@ -12,13 +12,28 @@ from .._base.casting import always_fits, cast_exactly, check_cast
 from .._base.dtypes import Array, DType
 from .._base.errors import element
 from .._engine.tensor import Tensor, from_host, stored
-from . import columns, frameworks, lists
+from . import columns, frameworks, lists, objects
 
 _PLAIN = (list, tuple, range, int, float, complex, str, bytes)
 
 
 def as_array(op: str, name: str, x: Any) -> Any:
     """A NumPy array or a `Tensor`, copying only if `x` is not laid out as an array already."""
+    if type(x) is np.ndarray and x.dtype.kind != "O":
+        return x
+    array = as_any_array(op, name, x)
+    # A scalar such as 2**70 may be a default, which is yet to take the data's dtype.
+    return _without_boxed_numbers(op, name, array) if array.shape else array
+
+
+def _without_boxed_numbers(op: str, name: str, array: Any) -> Any:
+    if isinstance(array, np.ndarray) and array.dtype.kind == "O":
+        objects.refuse_numbers(op, name, array)
+    return array
+
+
+def as_any_array(op: str, name: str, x: Any) -> Any:
+    """Like `as_array`, for a caller that casts or checks objects, which may then be numbers."""
     if type(x) is np.ndarray:
         return x
     if isinstance(x, Tensor):
@@ -30,7 +45,9 @@ def as_array(op: str, name: str, x: Any) -> Any:
             raise ValueError(f"{op}: {where} is masked. Fill or remove masked entries first.")
         return np.asarray(x)
     if isinstance(x, _PLAIN):
-        return lists.without_nulls(op, name, lists.from_python(op, name, x))
+        if (array := lists.from_python(op, name, x)).dtype.kind == "O":
+            objects.refuse_missing_numbers(op, name, array)
+        return array
     if frameworks.owner(x) == "torch":
         return frameworks.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
@@ -47,9 +64,9 @@ def as_variable_width(x: Any) -> Any:
     """A flat list of strings as an array whose size follows the text, not rows x longest."""
     if isinstance(x, list | tuple) and x and isinstance(x[0], str | bytes):
         kinds = set(map(type, x))
-        if kinds == {bytes}:
+        if all(issubclass(kind, bytes) for kind in kinds):
             return np.array(x, object)
-        if kinds == {str}:
+        if all(issubclass(kind, str) for kind in kinds):
             try:
                 return np.array(x, np.dtypes.StringDType())
             except UnicodeError:  # Lone surrogates have no UTF-8.
@@ -63,13 +80,14 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     An op that has a `mode` passes it. With "drop", a null becomes -1, which that mode skips.
     """
     if isinstance(x, np.ndarray | Tensor):
-        return as_array(op, name, x)
+        return as_any_array(op, name, x)
     if isinstance(x, _PLAIN) or not columns.is_column(x):
-        array, nulls = (lists.from_python if isinstance(x, _PLAIN) else as_array)(op, name, x), None
+        read = lists.from_python if isinstance(x, _PLAIN) else as_any_array
+        array, nulls = read(op, name, x), None
         if array.size == 0 and isinstance(x, _PLAIN):
             return array.astype(np.int64)
         if array.dtype.kind == "O":
-            nulls = np.array([item is None for item in array.flat], bool).reshape(array.shape)
+            nulls = np.fromiter(map(objects.is_missing, array.flat), bool).reshape(array.shape)
     else:
         array, nulls = columns.read(op, name, x)
     if mode != "drop":
@@ -79,18 +97,21 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
         if array.dtype == np.uint64:
             array = np.minimum(array, 2**63 - 1)  # Still beyond any array's size.
         array = np.where(nulls, -1, array.astype(np.int64) if array.dtype.kind == "u" else array)
-    if array.dtype.kind == "O":
-        for position, item in enumerate(array.flat):
-            if isinstance(item, bool) or not isinstance(item, int | np.integer):
-                return array
-            if not -(2**63) <= item < 2**63 and mode in ("drop", "clip"):
-                array = array.copy()
-                array.flat[position] = -1 if item < 0 else 2**63 - 1
-            elif not -(2**63) <= item < 2**63:
+    return _unboxed_indices(op, name, array, mode) if array.dtype.kind == "O" else array
+
+
+def _unboxed_indices(op: str, name: str, array: Array, mode: str | None) -> Array:
+    """Objects as int64, if they are all integers."""
+    items = array.ravel().tolist()
+    if any(isinstance(item, bool) or not objects.is_integer(item) for item in items):
+        return array
+    for position, item in enumerate(items):
+        if not -(2**63) <= item < 2**63:
+            if mode not in ("drop", "clip"):
                 where = element(name, array.shape, position)
                 raise IndexError(f"{op}: {where} is {item}, which is beyond any array's size.")
-        return lists.integers(array)
-    return array
+            items[position] = -1 if item < 0 else 2**63 - 1
+    return np.array(items, np.int64).reshape(array.shape)
 
 
 def host(x: Any) -> Array:
@@ -104,10 +125,9 @@ def as_values(op: str, name: str, x: Any, dtype: Any) -> Any:
 
     Kernels cast numbers block by block. Other casts are made here.
     """
-    array = as_array(op, name, x)
-    if dtype is None:
-        return array
-    target = as_dtype(op, dtype)
+    array = as_any_array(op, name, x)
+    if dtype is None or (target := as_dtype(op, dtype)).kind == array.dtype.kind == "O":
+        return _without_boxed_numbers(op, name, array)
     if {dtypes.kind(array.dtype), dtypes.kind(target)} & {"string", "time"}:
         return on_host(array, lambda values: cast_exactly(op, name, values, target))
     return array

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.casting import representable
 from .._base.dtypes import Array
 from .._base.errors import element
 
@@ -100,12 +101,29 @@ def end_to_end(chunks: list[Values]) -> Values:
 def side_by_side(parts: list[Values], length: int) -> Values:
     if not parts:
         return Values(np.zeros((length, 0)), None)
-    arrays, masks = [part.array for part in parts], _masks(parts)
-    # NumPy would make floats of signed integers beside uint64.
-    if {array.dtype.kind for array in arrays} == {"i", "u"} and np.result_type(*arrays).kind == "f":
-        fits = all(array.max(initial=0) < 2**63 for array in arrays)
-        arrays = [array.astype(np.int64 if fits else object) for array in arrays]
+    arrays, masks = in_one_dtype([part.array for part in parts]), _masks(parts)
     return Values(np.stack(arrays, axis=1), np.stack(masks, axis=1) if masks else None)
+
+
+def in_one_dtype(arrays: list[Array]) -> list[Array]:
+    """The arrays in a dtype that changes no value, which is object if no other will do."""
+    found = {array.dtype for array in arrays}
+    kinds = {dtype.kind for dtype in found}
+    if len(found) == 1 or kinds in ({"U"}, {"S"}, {"T"}):
+        return arrays
+    choices = []
+    if kinds <= set("biufc") or kinds in ({"m"}, {"M"}):
+        choices = [np.result_type(*found)]
+        if kinds <= set("biu") and choices[0].kind == "f":  # Signed integers beside uint64.
+            choices = [np.dtype(np.int64), np.dtype(np.uint64)]
+    for dtype in choices:
+        if all(array.dtype == dtype or representable(array, dtype).all() for array in arrays):
+            return [array.astype(dtype, copy=False) for array in arrays]
+    # `astype` would turn nanosecond times into integers.
+    return [
+        np.fromiter(x.flat, object).reshape(x.shape) if x.dtype.kind in "mM" else x.astype(object)
+        for x in arrays
+    ]
 
 
 def decoded(dictionary: Values, codes: Values) -> Values:

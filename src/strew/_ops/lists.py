@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import sys
 from typing import Any
 
@@ -11,6 +10,8 @@ import numpy as np
 from .._base.casting import ends_in_nul
 from .._base.dtypes import Array
 from .._base.errors import element
+from . import columns
+from .objects import integers, is_integer
 
 
 def from_python(op: str, name: str, x: Any) -> Array:
@@ -24,32 +25,54 @@ def from_python(op: str, name: str, x: Any) -> Array:
     except ValueError as error:
         raise ValueError(f"{op}: {name} is not rectangular: {error}") from None
     if array.dtype.kind in "US":
-        items = np.array(x, object)
+        items = _as_objects(x)
         for position, item in enumerate(items.flat):
-            if not isinstance(item, str | bytes | np.ndarray):
+            if not isinstance(item, str | bytes):
                 where = element(name, array.shape, position)
                 raise ValueError(f"{op}: {where} is {item!r}, but other entries are strings.")
-        if any(ends_in_nul(item) for item in items.flat if isinstance(item, str | bytes)):
+        if any(map(ends_in_nul, items.flat)):
             return items
-    elif array.dtype == np.float64 and array.size > 1 and not isinstance(x, range):
-        # NumPy makes floats of integers that no one integer dtype holds, such as -1 and 2**63.
-        first = x
-        while isinstance(first, list | tuple):
-            first = first[0]
-        if isinstance(first, int | np.integer):
-            items = np.array(x, object)
-            if all(isinstance(item, int | np.integer) for item in items.flat):
-                return integers(items)
+    elif array.dtype.kind in "fc" and array.ndim and array.size:
+        return _unrounded(op, name, x, array)
     return array
 
 
-def integers(items: Array) -> Array:
-    """Objects that are all integers, as int64 or uint64 if either holds them."""
-    values = [int(item) for item in items.flat]
-    low, high = min(values, default=0), max(values, default=0)
-    if low >= -(2**63) and high < 2**63:
-        return np.array(values, np.int64).reshape(items.shape)
-    return np.array(values, np.uint64).reshape(items.shape) if low >= 0 and high < 2**64 else items
+def _as_objects(x: Any) -> Array:
+    items = np.array(x, object)
+    if np.ndarray in set(map(type, items.flat)):  # NumPy leaves 0-d arrays whole.
+        items.flat[:] = [item[()] if type(item) is np.ndarray else item for item in items.flat]
+    return items
+
+
+def _unrounded(op: str, name: str, x: Any, floats: Array) -> Array:
+    """`floats`, unless NumPy made them from integers alone, or by rounding an integer."""
+    first = x
+    while isinstance(first, list | tuple | range) or (type(first) is np.ndarray and first.ndim):
+        first = first[0]
+    # No integer dtype is common to int64 and uint64.
+    whole = is_integer(first) and floats.dtype.kind == "f" and (np.floor(floats) == floats).all()
+    if whole and all(map(is_integer, (items := _as_objects(x)).flat)):
+        return integers(items)
+    sizes = abs(floats.real)
+    if float(sizes.max()) < 2**53:  # Not so with a NaN.
+        return floats
+    _refuse_null_columns(op, name, x, floats.ndim)
+    if not (large := np.isfinite(sizes) & (sizes >= np.float64(2**53))).any():
+        return floats
+    items = _as_objects(x)
+    pairs = zip(items[large], floats.real[large].tolist(), strict=True)
+    changed = any(is_integer(item) and int(item) != made for item, made in pairs)
+    return items if changed else floats
+
+
+def _refuse_null_columns(op: str, name: str, x: Any, rank: int) -> None:
+    """Inside a list, NumPy turns a column's nulls into NaN."""
+    if columns.is_column(x):
+        columns.to_numpy(op, name, x)
+    elif rank > 1 and isinstance(x, list | tuple):
+        for n, item in enumerate(x):
+            if rank > 2 or type(item) is not list:
+                _refuse_null_columns(op, f"{name}[{n}]", item, rank - 1)
 
 
 def _refuse_masks(op: str, name: str, items: Any, path: tuple[int, ...]) -> None:
@@ -59,18 +82,8 @@ def _refuse_masks(op: str, name: str, items: Any, path: tuple[int, ...]) -> None
     for n, item in enumerate(items):
         if isinstance(item, list | tuple):
             _refuse_masks(op, name, item, (*path, n))
-        elif np.ma.is_masked(item):
+        elif isinstance(item, np.ma.MaskedArray) and np.ma.is_masked(item):
             where = ", ".join(map(str, (*path, n, *np.argwhere(item.mask)[0])))
             raise ValueError(
                 f"{op}: {name}[{where}] is masked. Fill or remove masked entries first."
             )
-
-
-def without_nulls(op: str, name: str, array: Array) -> Array:
-    """Refuse None among numbers, which would otherwise pass for strings, being objects."""
-    if array.dtype.kind == "O" and any(isinstance(item, numbers.Number) for item in array.flat):
-        for position, item in enumerate(array.flat):
-            if item is None:
-                where = element(name, array.shape, position)
-                raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
-    return array

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -13,7 +12,8 @@ from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
 from .._base.errors import element
 from . import columns
-from .arrays import as_array, host
+from .arrays import as_any_array, host
+from .objects import is_null
 
 STR, BYTES = np.dtypes.StringDType(), np.dtype(object)
 
@@ -39,7 +39,7 @@ def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
     elif columns.is_column(x):
         array = columns.to_objects(op, name, x)
     else:
-        array = host(as_array(op, name, x))
+        array = host(as_any_array(op, name, x))
     flat, kind = array.reshape(-1), array.dtype.kind
     if kind == "T" and not hasattr(array.dtype, "na_object"):
         return Text(flat, array.shape, STR)
@@ -61,7 +61,7 @@ def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
     for position, item in enumerate(items):
         if isinstance(item, wanted):
             continue
-        if not (kind == "T" or _is_null(item)):
+        if not (kind == "T" or is_null(item)):
             mixed = f"earlier entries are {wanted.__name__}"
             raise TypeError(
                 f"{op}: {element(name, array.shape, position)} is of type {type(item).__name__}, "
@@ -72,12 +72,6 @@ def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
             raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
         items[position] = empty
     return Text(np.array(items, object), array.shape, STR if wanted is str else BYTES)
-
-
-def _is_null(item: Any) -> bool:
-    if isinstance(item, float | np.floating):
-        return bool(np.isnan(item))
-    return item is None or item is getattr(sys.modules.get("pandas"), "NA", None)
 
 
 @contextmanager

@@ -146,3 +146,35 @@ def test_pandas_and_polars_need_no_pyarrow():
             print(strew.bincount(series([1, None], dtype=integers), mode="drop"))
     """
     assert run_python(code).splitlines() == ["[['a'], []]", "[0 1]"] * 2
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [("M8[10s]", "M8[s]"), ("M8[h]", "M8[s]"), (">M8[M]", "M8[D]"), ("m8[D]", "m8[s]")],
+)
+def test_times_take_a_unit_that_arrow_has(given, kept):
+    times = i64([3]).astype(given)
+    back = strew.Ragged.from_arrow(strew.Ragged(times, [0, 1]).to_arrow())
+    assert_same(back.values, times.astype(kept))
+
+
+@pytest.mark.parametrize(
+    ("count", "dtype", "error"),
+    [(2**40, "M8[D]", ValueError), (1, "m8[ps]", ValueError), (1, "m8[M]", TypeError)],
+)
+def test_times_that_arrow_would_change_are_refused(count, dtype, error):
+    with pytest.raises(error, match=r"Ragged\.to_arrow: values.* cannot hold"):
+        strew.Ragged(i64([count]).astype(dtype), [0, 1]).to_arrow()
+
+
+def test_lists_of_lists_come_back_as_lists():
+    rows = [[[1], [2, 3]], [], [[]]]
+    ragged = strew.Ragged.from_arrow(pa.array(rows))
+    assert ragged.to_lists() == rows
+    with pytest.raises(ValueError, match="row_splits is a list of levels"):
+        ragged.to_sparse()
+
+
+def test_a_masked_value_in_a_row_is_a_null():
+    with pytest.raises(ValueError, match=r"a\[0\]\[1\] is null"):
+        strew.Ragged.from_arrow(pd.Series([np.ma.array([1, 2], mask=[0, 1])]))

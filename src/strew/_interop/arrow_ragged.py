@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes
-from .._base.dtypes import Array
+from .._base.casting import cast_exactly
+from .._base.dtypes import Array, DType
+from .._base.errors import element
 from .._ops import columns
-from .._ops.arrays import as_array, as_indices, host
+from .._ops.arrays import as_array, host
 from .._ops.containers import Ragged
-from .._ops.splits import as_splits, count_values, splits_from_lengths
+from .._ops.conversions import checked_levels
+from .._ops.splits import count_values, splits_from_lengths
 
 
 def from_arrow(a: Any) -> Ragged[Any]:
@@ -37,6 +40,7 @@ def from_arrow(a: Any) -> Ragged[Any]:
         )
     if values.dtype.kind == "O" and set(map(type, values.flat)) <= {str}:
         values = values.astype(np.dtypes.StringDType())
+    values = as_array(op, "values", values)
     return Ragged(np.require(values, requirements="W"), levels if levels[1:] else levels[0])
 
 
@@ -53,10 +57,14 @@ def to_arrow(values: Any, row_splits: Any) -> Any:
 
     op = "Ragged.to_arrow"
     values = host(as_array(op, "values", values))
-    count_values(op, values)
+    levels = checked_levels(op, row_splits, count_values(op, values))
     dtype = dtypes.value_dtype(op, "values", values.dtype)
-    if dtype.kind == "c" or dtypes.is_bfloat16(dtype):
+    unit = _arrow_unit(dtype) if dtypes.kind(dtype) == "time" else ""
+    if dtype.kind == "c" or dtypes.is_bfloat16(dtype) or unit is None:
         raise TypeError(f"{op}: values has dtype {dtypes.name(dtype)}, which Arrow cannot hold.")
+    if unit:
+        values = _in_unit(op, values, unit)
+        dtype = values.dtype
     flat = values.reshape(-1)
     if dtypes.is_string(dtype):
         items = flat.tolist()
@@ -71,8 +79,27 @@ def to_arrow(values: Any, row_splits: Any) -> Any:
     for axis in reversed(range(1, values.ndim)):
         kind, length = pa.list_(array.type, values.shape[axis]), prod(values.shape[:axis])
         array = pa.Array.from_buffers(kind, length, [None], children=[array])
-    nested = isinstance(row_splits, list | tuple) and row_splits and np.ndim(row_splits[0]) > 0
-    for level in reversed(row_splits if nested else [row_splits]):
-        splits = as_splits(op, as_indices(op, "row_splits", level), len(array))
+    for splits in levels:
         array = pa.LargeListArray.from_arrays(splits, array)
     return array
+
+
+def _arrow_unit(dtype: DType) -> str | None:
+    """The unit of Arrow's that is nearest to that of these times. None if they have no length."""
+    unit = np.datetime_data(dtype)[0]
+    if unit == "generic" or (dtype.kind == "m" and unit in ("Y", "M")):
+        return None
+    if unit in ("Y", "M", "W", "D", "h", "m"):
+        return "D" if dtype.kind == "M" and unit.isupper() else "s"
+    return unit if unit in ("s", "ms", "us") else "ns"
+
+
+def _in_unit(op: str, times: Array, unit: str) -> Array:
+    """pyarrow would read a count of 10 seconds as seconds, and wrap days at 32 bits."""
+    times = cast_exactly(op, "values", times, np.dtype(f"{times.dtype.kind}8[{unit}]"))
+    if unit == "D":
+        days = times.astype(np.int64)
+        if (far := (days != days.astype(np.int32)) & ~np.isnat(times)).any():
+            where, value = element("values", times.shape, int(far.argmax())), times[far][0]
+            raise ValueError(f"{op}: {where} is {value}, which Arrow's dates cannot hold.")
+    return times

@@ -93,7 +93,7 @@ class Ragged(NamedTuple, Generic[Kind]):
         return ragged
 
     def to_lists(self) -> list[list[Any]]:
-        """The rows as Python lists."""
+        """The rows as Python lists, nested further if `row_splits` is a list of arrays."""
         rows: list[list[Any]] = _conversions().ragged_to_lists(*self)
         return rows
 

@@ -18,6 +18,7 @@ from .arrays import as_array, as_indices, as_variable_width, host
 from .containers import Ragged, Sparse
 from .entry import public
 from .gather import plan_take
+from .objects import is_missing
 from .options import as_shape
 from .sparse import check_entries, plan_sort
 from .splits import as_splits, count_values, splits_from_lengths
@@ -60,6 +61,8 @@ def _splits_if_ordered(indices: Array, shape: Shape) -> Array | None:
 @public
 def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
     op = "Ragged.to_sparse"
+    if _is_nested(row_splits):
+        raise ValueError(f"{op}: row_splits is a list of levels, but must be one array.")
     values, row_splits = as_array(op, "values", values), as_indices(op, "row_splits", row_splits)
     splits = as_splits(op, row_splits, count_values(op, values))
     lengths, inner = np.diff(splits), values.shape[1:]
@@ -76,40 +79,63 @@ def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
 
 def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
     op = "Ragged.from_lists"
-    listed: list[Any] = []
-    for number, row in enumerate(rows):
-        if isinstance(row, str | bytes) or not isinstance(row, Iterable | Tensor):
-            raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")
-        if type(row) is not list and (isinstance(row, Tensor) or columns.is_column(row)):
-            row = host(as_array(op, f"rows[{number}]", row))
-        whole = isinstance(row, list | tuple | np.ndarray) or frameworks.owner(row) == "torch"
-        listed.append(row if whole else list(row))
+    if not isinstance(rows, Iterable):
+        raise TypeError(f"{op}: rows is {rows!r}, but must be a list of rows.")
+    listed = [row if type(row) is list else _as_row(op, n, row) for n, row in enumerate(rows)]
     splits = splits_from_lengths(op, np.fromiter(map(len, listed), np.int64, len(listed)))
     if any(frameworks.owner(row) == "torch" for row in listed if type(row) is not list):
         return Ragged(*frameworks.adapter("torch").join_rows(op, listed, splits))
 
-    arrays = [as_array(op, "rows", row) for row in listed if isinstance(row, np.ndarray)]
-    if len({row.dtype for row in arrays}) == 1 and sum(map(len, arrays)) == splits[-1]:
+    arrays = [row for row in listed if isinstance(row, np.ndarray)]
+    arrays = [row for row in arrays if len(row)] or arrays[:1]
+    alike = len({(row.dtype, row.shape[1:]) for row in arrays}) == 1
+    if alike and sum(map(len, arrays)) == splits[-1]:
         return Ragged(np.concatenate(arrays), splits)
     items = list(itertools.chain.from_iterable(listed))
-    for position, item in enumerate(items):
-        if item is None:
-            row = int(np.searchsorted(splits, position, "right")) - 1
-            raise ValueError(f"{op}: rows[{row}][{position - splits[row]}] is null.")
-    if items and all(isinstance(item, str) for item in items):
-        return Ragged(as_variable_width(items), splits)
-    if items and all(isinstance(item, bytes) for item in items):
-        return Ragged(np.array(items, object), splits)
+    if not set(map(type, items)) <= {int, float, str, bytes}:
+        for position, item in enumerate(items):
+            if is_missing(item):
+                row = int(np.searchsorted(splits, position, "right")) - 1
+                raise ValueError(f"{op}: rows[{row}][{position - splits[row]}] is null.")
     # With no values to go by, int64 serves both as data and as ids.
-    return Ragged(as_array(op, "values", items) if items else np.zeros(0, np.int64), splits)
+    values = as_array(op, "values", as_variable_width(items)) if items else np.zeros(0, np.int64)
+    return Ragged(values, splits)
+
+
+def _as_row(op: str, number: int, row: Any) -> Any:
+    """A list, a tuple, or an array of NumPy or torch."""
+    if isinstance(row, np.ndarray | Tensor) or columns.is_column(row):
+        row = host(as_array(op, f"rows[{number}]", row))
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable) or not getattr(row, "ndim", 1):
+        raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")
+    whole = isinstance(row, tuple | np.ndarray) or frameworks.owner(row) == "torch"
+    return row if whole else list(row)
 
 
 def ragged_to_lists(values: Any, row_splits: Any) -> list[list[Any]]:
     op = "Ragged.to_lists"
     values = host(as_array(op, "values", values))
-    splits = as_splits(op, as_indices(op, "row_splits", row_splits), count_values(op, values))
+    levels = checked_levels(op, row_splits, count_values(op, values))
     if dtypes.is_bfloat16(values.dtype):
         values = dtypes.convert(values, dtypes.FLOAT32)
     # `tolist` would turn nanosecond times into integers.
-    items = list(values) if values.dtype.kind in "mM" else values.tolist()
-    return [items[start:end] for start, end in itertools.pairwise(splits.tolist())]
+    items: list[Any] = list(values) if values.dtype.kind in "mM" else values.tolist()
+    for splits in levels:
+        items = [items[start:end] for start, end in itertools.pairwise(splits.tolist())]
+    return items
+
+
+def _is_nested(row_splits: Any) -> bool:
+    return isinstance(row_splits, list | tuple) and bool(row_splits) and np.ndim(row_splits[0]) > 0
+
+
+def checked_levels(op: str, row_splits: Any, total: int) -> list[Array]:
+    """One array of splits, or a list of them with the outermost first, as levels from within."""
+    nested = _is_nested(row_splits)
+    levels: list[Array] = []
+    of = "values"
+    for depth, level in reversed(list(enumerate(row_splits if nested else [row_splits]))):
+        name = f"row_splits[{depth}]" if nested else "row_splits"
+        levels.append(as_splits(op, as_indices(op, name, level), total, name, of))
+        total, of = len(levels[-1]) - 1, f"rows in {name}"
+    return levels

@@ -114,3 +114,19 @@ def test_pandas_na_in_a_list_is_a_null():
     assert_same(strew.gather([5, 6], [1, pd.NA], mode="drop"), i64([6, 0]))
     with pytest.raises(ValueError, match=r"x\[1\] is null"):
         strew.gather([1, pd.NA], [0])
+
+
+def test_plain_arrays_and_scalars_are_checked_too():
+    ids, numbers = i64([0]), np.array([5], object)
+    with pytest.raises(TypeError, match="dtype object is for strings"):
+        strew.sparse_to_dense(ids, numbers, 2)
+    with pytest.raises(TypeError, match="dtype object is for strings"):
+        strew.scatter_nd(ids, numbers, 2, reduce="last")
+    with pytest.raises(ValueError, match="no integer dtype holds"):
+        strew.sparse_to_dense(ids, 2**70, 2)
+
+
+def test_a_known_dtype_takes_such_numbers_exactly():
+    assert_same(strew.scatter_update(i64([0, 0]), [0, 1], [ODD, 1.0]), i64([ODD, 1]))
+    assert_same(strew.tensor([ODD, 1.0], "i8").numpy(), i64([ODD, 1]))
+    assert_same(strew.tensor([10**30], "f8").numpy(), np.array([1e30]))

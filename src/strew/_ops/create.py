@@ -9,7 +9,7 @@ from .._base.casting import cast_exactly
 from .._base.limits import require_memory
 from .._engine import registry
 from .._engine.tensor import Tensor, from_host
-from .arrays import as_array, as_dtype, host
+from .arrays import as_any_array, as_dtype, as_values, host
 
 
 def tensor(
@@ -29,7 +29,7 @@ def tensor(
     Tensor([1., 2.], shape=(2,), dtype=float32, backend='reference')
     """
     op = "tensor"
-    x = as_array(op, "x", x)
+    x = as_values(op, "x", x, None) if dtype is None else as_any_array(op, "x", x)
     if backend is None and isinstance(x, Tensor):
         backend = x.backend
     array = host(x)

@@ -11,7 +11,7 @@ from .._base.dtypes import DType, Shape
 from .._base.indexing import Indexing
 from .._base.plans import Reduction, ScatterPlan
 from .._engine.dispatch import run
-from .arrays import as_array, as_indices, as_values, check_values
+from .arrays import as_indices, as_values, check_values
 from .entry import public
 from .options import SKIP_ADVICE, as_shape, cached, check_indices, freeze, result_bytes
 from .reductions import plan_reduction
@@ -51,7 +51,8 @@ def scatter_nd(
            [-1, -1]])
     """
     op = "scatter_nd"
-    if type(indices) is not ndarray or type(updates) is not ndarray or dtype is not None:
+    plain = type(indices) is ndarray and type(updates) is ndarray and not updates.dtype.hasobject
+    if not plain or dtype is not None:
         indices = as_indices(op, "indices", indices, mode)
         updates = as_values(op, "updates", updates, dtype)
     if default_value is not None:
@@ -98,8 +99,9 @@ def sparse_to_dense(
            ['b', 'none']], dtype='<U4')
     """
     op = "sparse_to_dense"
-    if type(indices) is not ndarray or type(values) is not ndarray:
-        indices, values = as_indices(op, "indices", indices, mode), as_array(op, "values", values)
+    if type(indices) is not ndarray or type(values) is not ndarray or values.dtype.hasobject:
+        indices = as_indices(op, "indices", indices, mode)
+        values = as_values(op, "values", values, None)
     if default_value is not None:
         default_value = freeze(op, "default_value", default_value)
     plan = _plan_sparse_to_dense(

@@ -14,7 +14,7 @@ from .._base.indexing import Indexing
 from .._base.limits import require_memory
 from .._base.plans import Reduction, UpdatePlan
 from .._engine.dispatch import run
-from .arrays import as_array, as_indices, check_values, on_host
+from .arrays import as_any_array, as_array, as_indices, check_values, on_host
 from .entry import public
 from .options import SKIP_ADVICE, as_axis, as_shape, cached, check_indices, result_bytes
 from .reductions import plan_reduction
@@ -110,7 +110,7 @@ def scatter_along_axis(
 def _operands(op: str, x: Any, updates: Any, reduce: str) -> tuple[Any, Any, Reduction]:
     """`x` and the updates in dtypes that a kernel can combine, and how it is to do so."""
     dtype = dtypes.value_dtype(op, "x", x.dtype)
-    updates = as_array(op, "updates", updates)
+    updates = (as_array if dtype.kind == "O" else as_any_array)(op, "updates", updates)
     if dtypes.native(updates.dtype) != dtype:
         numbers = not {dtypes.kind(updates.dtype), dtypes.kind(dtype)} & {"string", "time"}
         if numbers and prod(updates.shape) > _CAST_AT_ONCE:

@@ -14,7 +14,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from ..._ops.arrays import as_array
+from ..._ops.arrays import as_any_array, as_array
 from ..._ops.factorize import unique
 from .arguments import Backend
 from .chunks import region
@@ -94,7 +94,7 @@ def reduce_chunk(
 
 
 def _load(job: Job, values: Any, shape: Shape) -> Array:
-    array: Array = as_array(job.op, job.argument, values)
+    array: Array = (as_array if job.cast is None else as_any_array)(job.op, job.argument, values)
     if array.ndim and array.shape != shape:
         raise ValueError(
             f"{job.op}: a chunk of {job.argument} has shape {array.shape}, but its chunk of "

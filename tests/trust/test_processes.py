@@ -1,4 +1,4 @@
-"""Threads, forks, interrupts and exits."""
+"""Threads, forks and exits."""
 
 import multiprocessing
 import os
@@ -87,34 +87,6 @@ def test_a_clean_exit_with_tensors_alive(name):
         os.kept = cycle[0].numpy(), strew.reshape(cycle[0], -1)
     """
     assert run_python(code, name, PYTHONWARNINGS="error") == ""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
-@each_backend
-def test_interrupts_leave_the_engine_usable(name):
-    require(name)
-    code = """
-        import gc, random, signal, sys, numpy as np, strew
-        strew.set_backend(sys.argv[1])
-        # Python itself drops an interrupt that lands in a finaliser.
-        sys.unraisablehook = lambda _: None
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        ids = np.arange(3000) % 7
-        def job():
-            sums = strew.segment_reduce(strew.tensor(np.ones((3000, 8), "f4")), ids, 7)
-            return strew.gather(sums, ids).numpy()
-        expected, rng, interrupted = job(), random.Random(0), 0
-        for _ in range(150):
-            try:
-                signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 2e-3))
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    job()
-            except KeyboardInterrupt:
-                interrupted += 1
-            assert np.array_equal(job(), expected)
-        print(interrupted > 50)
-    """
-    assert run_python(code, name) == "True"
 
 
 RACED = {

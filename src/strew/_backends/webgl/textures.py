@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -20,18 +21,22 @@ PROMPT_BYTES = 1 << 20
 class Texture:
     """The loan of a GL texture, of which the first `texels` are in use, line after line."""
 
-    __slots__ = ("_pool", "format", "handle", "texels")
+    __slots__ = ("__weakref__", "_loan", "_pool", "format", "handle", "texels")
 
     def __init__(self, pool: Pool, format: Format, handle: Any, texels: int) -> None:
         self._pool = pool
         self.format = format
         self.handle = handle
         self.texels = texels
+        self._loan = pool.record(self)
 
     def __del__(self, _exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         # Bound as a default because module globals may be gone when the interpreter exits.
-        if not _exiting():
-            self._pool.give_back(self.format, self.handle)
+        if self.format.nbytes >= PROMPT_BYTES and not _exiting():
+            self._pool.give_back(self._loan)
+
+
+Loan = weakref.ref[Texture]
 
 
 class Pool:
@@ -42,12 +47,16 @@ class Pool:
     ) -> None:
         self.side = min(1 << driver.max_side.bit_length() - 1, MOST_SIDE)
         self.cap = cap
-        self.lent = 0
         self.idle_bytes = 0
         self._driver = driver
         self._post = post
         self._idle: list[tuple[Format, Any]] = []  # The longest idle comes first.
-        self._returned: deque[tuple[Format, Any]] = deque()
+        self._loans: dict[int, tuple[Loan, Format, Any]] = {}  # By the loan's id.
+        self._returned: deque[Loan] = deque()
+
+    @property
+    def lent(self) -> int:
+        return len(self._loans)
 
     def require(self, texels: int) -> None:
         if texels > self.side**2:
@@ -67,21 +76,25 @@ class Pool:
                 break
         else:
             handle = self._create(format)
-        self.lent += 1
         return Texture(self, format, handle, texels)
 
-    def give_back(self, format: Format, handle: Any) -> None:
-        """Safe on any thread and at any moment, as the garbage collector needs."""
-        self._returned.append((format, handle))
-        if format.nbytes >= PROMPT_BYTES:
-            self._post(self.collect)
+    def record(self, texture: Texture) -> Loan:
+        # Ctrl-C can cut a `__del__` short, but not a callback that is a built-in.
+        loan = weakref.ref(texture, self._returned.append)
+        self._loans[id(loan)] = loan, texture.format, texture.handle
+        return loan
+
+    def give_back(self, loan: Loan) -> None:
+        """End a loan promptly. Safe on any thread and at any moment, as a finaliser needs."""
+        self._returned.append(loan)
+        self._post(self.collect)
 
     def collect(self) -> None:
-        """Take in the textures that have been given back."""
+        """Take in the textures whose loans have ended."""
         while self._returned:
-            self._idle.append(returned := self._returned.popleft())
-            self.idle_bytes += returned[0].nbytes
-            self.lent -= 1
+            if ended := self._loans.pop(id(self._returned.popleft()), None):
+                self._idle.append(ended[1:])
+                self.idle_bytes += ended[1].nbytes
         while self.idle_bytes > self.cap or len(self._idle) > MOST_IDLE_TEXTURES:
             self._evict()
 

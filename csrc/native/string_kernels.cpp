@@ -287,7 +287,6 @@ void string_to_hash_bucket(nb::handle strings, uintptr_t address, uint64_t bucke
 }  // namespace
 
 void add_string_functions(nb::module_& module) {
-  // Each source file has its own table of NumPy's functions.
   module.def("string_split", string_split);
   module.def("string_ngrams", string_ngrams);
   module.def("string_to_hash_bucket", string_to_hash_bucket);

@@ -14,8 +14,7 @@ from .._base.errors import element
 from .._ops import columns
 from .._ops.arrays import as_array, host
 from .._ops.containers import Ragged
-from .._ops.conversions import checked_levels
-from .._ops.splits import count_values, splits_from_lengths
+from .._ops.splits import checked_levels, count_values, splits_from_lengths
 
 
 def from_arrow(a: Any) -> Ragged[Any]:

@@ -21,7 +21,7 @@ from .gather import plan_take
 from .objects import is_missing
 from .options import as_shape
 from .sparse import check_entries, plan_sort
-from .splits import as_splits, count_values, splits_from_lengths
+from .splits import as_splits, checked_levels, count_values, is_nested, splits_from_lengths
 
 
 @public
@@ -61,7 +61,7 @@ def _splits_if_ordered(indices: Array, shape: Shape) -> Array | None:
 @public
 def ragged_to_sparse(values: Any, row_splits: Any) -> Sparse[Any]:
     op = "Ragged.to_sparse"
-    if _is_nested(row_splits):
+    if is_nested(row_splits):
         raise ValueError(f"{op}: row_splits is a list of levels, but must be one array.")
     values, row_splits = as_array(op, "values", values), as_indices(op, "row_splits", row_splits)
     splits = as_splits(op, row_splits, count_values(op, values))
@@ -123,19 +123,3 @@ def ragged_to_lists(values: Any, row_splits: Any) -> list[list[Any]]:
     for splits in levels:
         items = [items[start:end] for start, end in itertools.pairwise(splits.tolist())]
     return items
-
-
-def _is_nested(row_splits: Any) -> bool:
-    return isinstance(row_splits, list | tuple) and bool(row_splits) and np.ndim(row_splits[0]) > 0
-
-
-def checked_levels(op: str, row_splits: Any, total: int) -> list[Array]:
-    """One array of splits, or a list of them with the outermost first, as levels from within."""
-    nested = _is_nested(row_splits)
-    levels: list[Array] = []
-    of = "values"
-    for depth, level in reversed(list(enumerate(row_splits if nested else [row_splits]))):
-        name = f"row_splits[{depth}]" if nested else "row_splits"
-        levels.append(as_splits(op, as_indices(op, name, level), total, name, of))
-        total, of = len(levels[-1]) - 1, f"rows in {name}"
-    return levels

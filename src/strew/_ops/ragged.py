@@ -16,7 +16,7 @@ from .containers import Ragged
 from .entry import public
 from .gather import plan_take
 from .options import as_shape, check_indices, freeze, result_bytes, scalar
-from .splits import as_splits, count_values, measure_splits, splits_from_lengths
+from .splits import as_splits, count_values, is_nested, measure_splits, splits_from_lengths
 
 
 @public
@@ -45,7 +45,7 @@ def ragged_to_dense(
     """
     op = "ragged_to_dense"
     values = as_entries(op, values, default_value)
-    nested = isinstance(row_splits, list | tuple) and row_splits and np.ndim(row_splits[0]) > 0
+    nested = is_nested(row_splits)
     given = [as_indices(op, "row_splits", x) for x in (row_splits if nested else [row_splits])]
     levels: list[Array] = []
     longest: list[int] = []

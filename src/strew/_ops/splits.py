@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.dtypes import Array
-from .arrays import host
+from .arrays import as_indices, host
 from .options import check_indices
 
 _CHUNK = 1 << 15  # Of splits, whose differences then stay in cache.
@@ -67,3 +67,19 @@ def splits_from_lengths(op: str, lengths: Array) -> Array:
     splits = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=splits[1:])
     return splits
+
+
+def is_nested(row_splits: Any) -> bool:
+    return isinstance(row_splits, list | tuple) and bool(row_splits) and np.ndim(row_splits[0]) > 0
+
+
+def checked_levels(op: str, row_splits: Any, total: int) -> list[Array]:
+    """One array of splits, or a list of them with the outermost first, as levels from within."""
+    nested = is_nested(row_splits)
+    levels: list[Array] = []
+    of = "values"
+    for depth, level in reversed(list(enumerate(row_splits if nested else [row_splits]))):
+        name = f"row_splits[{depth}]" if nested else "row_splits"
+        levels.append(as_splits(op, as_indices(op, name, level), total, name, of))
+        total, of = len(levels[-1]) - 1, f"rows in {name}"
+    return levels

@@ -20,14 +20,17 @@ except ImportError:
     dask = None
 
 LIMIT = 400 * 2**20
-TIMEOUT = 120
+# Only against a hang. After a kill, the other worker may spend 30 s calling the dead one.
+TIMEOUT = 600
 
 
 @pytest.fixture(scope="module")
 def client():
     if dask is None:
         unavailable("dask and distributed are not installed")
-    with local_client(2, LIMIT) as client:
+    # By default, the cluster gives up for good on a killed worker that takes 15 s to restart.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": TIMEOUT})
+    with patience, local_client(2, LIMIT) as client:
         yield client
 
 

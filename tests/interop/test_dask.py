@@ -263,6 +263,57 @@ def test_series_and_segments():
     assert run(strew.segment_reduce(da.arange(3, chunks=2), segments)).tolist() == [1, 2, 0]
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "int32[pyarrow]", "category"])
+def test_null_ids_are_dropped_or_named(dtype, chunk_size):
+    import dask.dataframe as dd
+    import pandas as pd
+
+    frame = pd.DataFrame({"id": pd.Series([1, 0, 1, None, None], dtype=dtype), "x": range(1, 6)})
+    lazy, data = dd.from_pandas(frame, chunksize=3), da.arange(1, 6, chunks=2)
+    for x, ids in (lazy.x, lazy.id), (data, frame.id), (data, [1, 0, 1, None, None]):
+        assert run(strew.segment_reduce(x, ids, mode="drop")).tolist() == [2, 4]
+        assert run(strew.scatter_nd(ids, x, 2, mode="drop")).tolist() == [2, 4]
+        assert run(strew.sparse_to_dense(ids, x, 2, mode="drop")).tolist() == [2, 3]
+        with raises_exactly(ValueError, 'bincount: x[3] is null. To skip nulls, pass mode="drop".'):
+            run(strew.bincount(ids, weights=x))
+    assert_same(run(strew.one_hot(lazy.id, 2)), strew.one_hot(frame.id, 2))
+    pairs = strew.scatter_nd(lazy[["x", "id"]], 1, (4, 2), mode="drop")
+    assert run(pairs).tolist() == [[0, 0], [0, 1], [1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "boolean", "int8[pyarrow]", "category", "string"])
+def test_nullable_values_keep_their_dtype_and_a_null_is_an_error(dtype):
+    import dask.dataframe as dd
+    import pandas as pd
+
+    def last(frame):
+        return strew.segment_reduce(frame.x, frame.id, 3, reduce="last")
+
+    frame = pd.DataFrame({"id": [0, 1, 1, 0], "x": pd.Series([1, 0, 1, None], dtype=dtype)})
+    assert_same(run(last(dd.from_pandas(frame[:3], 2))), last(frame[:3]))
+    with pytest.raises(ValueError, match=r"segment_reduce: data\[3\] is null"):
+        run(last(dd.from_pandas(frame, 2)))
+    with pytest.raises(ValueError, match="as_known"):
+        strew.bincount(dd.from_pandas(frame, 2).id.astype("category"))
+
+
+def test_chunks_that_are_not_of_the_declared_dtype_are_never_truncated(chunk_size):
+    floats = da.from_array(np.array([0, 1, 1.5]), 2).map_blocks(np.copy, meta=np.empty(0, int))
+    with raises_exactly(ValueError, "sparse_to_dense: values[2] is 1.5, which int64 cannot hold."):
+        run(strew.sparse_to_dense([0, 1, 2], floats, 3))
+    for lazy in strew.bincount(floats, 9), strew.one_hot(floats, 9):
+        with pytest.raises(TypeError, match="must be integers, but the dtype is float64"):
+            run(lazy)
+
+
+def test_names_follow_the_chunk_size_which_shapes_the_tree():
+    names = set()
+    for size in "16KiB", "128MiB":
+        with dask.config.set({"array.chunk-size": size}):
+            names.add(strew.bincount(da.arange(40, chunks=1), 1000).name)
+    assert len(names) == 2
+
+
 def test_names_follow_the_arguments():
     ids = da.arange(4, chunks=2)
     calls = [{}, {"default_value": -0.0}, {"reduce": "max"}, {"mode": "wrap"}, {"dtype": "f4"}]

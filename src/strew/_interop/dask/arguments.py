@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -12,11 +13,13 @@ import dask.array as da
 import numpy as np
 
 from ..._base import dtypes
-from ..._base.dtypes import DType, Shape
+from ..._base.dtypes import Array, DType, Shape
+from ..._base.indexing import Indexing
 from ..._engine import registry
 from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
-from ..._ops.arrays import as_array, as_dtype, as_values
+from ..._ops.arrays import as_array, as_dtype, as_indices, as_values
+from ..._ops.options import check_indices
 
 
 class _Unknown(int):
@@ -64,6 +67,10 @@ def refuse_lazy(op: str, name: str, value: Any) -> None:
         )
 
 
+def as_index_input(op: str, name: str, x: Any, mode: str) -> Any:
+    return as_input(op, name, x, partial(as_indices, mode=mode))
+
+
 def as_input(op: str, name: str, x: Any, convert: Callable[..., Any] = as_array) -> Any:
     """A Dask array, or else what `convert` makes of `x`."""
     if is_lazy(x):
@@ -76,11 +83,40 @@ def as_input(op: str, name: str, x: Any, convert: Callable[..., Any] = as_array)
     if not _holds_lazy(x):
         return convert(op, name, x)
     if hasattr(type(x), "to_dask_array"):
-        return x.to_dask_array()
+        return _from_frame(op, name, x, convert)
     raise TypeError(
         f"{op}: {name} is lazy, but is a {type(x).__name__} and not a Dask array. "
         "Make one with dask.array.stack or dask.array.from_delayed."
     )
+
+
+def _from_frame(op: str, name: str, frame: Any, convert: Callable[..., Any]) -> Any:
+    """A Series or a DataFrame as an array.
+
+    `to_dask_array` would make objects of nullable numbers and of categories, and hide the nulls.
+    So such chunks stay pandas objects until a task reads them.
+    """
+    kinds = frame.dtypes if frame.ndim == 2 else [frame.dtype]
+    if all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds):
+        return frame.to_dask_array()
+    if not getattr(getattr(frame, "cat", None), "known", True):
+        raise ValueError(
+            f"{op}: {name} has unknown categories, on which its dtype depends. "
+            "Call .cat.as_known() on it first."
+        )
+    meta = convert(op, name, frame._meta)
+    return frame.map_partitions(_itself, meta=meta, enforce_metadata=False)
+
+
+def _itself(partition: Any) -> Any:
+    return partition
+
+
+def read_indices(op: str, indexing: Indexing, chunk: Any) -> Array:
+    """A chunk of indices, whose dtype may not be the one that Dask declared."""
+    indices: Array = as_indices(op, indexing.name, chunk, indexing.mode)
+    check_indices(op, indexing.name, indices.dtype)
+    return indices
 
 
 def unknown_sizes(op: str, name: str, x: Any) -> ValueError:

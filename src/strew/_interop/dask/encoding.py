@@ -11,10 +11,9 @@ import numpy as np
 from ..._base.dtypes import Array
 from ..._base.indexing import Indexing
 from ..._ops import one_hot as eager
-from ..._ops.arrays import as_array, as_indices
 from ..._ops.options import as_int, freeze
 from . import chunks as chunking
-from .arguments import Backend, as_input, shape_of
+from .arguments import Backend, as_index_input, read_indices, shape_of
 from .errors import checked_cells, relocate
 
 _OP = "one_hot"
@@ -30,7 +29,7 @@ def one_hot(
     mode: str,
     backend: str | None,
 ) -> Any:
-    indices = as_input(_OP, "indices", indices, as_indices)
+    indices = as_index_input(_OP, "indices", indices, mode)
     on, off = freeze(_OP, "on_value", on_value), freeze(_OP, "off_value", off_value)
     depth, axis = as_int(_OP, "depth", depth), as_int(_OP, "axis", axis)
     shape = shape_of(_OP, "indices", indices)
@@ -76,7 +75,7 @@ def _encode(
 ) -> Any:
     origin, shape = chunking.region(slices, end, indices, int(axis == 0))
     try:
-        indices = as_array(_OP, "indices", indices)
+        indices = read_indices(_OP, indexing, indices)
         classes = checked_cells(_OP, indexing, indices, indices.size).reshape(indices.shape)
     except (IndexError, ValueError) as error:
         raise relocate(error, {"indices": origin[:axis] + origin[axis + 1 :]}).error from None

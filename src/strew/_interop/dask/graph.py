@@ -35,7 +35,8 @@ def reduction(job: Job, indices: Any, values: Any, size: Any = None) -> Any:
 
     partials = _partials(job, indices, values, size, grid, dims)
     coordinate = (0,) * (partials.ndim - len(grid))
-    name = f"{job.op}-{tokenize(partials.name, dims)}"
+    # The chunk size decides the tree, whose keys would otherwise mean other tasks in another graph.
+    name = f"{job.op}-{tokenize(partials.name, dims, chunking.chunk_bytes())}"
     tasks: dict[Any, Any] = {}
     tree = _Tree(job, tasks, name, cell_bytes, largest(dims), largest(lead) // runs)
     for before, after in product(_blocks(outer), _blocks(piece)):

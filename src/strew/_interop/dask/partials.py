@@ -16,7 +16,7 @@ from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
 from ..._ops.arrays import as_array
 from ..._ops.factorize import unique
-from .arguments import Backend
+from .arguments import Backend, read_indices
 from .chunks import region
 from .errors import Failure, checked_cells, relocate
 from .states import Groups, Once, Rule, State
@@ -33,7 +33,7 @@ class Job:
     argument: str  # The name of the values.
     indexing: Indexing
     rule: Rule
-    cast: DType | None  # What `dtype=` makes of the values.
+    cast: DType | None  # What each chunk of the values is cast to.
     backend: Backend
     outer: Shape
     lead: Shape
@@ -84,7 +84,7 @@ def reduce_chunk(
     index_origin = (*origin[0 if job.by_row else first : last], 0)[: np.ndim(indices)]
     try:
         with job.backend.entered(), np.errstate(all="ignore"):
-            indices = as_array(job.op, job.indexing.name, indices)
+            indices = read_indices(job.op, job.indexing, indices)
             values = _load(job, values, shape)
             runs = bounds * job.rows(shape)
             return _start(job, indices, values, runs, origin[first:last], shape)

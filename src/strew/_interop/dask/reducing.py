@@ -13,10 +13,19 @@ from ..._base.dtypes import DType, Shape
 from ..._ops import counts, scatter
 from ..._ops import segment_reduce as segmented
 from ..._ops.arrays import as_dtype, as_indices
+from ..._ops.columns import is_column
 from ..._ops.options import as_axis, as_int, as_shape, as_size, check_indices, freeze
 from ..._ops.reductions import plan_reduction
 from ..._ops.segments import Segments, as_segment_ids, default_size
-from .arguments import Backend, as_input, is_lazy, paired_shapes, shape_of, source_dtype
+from .arguments import (
+    Backend,
+    as_index_input,
+    as_input,
+    is_lazy,
+    paired_shapes,
+    shape_of,
+    source_dtype,
+)
 from .graph import reduction
 from .partials import Job
 from .states import rule_for
@@ -33,7 +42,7 @@ def scatter_nd(
     backend: str | None,
 ) -> Any:
     op, name = "scatter_nd", "updates"
-    indices, updates = as_input(op, "indices", indices, as_indices), as_input(op, name, updates)
+    indices, updates = as_index_input(op, "indices", indices, mode), as_input(op, name, updates)
     index_shape, update_shape = paired_shapes(op, ("indices", name), indices, updates)
     source = source_dtype(op, name, updates, dtype)
     default = freeze(op, "default_value", default_value)
@@ -56,14 +65,14 @@ def sparse_to_dense(
     backend: str | None,
 ) -> Any:
     op, name = "sparse_to_dense", "values"
-    indices, values = as_input(op, "indices", indices, as_indices), as_input(op, name, values)
+    indices, values = as_index_input(op, "indices", indices, mode), as_input(op, name, values)
     index_shape, value_shape = paired_shapes(op, ("indices", name), indices, values)
     default = freeze(op, "default_value", default_value)
     how = plan_reduction(op, name, values.dtype, reduce, None, default, ("raise",))
     shape = as_shape(op, shape)
     plan = scatter._plan_sparse_to_dense(index_shape, indices.dtype, value_shape, how, shape, mode)
-    rule, lead = rule_for(reduce, plan), (plan.indexing.count,)
-    job = Job(op, name, plan.indexing, rule, None, Backend.chosen(backend), (), lead, ())
+    rule, cast, lead = rule_for(reduce, plan), _cast(op, values.dtype, None), (plan.indexing.count,)
+    job = Job(op, name, plan.indexing, rule, cast, Backend.chosen(backend), (), lead, ())
     return reduction(job, indices, values)
 
 
@@ -84,7 +93,7 @@ def segment_reduce(
     data = as_input(op, name, data)
     if isinstance(segment_ids, Segments):
         segment_ids, num_segments = as_segment_ids(op, segment_ids, num_segments)
-    ids = as_input(op, "segment_ids", segment_ids, as_indices)
+    ids = as_index_input(op, "segment_ids", segment_ids, mode)
     segments, lazy_size = _size(op, "num_segments", num_segments, "segment_ids", ids)
     segmented.check_ddof(ddof)
     axis = as_axis(op, as_int(op, "axis", axis), max(data.ndim, 1), name)
@@ -101,7 +110,7 @@ def segment_reduce(
 
 def bincount(x: Any, size: Any, weights: Any, binary: Any, mode: str, backend: str | None) -> Any:
     op, name = "bincount", "weights"
-    x = as_input(op, "x", x, as_indices)
+    x = as_index_input(op, "x", x, mode)
     weighted = weights is not None
     values = as_input(op, name, weights) if weighted else np.ones((), np.int64)
     axis = 1 if x.ndim == 2 else 0
@@ -112,14 +121,16 @@ def bincount(x: Any, size: Any, weights: Any, binary: Any, mode: str, backend: s
     plan = counts._plan_bincount(shape, x.dtype, size, not weighted, how, mode)
     rule = rule_for("sum" if weighted else "binary" if binary else "count", plan)
     axes: tuple[Shape, Shape, Shape] = shape[:axis], shape[axis:], ()
-    job = Job(op, name, plan.indexing, rule, None, Backend.chosen(backend), *axes, bool(axis))
+    cast = _cast(op, values.dtype, None)
+    job = Job(op, name, plan.indexing, rule, cast, Backend.chosen(backend), *axes, bool(axis))
     return reduction(job, x, values, lazy_size)
 
 
 def _cast(op: str, source: DType, dtype: Any) -> DType | None:
-    if dtype is None:
-        return None
-    return source if dtypes.kind(source) in ("string", "time") else as_dtype(op, dtype)
+    if dtypes.kind(source) in ("string", "time"):
+        return None if dtype is None else source
+    # Even with no `dtype=`: after a join, a column that Dask calls int64 can hold floats and NaN.
+    return as_dtype(op, source if dtype is None else dtype)
 
 
 def _size(op: str, name: str, size: Any, ids_name: str, ids: Any) -> tuple[int, Any]:
@@ -135,6 +146,7 @@ def _size(op: str, name: str, size: Any, ids_name: str, ids: Any) -> tuple[int, 
 
 
 def _bound(op: str, name: str, block: Any) -> Any:
+    ids = as_indices(op, name, block, "drop") if is_column(block) else np.asarray(block)
     # A result this large is refused anyway, so the cap changes only the size in that error.
-    size = min(default_size(op, name, np.asarray(block)), 2**63 - 1)
+    size = min(default_size(op, name, ids), 2**63 - 1)
     return np.full((1,) * np.ndim(block), size, np.uint64)

@@ -180,3 +180,37 @@ def test_traced_scalars():
     assert_jax(encode(np.int8(5), np.int8(2)), np.array([[2, 5]], np.int8))
     pad = jax.vmap(lambda fill: strew.sparse_to_dense([0], [1.0], (2,), fill))
     assert_jax(pad(f32([7, 8])), f32([[1, 7], [1, 8]]))
+
+
+@pytest.mark.parametrize(("reduce", "want"), [("argmax", 1), ("argmin", 0)])
+@pytest.mark.parametrize("data", [np.uint32([1, 2**31]), np.int8([-128, 127]), np.bool_([0, 1])])
+def test_positions_compare_integers_in_their_own_dtype(data, reduce, want):
+    assert_jax(jax.jit(lambda x: strew.segment_reduce(x, [0, 0], reduce=reduce))(data), i32([want]))
+
+
+def test_what_comes_from_concrete_indices_stays_concrete_under_jit():
+    ids = jnp.array([2, 0, 2])
+
+    @jax.jit
+    def chains(x):
+        return (
+            strew.sparse_to_dense(*strew.sparse_coalesce(ids, x, (3,))),
+            strew.ragged_to_dense(*strew.ragged_gather(x, [0, 1, 3], [1, 0])),
+            strew.segment_reduce(x, strew.unique(ids)[1]),
+        )
+
+    assert_same(chains(f32([1, 2, 4])), (f32([2, 0, 5]), f32([[2, 4], [1, 0]]), f32([5, 2])))
+
+
+def test_concrete_row_splits_of_any_byte_order():
+    encode = jax.jit(lambda x: strew.multi_hot(x, np.array([0, 1, 2], ">i4"), 2, mode="drop"))
+    assert_jax(encode(i32([1, 0])), f32([[0, 1], [1, 0]]))
+
+
+@pytest.mark.parametrize(("reduce", "want"), [("max", [0, 1]), ("prod", [3, 1]), ("var", [-1, 1])])
+def test_strict_promotion_settings_are_no_obstacle(reduce, want):
+    def first(x, ids):
+        return strew.segment_reduce(x, ids, 2, reduce=reduce, mode="drop")[0]
+
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert_jax(jax.jit(jax.grad(first))(f32([1, 3]), i32([0, 0])), f32(want))

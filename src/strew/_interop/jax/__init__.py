@@ -81,4 +81,6 @@ def _lower(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
                 f"{op}: {name} is traced, but JAX must know it in advance. "
                 "Pass a Python value, and name it in jit's static_argnames."
             )
-    return _LOWERINGS[op](op, **{name: to_host(x) for name, x in arguments.items()})
+    # A user's stricter settings are meant for the user's own arithmetic.
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        return _LOWERINGS[op](op, **{name: to_host(x) for name, x in arguments.items()})

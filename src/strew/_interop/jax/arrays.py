@@ -61,7 +61,10 @@ def to_jax(op: str, result: Any, device: Any = None, name: str = "result") -> An
         return result
     # JAX may adopt the memory, and a view such as reshape's would let an input change it later.
     shared = op == "reshape"
-    return jax.device_put(_narrowed(op, name, result.copy() if shared else result), device)
+    result = _narrowed(op, name, result.copy() if shared else result)
+    # Within `jit` the result would become a tracer, which the next op could not take as indices.
+    with jax.ensure_compile_time_eval():
+        return jax.device_put(result, device)
 
 
 def _is_number(dtype: DType) -> bool:

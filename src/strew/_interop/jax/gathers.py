@@ -14,7 +14,7 @@ from ..._ops.gather import _plan_gather, _plan_gather_nd
 from ..._ops.one_hot import _plan as _plan_one_hot
 from ..._ops.options import as_int, as_shape
 from ..._ops.reshape import _plan as _plan_reshape
-from .arrays import cast, constant, frozen, index_operand, is_traced, operand
+from .arrays import cast, constant, frozen, index_operand, is_traced, narrow, operand
 from .indexing import cell_ids, require_countable
 from .primitives import count, take_or
 
@@ -78,7 +78,8 @@ def multi_hot(op: str, values: Any, row_splits: Any, depth: Any, dtype: Any, mod
     (rows, depth), cells = plan.shape, prod(plan.shape)
     require_countable(op, cells)
     columns = cell_ids(op, plan.indexing, values)
-    row = jnp.searchsorted(jnp.asarray(splits), jnp.arange(len(values)), side="right") - 1
+    splits = splits.astype(narrow(np.int64))
+    row = jnp.searchsorted(splits, jnp.arange(len(values)), side="right") - 1
     ids = jnp.where((columns < depth) & (row >= 0) & (row < rows), row * depth + columns, cells)
     on = cast(op, "the result", plan.on, plan.dtype)
     return jnp.where(count(ids, cells).reshape(plan.shape) > 0, on, jnp.zeros_like(on))

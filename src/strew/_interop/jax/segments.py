@@ -8,6 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from ..._base.dtypes import INT64
 from ..._base.plans import ScatterPlan, StatisticPlan
 from ..._ops import softmax, sparse_segment
 from ..._ops.arrays import host
@@ -60,7 +61,9 @@ def segment_reduce(
 
 def _segment_statistic(plan: StatisticPlan, ids: Any, data: Any, default_value: Any) -> Any:
     op, indexing = plan.op, plan.indexing
-    rows = cast(op, "data", data, plan.cast).astype(narrow(plan.compute))
+    rows = cast(op, "data", data, plan.cast)
+    if plan.compute != INT64:  # Integers are only compared, and int32 would not hold a uint32.
+        rows = rows.astype(narrow(plan.compute))
     if plan.skip_nan:
         require_countable(op, max(indexing.count, indexing.cells) * plan.width)
     table = _statistic(

@@ -231,7 +231,7 @@ def test_ragged_methods():
 
 def test_the_graph_attention_example_learns_as_plain_torch_does():
     example = ROOT / "examples/graph_attention.py"
-    printed = run_command(example, "--epochs", 25, OMP_NUM_THREADS="1")
+    printed = run_command(example, "--epochs", 25, timeout=600, OMP_NUM_THREADS="1")
     ours, theirs = map(float, re.findall(r"([\d.]+)%", printed))
     assert ours > 60  # Chance is 14.
     assert abs(ours - theirs) < 1

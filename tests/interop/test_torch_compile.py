@@ -3,7 +3,7 @@ import pytest
 
 import strew
 
-from ..support import run_python
+from ..support import assert_same, run_python
 from .torch_cases import CASES, GRID, IDS, PAIRS, ROWS, SPLITS, WILD, draw, torch
 
 # torch's compiler sets off warnings within itself, which it hides unless they are errors.
@@ -62,6 +62,8 @@ def test_the_graph_knows_each_results_shape_and_dtype():
             strew.one_hot(GRID, 3),
             strew.one_hot(GRID, 3, True, False, axis=0),
             strew.multi_hot(IDS, SPLITS, 3, dtype=torch.int8),
+            strew.multi_hot([], SPLITS * 0, 3),
+            strew.gather([x[1], 0.1], [0, 1]),
             strew.bincount(GRID, 4),
             strew.lookup(GRID, IDS),
             strew.sparse_reshape(PAIRS, (2, 3), (3, -1, 1)).indices,
@@ -107,6 +109,27 @@ def test_without_fullgraph_a_size_that_depends_on_values_breaks_the_graph():
         return strew.segment_reduce(x, strew.Segments.from_row_splits(SPLITS.clamp(max=3)))
 
     assert_same_both_ways(function, compiled(function, fullgraph=False), *draw([(5,)]))
+
+
+def test_strings_and_nulls_break_the_graph():
+    def words(ids):
+        return strew.gather(["a", "b", "c"], ids), strew.one_hot(ids, 3, "yes", "no")
+
+    assert_same(compiled(words, fullgraph=False)(IDS), words(IDS))
+
+    def function(x):
+        return strew.gather(x * 2, [1, None], mode="drop")
+
+    assert_same_both_ways(function, compiled(function, fullgraph=False), *draw([(5,)]))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*")
+def test_jit_trace_records_the_op_and_not_its_result():
+    def function(x, ids):
+        return strew.reshape(strew.scatter_nd(ids, x, (x.shape[0],), reduce="max"), (-1, 1))
+
+    traced = torch.jit.trace(function, (torch.zeros(3), IDS[:3]))
+    assert_same_both_ways(function, traced, *draw([(5,)], torch.float32), IDS)
 
 
 def test_out():

@@ -107,6 +107,7 @@ def test_a_dropped_nan_gets_zero_and_spoils_nothing(reduce):
 
 def test_degenerate_segments_give_zeros():
     assert gradient(lambda x: strew.segment_reduce(x, [0, 0], reduce="std"), [2, 2]) == [0, 0]
+    assert gradient(lambda x: strew.segment_reduce(x, [0] * 3, reduce="std"), [0.1] * 3) == [0] * 3
     assert gradient(lambda x: strew.segment_softmax(x, [0, 0]), [-INF, -INF]) == [0, 0]
 
     def mean(w):
@@ -174,6 +175,24 @@ def test_gradients_flow_through_lists_of_tensors():
     assert gradient(lambda x: strew.Ragged.from_lists([x, [], x[:1]]).values, [1, 2]) == [2, 1]
 
 
+def test_lists_that_mix_tensors_and_numbers_round_nothing():
+    (x,) = draw([(2,)])
+    assert strew.gather([x[0], 0.1], [1]).item() == 0.1
+    assert strew.gather([torch.tensor(2**24 + 1), torch.tensor(0.5)], [0]).item() == 2**24 + 1
+    assert gradient(lambda x: strew.gather([0.1, x[1]], [0, 1]), [1, 2]) == [0, 1]
+    assert gradient(lambda x: strew.gather([[x[1], 3], [4, x[0]]], IDS[1:2]), [1, 2]) == [0, 1]
+    with pytest.raises(ValueError, match=r"gather: x is not rectangular.*\(2,\) and \(1,\)"):
+        strew.gather([x, x[:1]], [0])
+
+
+def test_null_and_huge_indices_mean_what_they_mean_without_a_gradient():
+    ids = [0, None, 2**70]
+    assert gradient(lambda x: strew.segment_reduce(x, ids, 1, mode="drop"), [1, 2, 3]) == [1, 0, 0]
+    assert gradient(lambda x: strew.bincount(ids, 1, weights=x, mode="drop"), [1] * 3) == [1, 0, 0]
+    assert gradient(lambda x: strew.gather(x, [2**70], mode="clip"), [1, 2]) == [0, 1]
+    assert gradient(lambda x: strew.bincount([], 1, weights=x), []) == []
+
+
 def test_integer_results_have_no_gradient():
     (x,) = draw([(5,)])
     assert not strew.segment_reduce(x, IDS, reduce="argmax").requires_grad
@@ -189,6 +208,16 @@ def test_torch_func():
     torch.testing.assert_close(torch.func.vmap(function)(xs), torch.stack(list(map(function, xs))))
     want = torch.autograd.functional.jacobian(function, xs[0])
     torch.testing.assert_close(torch.func.jacrev(function)(xs[0]), want)
+
+
+def test_segments_and_shapes_are_read_within_torch_func():
+    def total(x, ids):
+        column = strew.reshape(x, torch.tensor([-1, 1]))
+        return strew.segment_reduce(column, strew.Segments(ids + 0, 3))[0, 0]
+
+    assert torch.func.grad(total)(torch.ones(5), IDS).tolist() == [0, 1, 0, 0, 1]
+    with pytest.raises(ValueError, match="Segments: segment_ids must be the same for all of vmap"):
+        torch.func.vmap(total)(torch.ones(1, 5), IDS[None])
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")

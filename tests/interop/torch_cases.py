@@ -173,7 +173,5 @@ case("free-to_sparse", lambda v: strew.Ragged(v, SPLITS).to_sparse().values, (5,
 
 
 def draw(shapes, dtype=torch.float64):
-    generator = torch.Generator().manual_seed(0)
-    return [
-        (torch.rand(s, dtype=dtype, generator=generator) + 0.5).requires_grad_() for s in shapes
-    ]
+    torch.manual_seed(0)  # Also for what gradgradcheck and the test draw afterwards.
+    return [(torch.rand(s, dtype=dtype) + 0.5).requires_grad_() for s in shapes]

@@ -15,17 +15,20 @@ from . import autograd, eager, traced
 from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested, title
 from .convert import check_dense
 from .gradients import RULES
-from .grouping import outside_graph
+from .grouping import is_compiling, outside_graph
+from .lists import list_to_tensor, lists_tensors
 from .shapes import SHAPES
 
 
 def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
     op, arguments = title(function), bind(function, args, kwargs)
-    tracing = torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+    if is_compiling() and not traced.accepts(arguments):
+        return outside_graph(call, function, args, kwargs)
+    tracing = _is_tracing()
     wants_grad = leaves_torch = False
     for name, value in list(arguments.items()):
         if _is_listed(name, value):
-            arguments[name] = value = torch.stack([torch.as_tensor(item) for item in value])
+            arguments[name] = value = list_to_tensor(op, name, value)
         if isinstance(value, Tensor):
             check_dense(op, name, value)
             wants_grad = wants_grad or value.requires_grad
@@ -61,9 +64,18 @@ def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
     return _copy_into(op, out, run(function, rest))
 
 
+def _is_tracing() -> bool:
+    """Whether torch is recording, and would take a result made by NumPy for a constant."""
+    return (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._is_tracing()
+    )
+
+
 def _is_listed(name: str, value: Any) -> bool:
     """Whether this is one array, given as a list of tensors."""
-    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], Tensor):
+    if not isinstance(value, (list, tuple)) or not lists_tensors(value):
         return False
     return name in VALUES or (name in INDICES and not is_nested(name, value))
 

@@ -50,6 +50,10 @@ def defaults(function: Op) -> Arguments:
     return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
+def holds_indices(op: str, name: str) -> bool:
+    return name in INDICES or (op, name) in (("bincount", "x"), ("multi_hot", "values"))
+
+
 def is_nested(name: str, value: Any) -> bool:
     """Whether this is several levels of row splits."""
     if name != "row_splits" or not isinstance(value, (list, tuple)) or not value:

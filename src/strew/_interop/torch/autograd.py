@@ -9,9 +9,21 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from ..._engine import scope
+from ..._ops.arrays import as_indices
 from ..._ops.segments import Segments
 from . import eager, gradients
-from .arguments import INDICES, VALUES, Arguments, Op, assemble, defaults, is_nested, parts, title
+from .arguments import (
+    INDICES,
+    VALUES,
+    Arguments,
+    Op,
+    assemble,
+    defaults,
+    holds_indices,
+    is_nested,
+    parts,
+    title,
+)
 from .convert import copy_to_tensor, from_numpy
 from .gradients import Outline
 
@@ -52,8 +64,8 @@ class _Node(torch.autograd.Function):
         if ctx.op not in gradients.RULES or not any(map(gradients.is_inexact, output)):
             ctx.mark_non_differentiable(*(x for x in output if isinstance(x, Tensor)))
             return
-        op = title(call.function)
-        constants = {name: _snapshot(op, name, x) for name, x in call.constants.items()}
+        op, mode = title(call.function), (defaults(call.function) | call.constants).get("mode")
+        constants = {name: _snapshot(op, name, x, mode) for name, x in call.constants.items()}
         ctx.constants = defaults(call.function) | constants
         ctx.backend = ctx.constants.get("backend") or scope.current().backend
 
@@ -95,7 +107,7 @@ class _Node(torch.autograd.Function):
         return outputs, (0,) * len(outputs)
 
 
-def _snapshot(op: str, name: str, value: Any) -> Any:
+def _snapshot(op: str, name: str, value: Any, mode: str | None) -> Any:
     """An array argument as a tensor. It is a copy, since autograd could not see it change."""
     if isinstance(value, Segments):
         return from_numpy(value._ids)
@@ -103,7 +115,6 @@ def _snapshot(op: str, name: str, value: Any) -> Any:
         return [copy_to_tensor(op, name, splits) for splits in value]
     if value is None or name not in INDICES + VALUES:
         return value
-    tensor = copy_to_tensor(op, name, value)
-    return (
-        tensor.long() if tensor.numel() == 0 and (name in INDICES or op == "bincount") else tensor
-    )
+    if holds_indices(op, name):
+        value = as_indices(op, name, value, mode)
+    return copy_to_tensor(op, name, value)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._C import _functorch
+from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
@@ -57,10 +59,22 @@ def check_dense(op: str, name: str, tensor: Tensor) -> None:
 def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
     """A view of the tensor's values, outside autograd. Only a lazy conjugate or sign is copied."""
     check_dense(op, name, tensor)
+    if torch._C._are_functorch_transforms_active():
+        return _unwrapped(op, name, tensor)
     dtype = numpy_dtype(op, name, tensor.dtype)
     if tensor.dtype is torch.bfloat16:
         return tensor.detach().resolve_neg().view(torch.int16).numpy().view(dtype)
     return tensor.numpy(force=True)
+
+
+def _unwrapped(op: str, name: str, tensor: Tensor) -> Array:
+    """`to_numpy` within `torch.func`, whose tensors are wrappers with no memory of their own."""
+    while _functorch.is_gradtrackingtensor(tensor):
+        tensor = _functorch.get_unwrapped(tensor)
+    if _functorch.is_batchedtensor(tensor):
+        raise ValueError(f"{op}: {name} must be the same for all of vmap's batch.")
+    with temporarily_clear_interpreter_stack():
+        return to_numpy(op, name, tensor)
 
 
 def from_numpy(array: Array) -> Tensor:

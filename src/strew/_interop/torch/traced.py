@@ -20,9 +20,36 @@ from torch import Tensor
 from ... import __version__
 from ..._ops.segments import Segments
 from . import eager, gradients
-from .arguments import INDICES, METHODS, VALUES, Arguments, Op, assemble, defaults, is_nested, parts
+from .arguments import (
+    INDICES,
+    METHODS,
+    VALUES,
+    Arguments,
+    Op,
+    assemble,
+    defaults,
+    holds_indices,
+    is_nested,
+    parts,
+)
 from .grouping import put_together, take_apart
+from .lists import list_to_tensor
 from .shapes import SHAPES, SPARSE, Given
+
+
+def accepts(arguments: Arguments) -> bool:
+    """Whether a graph can carry every array. It cannot carry strings, nulls or columns."""
+    return all(
+        value is None or _is_numeric(value)
+        for name, value in arguments.items()
+        if name in INDICES + VALUES + ("default_value", "on_value", "off_value")
+    )
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return all(_is_numeric(item) for item in value)
+    return isinstance(value, (Tensor, int, float, complex, range, Segments, np.ndarray, np.generic))
 
 
 def run(function: Op, arguments: Arguments) -> Any:
@@ -48,12 +75,8 @@ def _as_operand(op: str, name: str, value: Any) -> Any:
     kinds = (list, tuple) if op == "ragged_range" else (list, tuple, range, int, float, complex)
     if name not in INDICES + VALUES or not isinstance(value, kinds):
         return value
-    tensor = torch.tensor(value)
-    if tensor.numel() == 0 and name in INDICES:
-        return tensor.long()
-    if tensor.is_floating_point() or tensor.is_complex():
-        return torch.tensor(value, dtype=torch.promote_types(tensor.dtype, torch.float64))
-    return tensor
+    tensor = list_to_tensor(op, name, value)
+    return tensor.long() if tensor.numel() == 0 and holds_indices(op, name) else tensor
 
 
 def _encode(value: Any, lists: dict[str, list[Any]]) -> str:

@@ -56,6 +56,8 @@ def _product_of_others(cells: Cells, values: Tensor) -> Tensor:
 
 
 def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, root: bool) -> Tensor:
+    # Measured from a member, equal values have no deviation, however their mean rounds.
+    values = values - cells.spread(cells.reduce(values.detach(), "first"))
     deviations = values - cells.spread(cells.reduce(values, "mean"))
     sizes = cells.sizes(grad.ndim).to(torch.float64)
     freedom = torch.where(sizes == 0, 1, (sizes - ddof).clamp(min=0))

@@ -136,6 +136,7 @@ struct State {
   Byte* totals;     // Of the compute type.
   int64_t* counts;  // Or, for positions, one more than the best position so far.
   Byte* seconds;    // The second pass's totals.
+  Byte* origins;    // For variances, the first value.
 };
 
 template <class T>
@@ -149,6 +150,7 @@ class Passes {
         totals_(reinterpret_cast<T*>(state.totals)),
         counts_(state.counts),
         seconds_(state.seconds),
+        origins_(reinterpret_cast<T*>(state.origins)),
         begin_(begin),
         end_(end) {}
 
@@ -171,13 +173,11 @@ class Passes {
     if constexpr (!kIsInteger<T>) {
       if (s == Statistic::kProd) return fold(number_cast<T>(1), [](T a, T x) { return a * x; });
       if (s == Statistic::kFirst || s == Statistic::kLast) return keep(s == Statistic::kLast);
-      fold(T{}, [](T a, T x) { return a + x; });
-      if (s == Statistic::kSum || s == Statistic::kCount) return;
-      for (size_t at = begin_; at < end_; ++at)
-        totals_[at] = totals_[at] / Real(max<int64_t>(counts_[at], 1));
       if constexpr (sizeof(Real) == 8) {
-        if (s != Statistic::kMean) variance();
+        if (s == Statistic::kVar || s == Statistic::kStd) return variance();
       }
+      fold(T{}, [](T a, T x) { return a + x; });
+      if (s == Statistic::kMean) average();
     }
   }
 
@@ -232,16 +232,38 @@ class Passes {
     });
   }
 
-  // A second pass over the deviations from the mean, which a large mean cannot swamp.
+  void average() {
+    for (size_t at = begin_; at < end_; ++at) {
+      totals_[at] = totals_[at] / Real(max<int64_t>(counts_[at], 1));
+    }
+  }
+
+  static STREW_INLINE T minus(T a, T b) {
+    if constexpr (kIsComplex<T>) {
+      return {a.real - b.real, a.imag - b.imag};
+    } else {
+      return a - b;
+    }
+  }
+
+  // Two passes, both measuring from the segment's first value, so a large mean swamps neither.
   void variance() {
     double* const squares = reinterpret_cast<double*>(seconds_);
-    for (size_t at = begin_; at < end_; ++at) squares[at] = 0;
-    each([squares, means = totals_](size_t at, T x, size_t, size_t) {
+    for (size_t at = begin_; at < end_; ++at) {
+      totals_[at] = origins_[at] = T{};
+      squares[at] = 0;
+    }
+    each([sums = totals_, origins = origins_, counts = counts_](size_t at, T x, size_t, size_t) {
+      if (!counts[at]++) origins[at] = x;
+      sums[at] = sums[at] + minus(x, origins[at]);
+    });
+    average();
+    each([squares, means = totals_, origins = origins_](size_t at, T x, size_t, size_t) {
+      const T deviation = minus(minus(x, origins[at]), means[at]);
       if constexpr (kIsComplex<T>) {
-        const double real = x.real - means[at].real, imag = x.imag - means[at].imag;
-        squares[at] += real * real + imag * imag;
+        squares[at] += deviation.real * deviation.real + deviation.imag * deviation.imag;
       } else {
-        squares[at] += (x - means[at]) * (x - means[at]);
+        squares[at] += deviation * deviation;
       }
     });
     for (size_t at = begin_; at < end_; ++at) {
@@ -274,6 +296,7 @@ class Passes {
   T* const totals_;
   int64_t* const counts_;
   Byte* const seconds_;
+  T* const origins_;
   const size_t begin_, end_;
 };
 
@@ -308,10 +331,12 @@ Status segment_statistic(Host& host, Arguments& arguments) {
   const size_t workers = min(cells, host.workers(uint64_t{r.segments.count} * r.width * 16));
   const uint64_t stage_bytes = max<uint64_t>(kStageBytes, uint64_t{16} * r.width);
   Byte* const stages = host.scratch<Byte>(2 * workers, stage_bytes);
+  const bool spread = r.statistic == Statistic::kVar || r.statistic == Statistic::kStd;
   const State state = {
       host.scratch<Byte>(uint64_t{cells} * r.width, size_of(r.compute_type)),
       host.scratch<int64_t>(cells, r.width),
       host.scratch<Byte>(uint64_t{cells} * r.width, r.statistic >= Statistic::kVar ? 8 : 0),
+      host.scratch<Byte>(uint64_t{cells} * r.width, spread ? size_of(r.compute_type) : 0),
   };
   if (host.shortage().failed()) return host.shortage();
 

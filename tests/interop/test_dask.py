@@ -350,3 +350,9 @@ def test_the_backend_goes_with_the_graph():
 def test_what_cannot_be_lazy_is_refused_at_the_call(call, kind, advice):
     with pytest.raises(kind, match=advice):
         call(da.arange(4, chunks=2))
+
+
+def test_var_does_not_drift_with_the_rounding_of_the_mean():
+    values = da.from_array(1e15 + 0.25 + np.arange(20_000) % 2 * 2.0, 3001)
+    result = strew.segment_reduce(values, da.zeros(20_000, dtype=int, chunks=3001), 1, reduce="var")
+    assert run(result)[0] == pytest.approx(1, rel=1e-12)

@@ -65,6 +65,16 @@ def test_std_is_stable_under_a_large_mean(backend):
 
 
 @statistic
+@pytest.mark.parametrize("level", [0.1, 1e15 + 0.25, 1e15j])
+def test_var_does_not_drift_with_the_rounding_of_the_mean(backend, level):
+    ids = np.arange(20_000) // 10_000
+    steps = ids * (np.arange(20_000) % 2 * 2.0)
+    result = strew.segment_reduce(level + steps, ids, reduce="var")
+    assert result[0] == 0
+    assert result[1] == pytest.approx(1, rel=1e-12)
+
+
+@statistic
 def test_logsumexp_at_the_extremes(backend):
     data = [1000, 1000, -np.inf, np.inf, 1, np.nan]
     result = strew.segment_reduce(data, [0, 0, 1, 2, 2, 3], 5, reduce="logsumexp")

@@ -72,13 +72,17 @@ def _statistic(elements: Elements, counts: Array, plan: StatisticPlan) -> Array:
         )
         return np.where(np.isfinite(top), top + log_of_sum(total), top)
 
-    mean = elements.values("sum")
-    divide(mean, counts)
     if name == "mean":
+        mean = elements.values("sum")
+        divide(mean, counts)
         return mean
-    # A second pass over the deviations, which a large mean cannot swamp.
+
+    # Two passes, both measuring from the segment's first value, so a large mean swamps neither.
+    origin = _first_or_last(elements, "first")
+    mean = elements.reduce("sum", plan.compute, lambda cells, values, _: values - origin[cells])
+    divide(mean, counts)
     squares = elements.reduce(
-        "sum", FLOAT64, lambda cells, values, _: _square(values - mean[cells])
+        "sum", FLOAT64, lambda cells, values, _: _square(values - origin[cells] - mean[cells])
     )
     variance: Array = squares / np.maximum(counts - plan.ddof, 0)
     return np.sqrt(variance) if name == "std" else variance

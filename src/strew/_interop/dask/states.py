@@ -19,6 +19,7 @@ from ..._base import dtypes
 from ..._base.dtypes import Array, DType
 from ..._base.errors import Fault, Problem
 from ..._base.plans import ScatterPlan, StatisticPlan
+from ..._ops.gather import gather
 from ..._ops.segment_reduce import segment_reduce
 
 State: TypeAlias = tuple[Array, ...]
@@ -137,25 +138,33 @@ class Mean(Rule):
 
 
 class Spread(Rule):
-    """var and std: (count, mean, sum of squared deviations), which a large mean cannot swamp."""
+    """var and std: (count, origin, mean, sum of squared deviations).
+
+    The mean is measured from the origin, one of the cell's values, so a large one swamps nothing.
+    """
 
     def cell_bytes(self) -> int:
-        return 16 + self.dtype.itemsize
+        return 16 + 2 * self.dtype.itemsize
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         count = self.count(values, groups)
+        origin = groups.reduce(values, "first", np.nan, dtype=self.dtype, skip_nan=True)
         variance = groups.reduce(values, "var", dtype=self.dtype, skip_nan=self.skip_nan)
-        return count, _mean(count, self.total(values, groups, "sum")), variance * count
+        offsets = gather(origin, groups.ids, axis=1, mode=groups.mode)
+        np.subtract(values, offsets, out=offsets)
+        return count, origin, _mean(count, self.total(offsets, groups, "sum")), variance * count
 
     def merge(self, state: State, groups: Groups) -> State:
-        counts, means, squares = state
+        counts, origins, means, squares = state
         count = groups.reduce(counts, "sum")
+        origin = groups.reduce(origins, "first", np.nan, skip_nan=True)
+        means = np.where(counts > 0, origins - origin[:, groups.ids] + means, 0)
         mean = _mean(count, groups.reduce(means * counts, "sum"))
         shift = np.where(counts > 0, np.abs(means - mean[:, groups.ids]), 0)
-        return count, mean, groups.reduce(squares + counts * shift**2, "sum")
+        return count, origin, mean, groups.reduce(squares + counts * shift**2, "sum")
 
     def finish(self, state: State) -> tuple[Array, Array | None]:
-        variance = state[2] / np.maximum(state[0] - self.ddof, 0)
+        variance = state[3] / np.maximum(state[0] - self.ddof, 0)
         return np.sqrt(variance) if self.name == "std" else variance, state[0] > 0
 
 

@@ -18,6 +18,12 @@ import numpy as np
 _PACKAGES = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
 _UNOWNED = _PLAIN | {list, tuple}
+METHODS = {"sparse_to_ragged": "Sparse.to_ragged", "ragged_to_sparse": "Ragged.to_sparse"}
+
+
+def title(function: Callable[..., Any]) -> str:
+    """What errors call the op."""
+    return METHODS.get(function.__name__, function.__name__)
 
 
 def adapter_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -72,6 +78,6 @@ class _Mixture:
 
     def call(self, function: Callable[..., Any], args: object, kwargs: object) -> Any:
         raise TypeError(
-            f"{function.__name__}: the arguments mix arrays of {' and '.join(self.names)}. "
+            f"{title(function)}: the arguments mix arrays of {' and '.join(self.names)}. "
             "Convert them to one kind first."
         )

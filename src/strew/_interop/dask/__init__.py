@@ -10,6 +10,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from ..._ops.frameworks import title
 from . import encoding, reducing
 from .arguments import refuse_lazy
 
@@ -25,7 +26,7 @@ _OPS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
 
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Build the graph of an op that was given a Dask array."""
-    op = function.__name__
+    op = title(function)
     if op not in _OPS:
         raise TypeError(
             f"{op}: Dask arrays work only in {', '.join(_OPS)}. Call .compute() on the array "

@@ -13,6 +13,7 @@ from typing import Any
 import jax
 
 from ..._engine.tensor import Tensor
+from ..._ops.frameworks import title
 from . import gathers, scatters, segments, sparse
 from .arrays import any_traced, arrays_in, to_host, to_jax
 
@@ -46,7 +47,7 @@ _MAY_BE_TRACED = frozenset(
 
 
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    op, given, out = function.__name__, (*args, *kwargs.values()), kwargs.get("out")
+    op, given, out = title(function), (*args, *kwargs.values()), kwargs.get("out")
     if isinstance(out, jax.Array):
         raise TypeError(f"{op}: out is a JAX array, which cannot be changed. Use the result.")
     if any(map(any_traced, given)):
@@ -60,7 +61,7 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
 
 
 def _lower(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    op = function.__name__
+    op = title(function)
     if op not in _LOWERINGS:
         raise TypeError(
             f"{op}: this op needs its inputs' values, which a JAX trace does not have. "

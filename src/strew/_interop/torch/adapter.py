@@ -9,10 +9,11 @@ from torch import Tensor
 
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
+from ..._ops.frameworks import title
 from ..._ops.options import as_shape
 from ..._ops.reshape import infer_shape
 from . import autograd, eager, traced
-from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested, title
+from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested
 from .convert import check_dense
 from .gradients import RULES
 from .grouping import is_compiling, outside_graph

@@ -16,7 +16,6 @@ Arguments: TypeAlias = dict[str, Any]
 INDICES = ("indices", "segment_ids", "row_splits")
 VALUES = ("x", "data", "updates", "values", "weights", "vocabulary", "starts", "limits", "deltas")
 
-METHODS = {"sparse_to_ragged": "Sparse.to_ragged", "ragged_to_sparse": "Ragged.to_sparse"}
 _CONTAINERS: dict[str, Any] = {
     "dense_to_sparse": Sparse,
     "ragged_gather": Ragged,
@@ -27,11 +26,6 @@ _CONTAINERS: dict[str, Any] = {
     "sparse_reshape": SparseIndices,
     "sparse_to_ragged": Ragged,
 }
-
-
-def title(function: Op) -> str:
-    """What errors call the op."""
-    return METHODS.get(function.__name__, function.__name__)
 
 
 def bind(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:

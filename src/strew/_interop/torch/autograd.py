@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 
 from ..._engine import scope
 from ..._ops.arrays import as_indices
+from ..._ops.frameworks import title
 from ..._ops.segments import Segments
 from . import eager, gradients
 from .arguments import (
@@ -22,7 +23,6 @@ from .arguments import (
     holds_indices,
     is_nested,
     parts,
-    title,
 )
 from .convert import copy_to_tensor, from_numpy
 from .gradients import Outline

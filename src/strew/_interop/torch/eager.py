@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ..._base import dtypes
-from .arguments import Arguments, Op, is_nested, title
+from ..._ops.frameworks import title
+from .arguments import Arguments, Op, is_nested
 from .convert import from_numpy, to_numpy
 
 

@@ -18,11 +18,11 @@ import torch
 from torch import Tensor
 
 from ... import __version__
+from ..._ops.frameworks import METHODS
 from ..._ops.segments import Segments
 from . import eager, gradients
 from .arguments import (
     INDICES,
-    METHODS,
     VALUES,
     Arguments,
     Op,

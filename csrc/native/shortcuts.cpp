@@ -5,6 +5,8 @@
 // error. What the options mean is still settled in Python, by `describe`, once for each set.
 #include "shortcuts.h"
 
+#include <utility>
+
 #include "arrays.h"
 
 namespace strew {
@@ -45,7 +47,11 @@ struct Shape {
     return int64_t(min(count, double(kMostBytes)));
   }
   bool equals(PyArrayObject* array) const {
-    return PyArray_NDIM(array) == rank && PyArray_CompareLists(PyArray_DIMS(array), dims, rank);
+    if (PyArray_NDIM(array) != rank) return false;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (PyArray_DIM(array, axis) != dims[axis]) return false;
+    }
+    return true;
   }
 };
 
@@ -53,7 +59,11 @@ PyArrayObject* plain_array(PyObject* object) {
   if (!PyArray_CheckExact(object)) return nullptr;
   auto* array = reinterpret_cast<PyArrayObject*>(object);
   const bool fits = PyArray_NDIM(array) >= 1 && PyArray_NDIM(array) <= kMostRank;
-  return fits && PyArray_ISCARRAY_RO(array) && PyArray_NBYTES(array) > 0 ? array : nullptr;
+  if (!fits || !PyArray_ISCARRAY_RO(array) || PyArray_ITEMSIZE(array) == 0) return nullptr;
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    if (PyArray_DIM(array, axis) == 0) return nullptr;
+  }
+  return array;
 }
 
 // What the shapes of one call come to.
@@ -104,24 +114,27 @@ struct Layout {
     Shape updates;
     updates.append(index_dims, lead);
     updates.append(result.dims + depth, result.rank - depth);
-    count = PyArray_SIZE(indices) / depth;
+    count = 1;
+    for (int axis = 0; axis < lead; ++axis) count *= index_dims[axis];
     cells = result.product(0, depth);
     width = result.product(depth, result.rank);
     return !values || updates.equals(values);
   }
 };
 
+PyObject* dtype_of(PyArrayObject* array) {
+  return array ? reinterpret_cast<PyObject*>(PyArray_DESCR(array)) : Py_None;
+}
+
 // (form, index dtype, value dtype, name, value, ...), or null for options that are no safe key.
 PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
   PyObject* key = PyTuple_New(3 + 2 * PyDict_GET_SIZE(options));
   if (!key) return nullptr;
   Py_ssize_t filled = 0, position = 0;
-  const auto add = [&](void* item) {
-    PyTuple_SET_ITEM(key, filled++, Py_NewRef(static_cast<PyObject*>(item)));
-  };
+  const auto add = [&](PyObject* item) { PyTuple_SET_ITEM(key, filled++, Py_NewRef(item)); };
   add(form);
-  add(PyArray_DESCR(layout.indices));
-  add(layout.values ? static_cast<void*>(PyArray_DESCR(layout.values)) : Py_None);
+  add(dtype_of(layout.indices));
+  add(dtype_of(layout.values));
   for (PyObject *name, *value; PyDict_Next(options, &position, &name, &value);) {
     // As keys, 1, 1.0 and True are equal, and so are 0.0 and -0.0: only one of each may pass.
     if (value != Py_None && !PyUnicode_CheckExact(value) && !PyLong_CheckExact(value) &&
@@ -133,6 +146,29 @@ PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
     add(value);
   }
   return key;
+}
+
+// The recipe for these dtypes and options, None if there is none, or null after an error.
+PyObject* find_recipe(PyObject* recipes, PyObject* form, const Layout& layout, PyObject* options) {
+  // Making and hashing a key is a tenth of a tiny call, so the last one without options is kept.
+  static PyObject *last_key = nullptr, *last_recipe = nullptr;
+  const bool plain = PyDict_GET_SIZE(options) == 0;
+  if (plain && last_key && PyTuple_GET_ITEM(last_key, 0) == form &&
+      PyTuple_GET_ITEM(last_key, 1) == dtype_of(layout.indices) &&
+      PyTuple_GET_ITEM(last_key, 2) == dtype_of(layout.values)) {
+    return Py_NewRef(last_recipe);
+  }
+  PyObject* key = make_key(form, layout, options);
+  if (!key) return PyErr_Occurred() ? nullptr : Py_NewRef(Py_None);
+  PyObject* const recipe = PyObject_GetItem(recipes, key);
+  PyObject* replaced = nullptr;
+  if (plain && recipe) {
+    key = std::exchange(last_key, key);
+    replaced = std::exchange(last_recipe, Py_NewRef(recipe));
+  }
+  Py_XDECREF(key);
+  Py_XDECREF(replaced);
+  return recipe;
 }
 
 PyObject* run(Form form, const Layout& layout, PyObject* recipe) {
@@ -182,10 +218,7 @@ PyObject* shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   const Form form = Form(PyLong_AsLong(arguments[1]));
   Layout layout;
   if (!layout.read(form, &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args))) Py_RETURN_NONE;
-  PyObject* key = make_key(arguments[1], layout, arguments[3]);
-  if (!key) return PyErr_Occurred() ? nullptr : Py_NewRef(Py_None);
-  PyObject* recipe = PyObject_GetItem(recipes, key);
-  Py_DECREF(key);
+  PyObject* recipe = find_recipe(recipes, arguments[1], layout, arguments[3]);
   if (!recipe || recipe == Py_None) return recipe;
   PyObject* result = run(form, layout, recipe);
   Py_DECREF(recipe);

@@ -32,8 +32,8 @@ def public(function: Function) -> Function:
         ):
             scope = current()
             slot = direct.get(scope.backend)
-            if slot and slot.shortcut and not scope.profiles:
-                result = slot.shortcut(recipes, form, args, kwargs)
+            if slot is not None and (shortcut := slot.shortcut) is not None and not scope.profiles:
+                result = shortcut(recipes, form, args, kwargs)
                 if result is not None:
                     return result
         if (adapter := frameworks.adapter_for(args, kwargs)) is not None:

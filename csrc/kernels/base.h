@@ -87,6 +87,13 @@ STREW_INLINE void prefetch(const void* base, size_t offset) {
 #endif
 }
 
+// A prefetch of any address, for streams, where a real load would gain nothing.
+STREW_INLINE void hint([[maybe_unused]] const void* base, [[maybe_unused]] size_t offset) {
+#ifndef __wasm__
+  prefetch(base, offset);
+#endif
+}
+
 // Calls work(i) for each i below `count`, after warm(i) has prefetched for it up to `ahead` steps
 // earlier. With an `ahead` of 0, nothing is prefetched.
 template <class Warm, class Work>

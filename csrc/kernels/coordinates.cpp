@@ -19,8 +19,9 @@ struct Coordinates {
         rank(indexing.depth()),
         narrow(indexing.type() == Type::kI32) {}
 
-  STREW_INLINE uint64_t at(size_t entry, size_t axis) const {
-    const size_t i = entry * rank + axis;
+  STREW_INLINE uint64_t at(size_t entry, size_t axis) const { return at(entry, axis, rank); }
+  STREW_INLINE uint64_t at(size_t entry, size_t axis, size_t known_rank) const {
+    const size_t i = entry * known_rank + axis;
     return narrow ? uint64_t(read_once(reinterpret_cast<const int32_t*>(data) + i))
                   : read_once(reinterpret_cast<const uint64_t*>(data) + i);
   }
@@ -46,17 +47,32 @@ struct Pair {
   size_t position(unsigned) const { return size_t(place); }
 };
 
+// A loop's own copy of the sizes and widths of a key's fields, which can stay in registers.
+template <size_t kRank>
+struct Fields {
+  uint64_t size[kRank ? kRank : kMostAxes];
+  unsigned bits[kRank ? kRank : kMostAxes];
+
+  STREW_INLINE Fields(const Coordinates& coordinates, const unsigned* widths) {
+    for (size_t axis = 0; axis < (kRank ? kRank : coordinates.rank); ++axis) {
+      size[axis] = uint64_t(coordinates.dims[axis]);
+      bits[axis] = widths[axis];
+    }
+  }
+};
+
 struct Sorted {
   int64_t *distinct, *order, *ranks;
 };
 
 // A key holds the coordinates as bit fields, which unpack without division. If they need more
 // than 64 bits, the axes are sorted in groups, from the last group to the first.
-template <class Item>
+// A kRank of 0 means any rank; any other also says that one group is enough.
+template <class Item, size_t kRank>
 Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, unsigned low,
                     Sorted out) {
   const Coordinates coordinates(indexing);
-  const size_t count = indexing.count, rank = coordinates.rank;
+  const size_t count = indexing.count, rank = kRank ? kRank : coordinates.rank;
   RadixSort<Item> sorter(host, count);
   if (host.shortage().failed()) return host.shortage();
   const uint64_t bytes = indexing.bytes() + uint64_t{count} * 32;
@@ -67,18 +83,23 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
     unsigned used = 0;
     while (first > 0 && used + bits[first - 1] <= 64) used += bits[--first];
     Flag bad, unsorted;
-    host.parallel_ranges(count, bytes, [&](size_t begin, size_t end) {
+    host.parallel_ranges(count, bytes, [&, low](size_t begin, size_t end) {
       const Coordinates c = coordinates;
+      const Fields<kRank> fields(c, bits);
+      const size_t from = kRank ? 0 : first, to = kRank ? kRank : last;
+      const bool again = !kRank && groups;
       Item* const items = sorter.items;
       bool outside = false, falls = false;
       uint64_t before = 0;
       for (size_t i = begin; i < end; ++i) {
-        const size_t entry = groups ? items[i].position(low) : i;
+        const size_t entry = again ? items[i].position(low) : i;
+        if constexpr (kRank > 0) hint(c.data, i * kRank * (c.narrow ? 4 : 8) + kStreamAhead);
+        hint(items + i, kStreamAhead);
         uint64_t key = 0;
-        for (size_t axis = first; axis < last; ++axis) {
-          const uint64_t value = c.at(entry, axis);
-          outside |= value >= uint64_t(c.dims[axis]);
-          key = key << bits[axis] | value;
+        for (size_t axis = from; axis < to; ++axis) {
+          const uint64_t value = c.at(entry, axis, kRank ? kRank : c.rank);
+          outside |= value >= fields.size[axis];
+          key = key << fields.bits[axis] | value;
         }
         falls |= key < before;
         before = key;
@@ -102,14 +123,15 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
   constexpr size_t kMostTasks = 256;
   const size_t workers = host.workers(bytes), tasks = min(Host::tasks_for(workers), kMostTasks);
   size_t firsts[kMostTasks + 1] = {};
-  const auto key_differs = [=](size_t i) {
+  const auto key_differs = [items, low](size_t i) STREW_LAMBDA {
     return i == 0 || (items[i].key() ^ items[i - 1].key()) >> low;
   };
   host.parallel(tasks, workers, [&](size_t task, size_t) {
+    const auto differs = key_differs;
     size_t found = 0;
     for (size_t i = share(count, task, tasks), end = share(count, task + 1, tasks); i < end; ++i) {
-      bool is_new = key_differs(i);
-      if (!whole_keys) {
+      bool is_new = differs(i);
+      if (!kRank && !whole_keys) {
         for (size_t axis = 0; axis < rank && !is_new; ++axis) {
           is_new = coordinates.at(items[i].position(low), axis) !=
                    coordinates.at(items[i - 1].position(low), axis);
@@ -122,16 +144,25 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
   });
   for (size_t task = 0; task < tasks; ++task) firsts[task + 1] += firsts[task];
   host.parallel(tasks, workers, [&](size_t task, size_t) {
+    const auto differs = key_differs;
+    const Fields<kRank> fields(coordinates, bits);
     const Sorted to = out;
+    const Item* const sorted = items;
+    const size_t axes = kRank ? kRank : rank;
+    const unsigned shift = low;
+    const bool whole = kRank || whole_keys;
     size_t next = firsts[task];
     for (size_t i = share(count, task, tasks), end = share(count, task + 1, tasks); i < end; ++i) {
-      const size_t entry = items[i].position(low);
-      if (whole_keys ? key_differs(i) : to.ranks[i]) {
-        uint64_t key = items[i].key() >> low;
-        for (size_t axis = rank; axis-- > 0; key >>= bits[axis]) {
-          const uint64_t field = key & ((uint64_t{1} << bits[axis]) - 1);
-          to.distinct[next * rank + axis] =
-              int64_t(whole_keys ? field : coordinates.at(entry, axis));
+      const size_t entry = sorted[i].position(shift);
+      hint(sorted + i, kStreamAhead);
+      hint(to.distinct + next * axes, kStreamAhead);
+      hint(to.order + i, kStreamAhead);
+      hint(to.ranks + i, kStreamAhead);
+      if (whole ? differs(i) : to.ranks[i]) {
+        uint64_t key = sorted[i].key() >> shift;
+        for (size_t axis = axes; axis-- > 0; key >>= fields.bits[axis]) {
+          const uint64_t field = key & ((uint64_t{1} << fields.bits[axis]) - 1);
+          to.distinct[next * axes + axis] = int64_t(whole ? field : coordinates.at(entry, axis));
         }
         ++next;
       }
@@ -153,8 +184,13 @@ Status sort_indices(Host& host, Arguments& arguments) {
     total += bits[axis] = bits_for(uint64_t(indexing.dims()[axis]));
   }
   const unsigned low = bits_for(indexing.count);
-  return total + low <= 64 ? sort_entries<Packed>(host, indexing, bits, low, out)
-                           : sort_entries<Pair>(host, indexing, bits, 0, out);
+  if (total + low > 64) return sort_entries<Pair, 0>(host, indexing, bits, 0, out);
+  switch (indexing.depth()) {
+    case 1: return sort_entries<Packed, 1>(host, indexing, bits, low, out);
+    case 2: return sort_entries<Packed, 2>(host, indexing, bits, low, out);
+    case 3: return sort_entries<Packed, 3>(host, indexing, bits, low, out);
+    default: return sort_entries<Packed, 0>(host, indexing, bits, low, out);
+  }
 }
 
 Status sparse_reshape(Host& host, Arguments& arguments) {

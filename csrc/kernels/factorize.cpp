@@ -109,16 +109,23 @@ class Table {
     return true;
   }
 
-  // Numbers slices [begin, end) of `wanted` without changing the table, so threads can share it.
-  void find(const Slices& wanted, size_t begin, size_t end, int64_t* numbers) const {
+  // Numbers a block of the slices of `wanted` without changing the table, so threads can share it.
+  // Returns whether all were there.
+  bool find(const Slices& wanted, size_t begin, size_t end, int64_t* numbers) const {
     uint64_t keys[kBlock];
-    for (; begin < end; begin += kBlock) {
-      const size_t count = min(kBlock, end - begin);
-      wanted.keys(begin, count, hash_, keys);
+    const size_t count = end - begin;
+    wanted.keys(begin, count, hash_, keys);
+    if (wanted.exact()) {
+      const size_t item = size_of(wanted.type);
+      find_exact(keys, count, numbers + begin, wanted.data + end * item, item);
+    } else {
       probe(
           wanted, keys, count, [=](size_t i) { return begin + i; },
           [=](size_t slice, uint64_t, Slot& slot) { numbers[slice] = slot.number; });
     }
+    int64_t signs = 0;
+    for (size_t i = begin; i < end; ++i) signs |= numbers[i];
+    return signs >= 0;
   }
 
  private:
@@ -126,6 +133,42 @@ class Table {
     uint64_t key;
     int64_t number;
   };
+
+  static constexpr size_t kLead = 24;  // How many keys ahead slots are prefetched.
+
+  // Tries every key's first slot, then the next for those that collided, and so on. No branch
+  // depends on a key, where following each key to its end would mispredict every collision.
+  void find_exact(const uint64_t* keys, size_t count, int64_t* numbers, const Byte* upcoming,
+                  size_t item) const {
+    const Slot* const slots = slots_;
+    const size_t mask = capacity_ - 1;
+    size_t places[kBlock], left = 0;
+    uint16_t open[kBlock];
+    const Hash hash = hash_;
+    const unsigned shift = shift_;
+    const auto attempt = [&](size_t i, size_t step) STREW_LAMBDA {
+      const Slot slot = slots[(places[i] + step) & mask];
+      numbers[i] = slot.number;
+      open[left] = uint16_t(i);
+      left += (slot.key != keys[i]) & (slot.number != kAbsent);
+    };
+    // Hashing while earlier slots are on their way costs nothing.
+    pipeline(
+        count, kLead,
+        [&](size_t i)
+            STREW_LAMBDA { prefetch(slots + (places[i] = size_t(hash(keys[i]) >> shift)), 0); },
+        [&](size_t i) STREW_LAMBDA {
+          hint(upcoming, i * item);
+          hint(numbers + i, kStreamAhead);
+          attempt(i, 0);
+        });
+    for (size_t step = 1; left > 0; ++step) {
+      const size_t waiting = left;
+      left = 0;
+      for (size_t j = 0; j < waiting; ++j) hint(slots + ((places[open[j]] + step) & mask), 0);
+      for (size_t j = 0; j < waiting; ++j) attempt(open[j], step);
+    }
+  }
 
   // Calls found(slice, key, slot) with the slot that holds each key, or the empty one where it
   // goes.
@@ -138,7 +181,7 @@ class Table {
     size_t homes[kBlock];
     for (size_t i = 0; i < count; ++i) homes[i] = size_t(hash_(keys[i]) >> shift_);
     pipeline(
-        count, capacity_ * sizeof(Slot) > kNearBytes ? 24 : 0,
+        count, capacity_ * sizeof(Slot) > kNearBytes ? kLead : 0,
         [&](size_t i) STREW_LAMBDA { prefetch(slots + homes[i], 0); },
         [&](size_t i) STREW_LAMBDA {
           size_t at = homes[i];
@@ -205,22 +248,29 @@ Status unique(Host& host, Arguments& arguments) {
   int64_t* firsts = arguments.array<int64_t>();
   int64_t* counts = arguments.array<int64_t>();
 
-  // Only one thread can add values in order. But once few are new, all threads can look a round
+  // Only one thread can add values in order. But once most are known, all threads can look a round
   // of them up, and leave it just the new ones.
   Table table(host, slices, hash, firsts);
+  bool* const complete = host.scratch<bool>(slices.length / kBlock + 1);
+  if (!complete) return host.shortage();
   bool mostly_known = false;
   for (size_t begin = 0, end; begin < slices.length; begin = end) {
-    end = begin + min(max(host.threshold(32 << 10), begin / 4), slices.length - begin);
-    const uint64_t bytes = (end - begin) * kProbeBytes;
-    const bool shared = mostly_known && host.workers(bytes) > 1;
-    if (shared) {
-      host.parallel_ranges(end - begin, bytes, [&](size_t first, size_t last) {
-        table.find(slices, begin + first, begin + last, inverse);
+    const size_t round = max(host.threshold(mostly_known ? 16 << 10 : 1 << 10), begin / 8);
+    end = begin + min(round, slices.length - begin);
+    const size_t before = table.size, blocks = divide_up(end - begin, kBlock);
+    const auto edge = [=](size_t block) { return min(begin + block * kBlock, end); };
+    if (mostly_known) {
+      host.parallel_ranges(blocks, (end - begin) * kProbeBytes, [&](size_t block, size_t last) {
+        for (; block < last; ++block) {
+          complete[block] = table.find(slices, edge(block), edge(block + 1), inverse);
+        }
       });
     }
-    const size_t before = table.size;
-    if (!table.add(begin, end, inverse, shared)) return host.shortage();
-    mostly_known = (table.size - before) * 4 < end - begin;
+    for (size_t block = 0; block < blocks; ++block) {
+      if (mostly_known && complete[block]) continue;
+      if (!table.add(edge(block), edge(block + 1), inverse, mostly_known)) return host.shortage();
+    }
+    mostly_known = (table.size - before) * 3 < end - begin;
   }
   if (counts) {
     for (size_t i = 0; i < table.size; ++i) counts[i] = 0;

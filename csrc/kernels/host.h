@@ -58,14 +58,16 @@ class Host {
   // After a failure, `shortage()` says so, and the kernel must return that.
   template <class T>
   T* scratch(uint64_t count, uint64_t times = 1) {
-    const double estimate = double(count) * double(times) * double(sizeof(T));
-    const uint64_t bytes = estimate < 0x1p62 ? count * times * sizeof(T) : INT64_MAX;
-    const bool overflow = bytes > ~size_t{0};
-    void* memory = overflow || shortage_.failed() ? nullptr : allocate(size_t(bytes));
-    if (!memory && !shortage_.failed()) {
-      shortage_ = {Problem::kNoMemory, 0, int64_t(bytes)};
-    }
+    const uint64_t bytes = bytes_for<T>(count, times);
+    void* memory = bytes > ~size_t{0} || shortage_.failed() ? nullptr : allocate(size_t(bytes));
+    if (!memory && !shortage_.failed()) shortage_ = {Problem::kNoMemory, 0, int64_t(bytes)};
     return static_cast<T*>(memory);
+  }
+  // The same, for a fast path that the kernel can do without. A refusal is no shortage.
+  template <class T>
+  T* spare(uint64_t count, uint64_t times = 1) {
+    const uint64_t bytes = bytes_for<T>(count, times);
+    return bytes > most_spare() ? nullptr : static_cast<T*>(allocate(size_t(bytes)));
   }
   const Status& shortage() const { return shortage_; }
 
@@ -74,10 +76,17 @@ class Host {
   // Claims threads until the kernel returns, and gives their number, the caller's included.
   virtual size_t reserve_threads() { return 1; }
   virtual void run_tasks(size_t /*tasks*/, size_t /*workers*/, Task, void* /*context*/) {}
+  virtual size_t most_spare() { return 256 << 20; }
   // Aligned to a cache line.
   virtual void* allocate(size_t /*bytes*/) { return nullptr; }
 
  private:
+  template <class T>
+  static uint64_t bytes_for(uint64_t count, uint64_t times) {
+    const double estimate = double(count) * double(times) * double(sizeof(T));
+    return estimate < 0x1p62 ? count * times * sizeof(T) : INT64_MAX;
+  }
+
   const unsigned shrink_;
   Status shortage_;
 };

@@ -30,7 +30,12 @@ Status map_with_segments(Host& host, Arguments& arguments) {
             return bad.raise();
           }
           const Byte* matching = count == 1 ? table + ids[0] * row : stage;
-          if (count > 1) loops.move({stage, nullptr, table, ids, count, row, row, far});
+          Transfer transfer = {stage, nullptr, table, ids, count, row, row, far};
+          transfer.lookahead = 0;
+          if (end - at >= 2 * count && (transfer.upcoming = segments.address(at + count))) {
+            transfer.upcoming_step = segments.list_bytes();
+          }
+          if (count > 1) loops.move(transfer);
           loops.map(step, type, out + at * row, data + at * row, matching, count * width);
         }
       });

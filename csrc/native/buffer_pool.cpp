@@ -145,6 +145,11 @@ void set_limits(size_t pooled_bytes, size_t buffer_bytes) {
   shrink_to(pool.cap, kSlots);
 }
 
+size_t cap() {
+  const std::lock_guard lock(pool.mutex);
+  return pool.cap;
+}
+
 size_t pooled_bytes() {
   const std::lock_guard lock(pool.mutex);
   return pool.bytes;

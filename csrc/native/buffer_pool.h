@@ -20,6 +20,7 @@ void give_back(Buffer buffer);
 
 // The most that is kept for reuse, and the most that one buffer may have.
 void set_limits(size_t pooled_bytes, size_t buffer_bytes);
+size_t cap();
 size_t pooled_bytes();
 void trim();
 

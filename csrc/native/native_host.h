@@ -34,6 +34,9 @@ class NativeHost final : public Host {
     ThreadPool::instance().run(tasks, workers, task, context);
   }
 
+  // A buffer that the pool cannot keep costs more in page faults than a fast path gains.
+  size_t most_spare() override { return max<size_t>(buffer_pool::cap(), 4 << 20); }
+
   void* allocate(size_t bytes) override {
     if (held_ == kMostBuffers) return nullptr;
     const buffer_pool::Buffer buffer = buffer_pool::take(bytes);

@@ -20,11 +20,11 @@ def on_cpu():
         yield
 
 
-def agrees(op, *args, **options):
+def agrees(op, *args, shrink=0, **options):
     expected = op(*args, **options, backend="reference")
     for name in instruction_sets():
         for threads in 1, 3:
-            with cpu_setup(name, threads):
+            with cpu_setup(name, threads, shrink):
                 assert_same(op(*args, **options), expected)
 
 
@@ -66,6 +66,15 @@ def test_options_mean_the_same_with_a_shortcut_as_without(options):
     agrees(strew.segment_reduce, values(2, 2), np.array([1, 1]), 3, **options)
 
 
+def test_the_last_recipe_serves_only_its_own_op_and_dtypes():
+    ids = np.array([1, 1])
+    for _ in range(2):
+        for index, dtype in ("i8", "f4"), ("i8", "i2"), ("u1", "i2"):
+            ones = np.ones(2, dtype)
+            assert_same(strew.scatter_nd(ids.astype(index), ones, (2,)), np.array([0, 2], dtype))
+        assert_same(strew.sparse_to_dense(ids.astype("u1"), ones, (2,)), np.int16([0, 1]))
+
+
 def test_shortcuts_leave_errors_profiles_and_replaced_kernels_to_the_op():
     ids, ones = np.array([0, 5]), np.ones(2)
     with pytest.raises(IndexError, match=r"indices\[1\] is 5"):
@@ -84,11 +93,11 @@ def test_shortcuts_leave_errors_profiles_and_replaced_kernels_to_the_op():
         strew.unregister_kernel("ScatterNd", "cpu")
 
 
-@pytest.mark.parametrize("count", [15, 16, 17, 1023, 1024, 1031])
+@pytest.mark.parametrize("count", [9, 16, 17, 1023, 1024, 1031])
 @pytest.mark.parametrize(
     ("index", "dtype"), [("i4", "f8"), ("i8", "f4"), ("i4", "i4"), ("i8", "i8")]
 )
-def test_direct_loops_hand_over_at_their_tail_and_at_a_dropped_index(count, index, dtype):
+def test_direct_loops_do_their_tail_and_hand_over_at_a_dropped_index(count, index, dtype):
     ids, data = RNG.integers(0, 9, count).astype(index), values(count, dtype=dtype)
     for dropped in None, count - 1, 8, 0:
         if dropped is not None:
@@ -107,6 +116,95 @@ def test_one_part_and_owners_by_table_size(cells, reduce):
     ids[100_000] = cells
     with cpu_setup(threads=3), pytest.raises(IndexError, match=r"\[100000\]"):
         strew.segment_reduce(values(len(ids)), ids, cells, reduce=reduce)
+
+
+@pytest.mark.parametrize("cells", [2**21, 2**21 + 1])
+def test_buckets_begin_with_a_large_table_and_use_only_spare_memory(cells):
+    require("wasm")
+    ids, data = RNG.integers(0, cells, 140_000), values(140_000)
+    agrees(strew.scatter_nd, ids, data, (cells,))
+    expected = strew.scatter_nd(ids, data, (cells,))
+    assert_same(strew.scatter_nd(ids, data, (cells,), backend="wasm"), expected)
+    strew.trim()
+    with cpu_setup(threads=1):
+        strew.scatter_nd(ids, data, (cells,), out=expected)
+    assert (strew.memory().pooled_bytes > 10**6) == (cells > 2**21)
+
+
+def test_without_spare_memory_buckets_give_way():
+    code = """
+        import numpy as np, strew
+        ids = np.random.default_rng(0).integers(0, 3 * 10**6, 10**6)
+        sums = strew.bincount(ids, 3 * 10**6, weights=ids)
+        print((sums == np.bincount(ids, ids, 3 * 10**6)).all())
+    """
+    assert run_python(code, STREW_POOL_BYTES="0") == "True"
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max", "first", "last"])
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+@pytest.mark.parametrize("count", [3000, 3001])
+def test_buckets_keep_the_order_across_pages_and_threads(reduce, width, count):
+    ids, data = RNG.integers(-9, 2100, count), values(count, width)
+    ids[ids // 256 == 3] = 5  # A bucket with no page, and one with many.
+    options = {"reduce": reduce, "mode": "drop", "shrink": 10}
+    agrees(strew.segment_reduce, data, ids, 2099, default_value=7, **options)
+    agrees(strew.scatter_nd, ids, data[0, 0], (2099, width), **options)
+    agrees(strew.scatter_update, values(2099, width), ids, data, **options)
+    with cpu_setup(threads=3, shrink=10), pytest.raises(IndexError, match=r"\[2999\] is 2099"):
+        strew.segment_reduce(data, np.where(np.arange(count) == 2999, 2099, ids % 2099), 2099)
+
+
+@pytest.mark.parametrize("count", [1211, 1212, 1700])
+@pytest.mark.parametrize("hot", [False, True])
+@pytest.mark.parametrize(
+    ("reduce", "dtype"), [("sum", "i4"), ("prod", "u1"), ("min", "f2"), ("max", "f4"), ("sum", "?")]
+)
+def test_shares_of_reductions_that_commute(count, hot, reduce, dtype):
+    ids, data = RNG.integers(0, 99, count), abs(values(count, 20 if hot else 1)) % 99
+    ids[: hot * count * 9 // 10] = 50
+    agrees(
+        strew.segment_reduce,
+        data.astype(dtype),
+        RNG.permutation(ids),
+        100,
+        reduce=reduce,
+        default_value=1,
+        shrink=10,
+    )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u8"])
+@pytest.mark.parametrize("at", [None, 0, 39])
+def test_an_extreme_skips_marking_only_if_no_value_is_its_identity(dtype, at):
+    data = np.arange(1, 41).astype(dtype)
+    if at is not None:
+        data[at] = -np.inf if data.dtype.kind == "f" else np.iinfo(dtype).min
+    result = strew.segment_reduce(data, np.arange(40) * 2, 80, reduce="max", default_value=5)
+    assert_same(result[::2], data)
+    assert (result[1::2] == 5).all()
+
+
+@pytest.mark.parametrize("width", [15, 16, 17, 31, 32, 33, 64, 65, 255, 256, 257, 2048, 2049])
+def test_rows_are_moved_in_overlapping_pieces(width):
+    table, ids = RNG.integers(0, 256, (9, width), "u1"), RNG.integers(0, 10, 600)
+    for shrink in 0, 16:
+        agrees(strew.gather, table, ids % 9, shrink=shrink)
+        agrees(strew.gather, table, ids, mode="drop", shrink=shrink)
+        agrees(strew.scatter_nd, ids[:9], table, (10, width), reduce="last", shrink=shrink)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f4", "c16"])
+def test_unique_looks_known_values_up_first_and_still_adds_late_ones(dtype):
+    x = RNG.integers(0, 300, 70_000).astype(dtype)
+    x[[2047, 2048, 40_000, -1]] = -1, -2, -3, -4
+    agrees(strew.unique, x, return_index=True, return_counts=True)
+
+
+@pytest.mark.parametrize("shape", [(9,), (9, 5), (9, 1, 5), (3, 3, 2, 2), (9, 2**50), (9, 2**51)])
+def test_coordinates_are_sorted_at_each_rank_and_key_width(shape):
+    indices = RNG.integers(0, shape, (1000, len(shape)))
+    agrees(lambda *a, **k: strew.sparse_coalesce(*a, **k)[:2], indices, values(1000), shape)
 
 
 @pytest.mark.parametrize("stray", [None, 0, 16_383, 99_999])

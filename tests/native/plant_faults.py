@@ -19,7 +19,13 @@ FAULTS = [
     ("an off-by-one bound", "coordinates.cpp", r"outside \|= value >=", "outside |= value >"),
     ("a dropped tail", "convert.cpp", r"end - begin\)", "(end - begin) / 4 * 4)"),
     ("a cell in two threads", "scatter/schedule.cpp", r"cut\(task\),", "cut(task) / 2,"),
-    ("a block out of order", "scatter/part.cpp", r"= backwards \? part.end", "= false ? part.end"),
+    ("a block out of order", "scatter/blocks.h", r"= backwards \? part.end", "= false ? part.end"),
+    (
+        "pages out of order",
+        "scatter/buckets.cpp",
+        r"size_t task = 1; task < tasks_; \+\+task",
+        "size_t task = tasks_; --task > 0;",
+    ),
     ("a wrong wrap", "indexing.cpp", r"value %= size;", "value -= size;"),
 ]
 

@@ -74,3 +74,12 @@ def test_weights_that_do_not_fit():
         strew.sparse_segment_reduce(TABLE, [0], [0], weights=[[1, 2, 3]])
     with pytest.raises(ValueError, match=r"weights\[0\] is 0.5, which int64 cannot hold"):
         strew.sparse_segment_reduce([1], [0], [0], weights=[0.5])
+
+
+@pytest.mark.falls_back_on("webgl")
+def test_any_byte_but_zero_is_true(backend):
+    odd = np.uint8([2, 128, 0]).view(bool)
+    weighted = strew.sparse_segment_reduce(odd, [0, 1, 2], [0, 1, 2], weights=odd[[1, 0, 0]])
+    assert_same(weighted, np.array([True, True, False]))
+    for reduce in "sum", "prod", "min", "max":
+        assert_same(strew.segment_reduce(odd, [0, 0, 1], reduce=reduce), np.array([True, False]))

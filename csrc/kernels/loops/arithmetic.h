@@ -12,6 +12,8 @@ template <class T>
 STREW_INLINE T times(T a, T b) {
   if constexpr (kIsInteger<T>) {
     return T(uint64_t(a) * uint64_t(b));
+  } else if constexpr (kSame<T, Bool>) {
+    return {a.bits && b.bits};
   } else {
     return a * b;
   }
@@ -33,7 +35,7 @@ void scale(Byte* bytes, size_t count, size_t heads, size_t per_head, const Byte*
 ScaleLoop choose_scale(Type type) {
   return visit(type, [](auto tag) -> ScaleLoop {
     using T = decltype(tag);
-    if constexpr (kIsFloat<T> || kIsComplex<T>) {
+    if constexpr (kIsFloat<T> || kIsComplex<T> || kSame<T, Bool>) {
       return scale<T>;
     } else {
       return scale<Bits<T>>;

@@ -42,6 +42,15 @@ struct Product {
   }
 };
 
+// OR and AND. NumPy counts any byte but 0 as true.
+template <bool kAny>
+struct Logical {
+  template <class T, class V>
+  static STREW_INLINE V apply(V a, V b) {
+    return V(kAny ? (a | b) != 0 : (a != 0) & (b != 0)) & 1;
+  }
+};
+
 // IEEE 754's minimum and maximum: -0 is below +0, and any NaN gives the standard NaN.
 template <bool kLargest>
 struct Extreme {
@@ -88,7 +97,7 @@ template <class Op, class T, size_t kWidth>
 void combine_items(const Transfer& transfer) {
   constexpr size_t kBytes = kWidth * sizeof(T);
   walk_items<kBytes>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
-    for_each_piece<4 * sizeof(T), sizeof(T)>(kBytes, [&](auto size, size_t at) STREW_LAMBDA {
+    for_each_piece<32, sizeof(T)>(kBytes, [&](auto size, size_t at) STREW_LAMBDA {
       combine_piece<Op, T, size.value>(to + at, from + at);
     });
   });
@@ -99,6 +108,10 @@ void combine_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
   if constexpr (kCommon<Op, T>) {
     if (bytes == sizeof(T)) return combine_items<Op, T, 1>(transfer);
+  }
+  // The scores of eight attention heads.
+  if constexpr (kCommon<Op, T> && kSame<T, float>) {
+    if (bytes == 8 * sizeof(T)) return combine_items<Op, T, 8>(transfer);
   }
   // Points and normals.
   if constexpr (kIsFloat<T> && kSame<Op, Sum>) {
@@ -132,7 +145,10 @@ void combine_runs(const Transfer& transfer) {
       const size_t warm_until = at == 0 ? t.count - ahead : 0;
       size_t i = begin;
       do {
-        if (i < warm_until) prefetch_row(t.source, origin(i + ahead), t.row_bytes);
+        if (i < warm_until) {
+          hint(t.upcoming, i * t.upcoming_step);
+          prefetch_row(t.source, origin(i + ahead), t.row_bytes);
+        }
         total.template combine<Op>(t.source + origin(i) + at);
       } while (++i < t.count && t.to[i] == id);
       total.write(row + at);
@@ -201,7 +217,7 @@ Combiner combiner(Reduce reduce, Type type) {
     using T = decltype(tag);
     if constexpr (kSame<T, Bool>) {
       const bool any = reduce == Reduce::kSum || reduce == Reduce::kMax;
-      return any ? loops_for<Extreme<true>, uint8_t>() : loops_for<Extreme<false>, uint8_t>();
+      return any ? loops_for<Logical<true>, uint8_t>() : loops_for<Logical<false>, uint8_t>();
     } else if constexpr (kIsComplex<T>) {
       if (reduce == Reduce::kSum) return loops_for<Sum, decltype(T::real)>();
       return {multiply_complex_rows<T>, multiply_complex_rows<T>};

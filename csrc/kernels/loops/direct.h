@@ -24,7 +24,12 @@ STREW_INLINE size_t walk_indices(const Direct& direct, Ahead ahead, Body body) {
       body(i, Id(id));
     }
   }
-  return whole;
+  for (size_t i = whole; i < direct.count; ++i) {
+    const uint64_t id = uint64_t(read_once(indices + i)) - low;
+    if (id >= span) return i;
+    body(i, Id(id));
+  }
+  return direct.count;
 }
 
 struct Overwrite {};

@@ -59,6 +59,17 @@ Survey survey(const Id* ids, size_t count, Id low, Id high) {
   return {!outside, repeats};
 }
 
+size_t unpack(const Byte* __restrict records, size_t record_bytes, size_t count,
+              Id* __restrict ids) {
+  if (record_bytes == 8) {
+    // All targets are little-endian, and whole words need no shuffle.
+    for (size_t i = 0; i < count; ++i) ids[i] = Id(load<uint64_t>(records + i * 8) & 0xFFFFFFFF);
+  } else {
+    for (size_t i = 0; i < count; ++i) ids[i] = load<uint32_t>(records + i * record_bytes);
+  }
+  return survey(ids, count, 0, 0).repeats;
+}
+
 // Without a branch: whether an id belongs to this thread is a coin toss.
 size_t select(Id* ids, size_t count, Id low, Id high, Id* positions) {
   size_t kept = 0, i = 0;

@@ -17,9 +17,10 @@ struct Transfer {
   size_t row_bytes;
   size_t source_stride;  // row_bytes, or 0 when every update is the same row.
   bool far;              // The rows are too scattered to be in cache, so prefetch them.
-  // What the caller reads next. Prefetching a step of it with each narrow row hides its latency.
+  // What the caller reads next. Prefetching a step of it with each row hides its latency.
   const Byte* upcoming = nullptr;
   size_t upcoming_step = 0;
+  size_t lookahead = kStreamAhead;  // How far on to prefetch narrow rows that lie in order.
 };
 using TransferLoop = void (*)(const Transfer&);
 
@@ -32,7 +33,7 @@ struct Direct {
   size_t count;
   Id low, high;
 };
-// Returns how many it has done. It stops at an index out of range, and may leave a few at the end.
+// Returns how many it has done. It stops at an index out of range.
 using DirectLoop = size_t (*)(const Direct&);
 
 // Row i of `out` gets the values [starts[i], ends[i]), as many as fit, and then `item` repeated.
@@ -79,10 +80,16 @@ struct Loops {
   Survey (*survey)(const Id* ids, size_t count, Id low, Id high);
   // Keeps the ids in [low, high), notes where each was, and returns how many are left.
   size_t (*select)(Id* ids, size_t count, Id low, Id high, Id* positions);
+  // Reads the 32-bit id at the start of each record, and returns how many equal the one before.
+  size_t (*unpack)(const Byte* records, size_t record_bytes, size_t count, Id* ids);
 
   // `item_bytes` is 1, 2, 4, 8 or 16.
   void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);
   void (*copy)(Byte* to, const Byte* from, size_t bytes);
+  // Whether any of the items has the same bits as `item`, and replacing those that have. For both,
+  // `item_bytes` is 4 or 8.
+  bool (*contains)(const Byte* items, size_t count, const Byte* item, size_t item_bytes);
+  void (*replace)(Byte* items, size_t count, const Byte* item, const Byte* by, size_t item_bytes);
   TransferLoop move;
   // Writes the first rows of a padded array whose rows are short, and returns how many.
   size_t (*pad)(const Padding& padding);

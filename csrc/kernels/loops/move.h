@@ -52,6 +52,31 @@ void fill(Byte* to, size_t count, const Byte* item, size_t item_bytes) {
   copy_short(to + at, pattern.bytes, bytes - at);
 }
 
+template <class Word>
+bool contains_word(const Byte* items, size_t count, Word word) {
+  Word found = 0;
+  for (size_t i = 0; i < count; ++i) found |= load<Word>(items + i * sizeof(Word)) == word;
+  return found;
+}
+
+bool contains(const Byte* items, size_t count, const Byte* item, size_t item_bytes) {
+  return item_bytes == 4 ? contains_word(items, count, load<uint32_t>(item))
+                         : contains_word(items, count, load<uint64_t>(item));
+}
+
+template <class Word>
+void replace_word(Byte* items, size_t count, Word word, Word by) {
+  for (size_t i = 0; i < count; ++i) {
+    const Word own = load<Word>(items + i * sizeof(Word));
+    store(items + i * sizeof(Word), own ^ ((word ^ by) & -Word(own == word)));
+  }
+}
+
+void replace(Byte* items, size_t count, const Byte* item, const Byte* by, size_t item_bytes) {
+  if (item_bytes == 4) return replace_word(items, count, load<uint32_t>(item), load<uint32_t>(by));
+  replace_word(items, count, load<uint64_t>(item), load<uint64_t>(by));
+}
+
 // Blends whole vectors of values and padding, so that no branch depends on a row's length. A row
 // spills into the next, so this stops short of the end of the values and of the output.
 size_t pad(const Padding& padding) {
@@ -84,6 +109,19 @@ void move_items(const Transfer& transfer) {
                                          STREW_LAMBDA { __builtin_memcpy(to, from, kBytes); });
 }
 
+// Whole pieces, of which the last overlaps the one before: fewer branches than halving the rest.
+template <size_t kPiece>
+void move_pieces(const Transfer& transfer) {
+  const size_t last = transfer.row_bytes - kPiece;
+  walk_rows<true>(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
+    size_t at = 0;
+    do {
+      Piece<uint8_t, kPiece>(from + at).write(to + at);
+    } while ((at += kPiece) < last);
+    Piece<uint8_t, kPiece>(from + last).write(to + last);
+  });
+}
+
 void move(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
   switch (bytes) {
@@ -93,10 +131,14 @@ void move(const Transfer& transfer) {
     case 8: return move_items<8>(transfer);
     case 12: return move_items<12>(transfer);
     case 16: return move_items<16>(transfer);
+    case 32: return move_items<32>(transfer);
   }
   if (bytes > kStreamAhead) {
     return walk_rows(transfer, [=](Byte* to, const Byte* from) { copy(to, from, bytes); });
   }
+  if (bytes >= 256) return move_pieces<64>(transfer);
+  if (bytes > 32) return move_pieces<32>(transfer);
+  if (bytes > 16) return move_pieces<16>(transfer);
   walk_rows(transfer,
             [=](Byte* to, const Byte* from) STREW_LAMBDA { copy_short(to, from, bytes); });
 }

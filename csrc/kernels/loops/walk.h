@@ -28,24 +28,26 @@ STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
   const Byte* const values = transfer.source;
   const Id *const targets = transfer.to, *const origins = transfer.from;
   const size_t count = transfer.count, step = transfer.source_stride;
-  [[maybe_unused]] const Byte* const upcoming = transfer.upcoming ? transfer.upcoming : values;
-  [[maybe_unused]] const size_t upcoming_step = transfer.upcoming_step;
-  const bool in_order = transfer.upcoming;
+  const Byte* const upcoming = transfer.upcoming ? transfer.upcoming : values;
+  const size_t upcoming_step = transfer.upcoming_step, lookahead = transfer.lookahead;
+  const bool in_order = transfer.upcoming && lookahead;
   constexpr size_t kAhead = 32;
-  const auto walk = [&](auto target, auto origin, auto warm,
-                        [[maybe_unused]] auto stream) STREW_LAMBDA {
+  const auto walk = [&](auto target, auto origin, auto warm, auto stream) STREW_LAMBDA {
     pipeline(count, transfer.far ? kAhead : 0, warm, [&](size_t i) STREW_LAMBDA {
-#ifndef __wasm__
-      prefetch(upcoming, i * upcoming_step);
-      prefetch(stream(i), kStreamAhead);
-#endif
+      hint(upcoming, i * upcoming_step);
+      hint(stream(i), lookahead);
       body(target(i), origin(i));
     });
   };
   const auto listed_target = [=](size_t i) STREW_LAMBDA { return cells + targets[i] * kBytes; };
   const auto listed_origin = [=](size_t i) STREW_LAMBDA { return values + origins[i] * step; };
-  const auto warm_target = [=](size_t i) STREW_LAMBDA { prefetch(listed_target(i), 0); };
-  const auto warm_origin = [=](size_t i) STREW_LAMBDA { prefetch(listed_origin(i), 0); };
+  const auto warm_row = [](const Byte* row) STREW_LAMBDA {
+    prefetch(row, 0);
+    // NumPy aligns arrays to 16 bytes, so a longer row often lies in two lines.
+    if constexpr (kBytes > 16) prefetch(row, kBytes - 1);
+  };
+  const auto warm_target = [=](size_t i) STREW_LAMBDA { warm_row(listed_target(i)); };
+  const auto warm_origin = [=](size_t i) STREW_LAMBDA { warm_row(listed_origin(i)); };
   const auto next_target = [=](size_t i) STREW_LAMBDA { return cells + i * kBytes; };
   const auto next_origin = [=](size_t i) STREW_LAMBDA { return values + i * step; };
   if constexpr (kMayGather) {
@@ -61,13 +63,24 @@ STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
 }
 
 // The same for rows of any size.
-template <class Body>
+template <bool kMayGather = false, class Body>
 STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
   const Transfer t = transfer;  // A copy, which stores to the table cannot alias.
+  if constexpr (kMayGather) {
+    // A gather from cache is over too soon to pay for any test between its rows.
+    if (!t.to && !t.far) {
+      Byte* to = t.table;
+      for (size_t i = 0; i < t.count; ++i, to += t.row_bytes) {
+        body(to, t.source + t.from[i] * t.source_stride);
+      }
+      return;
+    }
+  }
   const auto target = [&](size_t i) STREW_LAMBDA { return (t.to ? t.to[i] : i) * t.row_bytes; };
   const auto origin = [&](size_t i)
                           STREW_LAMBDA { return (t.from ? t.from[i] : i) * t.source_stride; };
   const auto warm = [&](size_t i) STREW_LAMBDA {
+    hint(t.upcoming, i * t.upcoming_step);
     prefetch_row(t.table, target(i), t.row_bytes);
 #ifdef __wasm__
     if (!t.from) return;  // A real load of rows that come in order would only hold things up.

@@ -73,7 +73,6 @@ Status ScatterJob::prepare(size_t workers) {
   } else if (averages() || (touched_only_ && totals_ != out)) {
     counts_ = host.scratch<size_t>(cells);
   }
-  if (default_differs && !touched_only_) marks_ = host.scratch<Byte>(cells);
 
   const bool casts = source_type != cast_type || cast_type != total_type;
   if (scalar && (casts || width > 1)) {
@@ -86,6 +85,10 @@ Status ScatterJob::prepare(size_t workers) {
     source = row;
   }
   staged_ = !scalar && (casts || weights);
+  if (default_differs && !touched_only_) {
+    by_value_ = !crowded() && identity_is_absent();
+    if (!by_value_) marks_ = host.scratch<Byte>(cells);
+  }
   if (width == 1 && targets.plain() && !staged_ && !counts_ && !rows.present()) {
     direct_ = loops.scatter_direct(reduce, total_type, scalar, targets.type());
   }
@@ -97,6 +100,26 @@ Status ScatterJob::prepare(size_t workers) {
     stage_bytes_ = size_t(bytes);
   }
   return host.shortage();
+}
+
+bool ScatterJob::commutes() const {
+  if (touched_only_ || weights) return false;
+  if (reduce == Reduce::kMin || reduce == Reduce::kMax) return true;
+  return (reduce == Reduce::kSum || reduce == Reduce::kProd) && total_type <= Type::kU64;
+}
+
+// For an extreme of single values, looking through them is quicker than marking their cells.
+bool ScatterJob::identity_is_absent() const {
+  const size_t item = size_of(total_type);
+  const bool extreme = reduce == Reduce::kMin || reduce == Reduce::kMax;
+  if (!extreme || width != 1 || item < 4 || scalar || !self_contained() || totals_ != out) {
+    return false;
+  }
+  Flag found;
+  host.parallel_ranges(targets.count, update_bytes(), [&](size_t begin, size_t end) {
+    if (loops.contains(source + begin * item, end - begin, start, item)) found.raise();
+  });
+  return !found.raised();
 }
 
 // A bad source index comes first, as `indices` comes before `segment_ids`.

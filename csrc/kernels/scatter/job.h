@@ -1,7 +1,7 @@
 // One scatter: what it is asked to do, and how one thread does its part of that.
 #pragma once
 
-#include "../indexing.h"
+#include "buckets.h"
 
 namespace strew {
 
@@ -10,6 +10,7 @@ struct Part {
   size_t begin, end;
   Id low, high;
   bool exclusive;  // No other part reads these updates, so each must fall in these cells.
+  Pile pile = {};  // Or else its updates have been dealt onto these pages.
 };
 
 // Checked updates, ready for a loop. Update i is number `first + (positions ? positions[i] : i)`.
@@ -17,12 +18,14 @@ struct Block {
   const Id* ids;
   const Id* positions;
   const Id* rows;  // The source row of each update, if they are listed.
+  const Byte* values;
+  size_t stride;
   size_t first;
   size_t count;
-  bool runs;  // Most ids equal the one before.
-  bool far;   // The part's cells do not fit in cache.
-  // The indices of the next block, if there is a whole one.
-  const Byte* upcoming;
+  bool runs = false;  // Most ids equal the one before.
+  // What the next block begins by reading, if that is known.
+  const Byte* upcoming = nullptr;
+  size_t upcoming_bytes = 0;
 };
 
 enum class Outcome { kDone, kStray, kBadIndex };
@@ -37,11 +40,17 @@ struct ScatterJob {
   Status prepare(size_t workers);
   // Starts, combines and finishes the part's cells.
   Outcome run(const Part& part, size_t worker) const;
+  // The same for all cells, by threads that each total a share of the updates in their own table.
+  Outcome run_in_shares(size_t workers) const;
   Status failure() const;
 
   bool in_place() const { return base == out; }
   bool moves() const { return reduce >= Reduce::kFirst && reduce <= Reduce::kRaise; }
   bool averages() const { return reduce == Reduce::kMean || reduce == Reduce::kSqrtN; }
+  // Whether a cell's result is the same for its updates in any order.
+  bool commutes() const;
+  // Whether the updates are plain rows of totals, and nothing else is read with them.
+  bool self_contained() const { return !staged_ && !rows.present(); }
   size_t row_bytes() const { return width * size_of(total_type); }
   uint64_t table_bytes() const { return uint64_t{targets.cells} * row_bytes(); }
   uint64_t update_bytes() const { return uint64_t{targets.count} * row_bytes(); }
@@ -74,15 +83,22 @@ struct ScatterJob {
  private:
   template <class Body>
   Outcome each_block(const Part& part, Body body) const;
+  template <class Body>
+  void each_page(const Pile& pile, Body body) const;
+  bool has_runs(size_t count, size_t repeats) const;
   Outcome accumulate(const Part& part, size_t worker, bool marking) const;
   size_t combine_directly(const Part& part) const;
-  void combine(const Block& block, size_t worker) const;
+  void combine(const Part& part, const Block& block, size_t worker) const;
   void combine_staged(const Block& block, Transfer transfer, TransferLoop loop,
                       size_t worker) const;
   void total_weights(const Block& block, size_t worker) const;
   Outcome run_every_cell(const Part& part, size_t worker) const;
   Outcome run_touched_cells(const Part& part, size_t worker) const;
+  void start_cells(Id low, Id high) const;
+  Outcome finish_cells(const Part& part) const;
+  bool crowded() const { return targets.count / 16 > targets.cells; }
   bool may_have_untouched(Id low, Id high) const;
+  bool identity_is_absent() const;
   void finish(Id low, Id high) const;
   void restore_defaults(Id low, Id high) const;
   Status find_repeat();
@@ -90,6 +106,7 @@ struct ScatterJob {
   Combiner combiner_{};
   DirectLoop direct_ = nullptr;
   bool touched_only_ = false;  // Cells that no update reaches are right from the start.
+  bool by_value_ = false;      // Only cells that no update reaches end up holding the identity.
   bool staged_ = false;
   size_t stage_bytes_ = 0;
   Byte* stages_ = nullptr;       // Two buffers for each worker.

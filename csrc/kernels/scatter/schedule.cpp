@@ -1,5 +1,5 @@
-// Dividing a scatter into parts. Each cell belongs to one part, which combines its updates in
-// input order, so the result does not depend on the division.
+// Dividing a scatter into parts. Wherever order matters, each cell belongs to one part, which
+// combines its updates in input order, so the result does not depend on the division.
 #include "../kernels.h"
 #include "job.h"
 
@@ -125,19 +125,49 @@ Outcome by_tiles(const ScatterJob& job, size_t workers, size_t unit) {
   return verdict.outcome();
 }
 
-// For any ids: each thread reads all the indices, but only the values that land in its own cells.
-Outcome by_owners(const ScatterJob& job, size_t workers) {
-  const Indexing& targets = job.targets;
-  // Cut at the quantiles of a sample, so that skewed ids are shared evenly too.
-  constexpr size_t kSamples = 255;
-  Id sample[kSamples];
-  size_t found = 0;
-  for (size_t i = 0; job.update_bytes() * 8 > job.table_bytes() && i < kSamples; ++i) {
-    const size_t position = share(targets.count, i, kSamples);
-    const Id id = position < targets.count ? targets.probe(position) : kDropped;
-    if (id != kDropped) sample[found++] = id;
+// Some of the ids, in ascending order.
+struct Sample {
+  static constexpr size_t kMost = 255;
+  Id ids[kMost];
+  size_t count = 0;
+
+  explicit Sample(const ScatterJob& job) {
+    const Indexing& targets = job.targets;
+    // Where filling the cells is most of the work, the ids have no say in how it is shared.
+    for (size_t i = 0; job.update_bytes() * 8 > job.table_bytes() && i < kMost; ++i) {
+      const size_t position = share(targets.count, i, kMost);
+      const Id id = position < targets.count ? targets.probe(position) : kDropped;
+      if (id != kDropped) ids[count++] = id;
+    }
+    sort(ids, count);
   }
-  sort(sample, found);
+
+  // Whether some id comes up again more than this many times.
+  bool repeats(size_t most) const {
+    for (size_t i = most + 1; i < count; ++i) {
+      if (ids[i] == ids[i - most - 1]) return true;
+    }
+    return false;
+  }
+};
+
+// For narrow rows in a large table: each update is read once and copied to its bucket, which is
+// quicker than missing the cache for it. Then each bucket's cells are filled and updated together.
+Outcome by_buckets(const ScatterJob& job, size_t workers, Buckets& buckets) {
+  if (!buckets.deal()) return Outcome::kBadIndex;
+  job.host.parallel(buckets.count(), workers, [&](size_t bucket, size_t worker) {
+    job.run({0, 0, buckets.low(bucket), buckets.low(bucket + 1), false, buckets.pile(bucket)},
+            worker);
+  });
+  return Outcome::kDone;
+}
+
+// For any ids: each thread reads all the indices, but only the values that land in its own cells.
+Outcome by_owners(const ScatterJob& job, size_t workers, const Sample& drawn) {
+  const Indexing& targets = job.targets;
+  // Cut at the quantiles of the sample, so that skewed ids are shared evenly too.
+  const Id* const sample = drawn.ids;
+  const size_t found = drawn.count;
   const auto cut = [&](size_t task) -> Id {
     if (task == 0 || task == workers || found < workers) return share(targets.cells, task, workers);
     const Id id = sample[share(found, task, workers)];
@@ -158,6 +188,33 @@ Outcome by_owners(const ScatterJob& job, size_t workers) {
   return verdict.outcome();
 }
 
+Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
+  const Indexing& targets = job.targets;
+  const uint64_t near = job.host.threshold(kNearBytes), table = job.table_bytes();
+  const bool in_cache = table <= 2 * near;
+  const bool may_share =
+      workers > 1 && job.commutes() && targets.count / 4 / workers > targets.cells;
+  if (may_share && in_cache) return job.run_in_shares(workers);
+  // Dealing pays from a table of 8 MB on one thread, and sooner on more, which would all sift.
+  const bool may_deal = !in_cache && table * workers > 16 * near && targets.count > table / 64 &&
+                        job.row_bytes() <= Buckets::kWidestRow && job.self_contained() &&
+                        !job.in_place();
+  // Narrow rows in a table that fits in cache cost no more to combine than to sift.
+  const bool alone = workers == 1 || (in_cache && job.row_bytes() < 32);
+  const Part whole = {0, targets.count, 0, targets.cells, true};
+  if (alone && !may_deal) return job.run(whole, 0);
+
+  const Sample sample(job);
+  if (may_share && sample.repeats(sample.count * 4 / 3 / workers))
+    return job.run_in_shares(workers);
+  // A cell that gets most of the updates is in cache anyway.
+  if (may_deal && !sample.repeats(sample.count / 2)) {
+    Buckets buckets(job.host, targets, job.source, job.source_stride, job.row_bytes(), workers);
+    if (buckets.ready()) return by_buckets(job, workers, buckets);
+  }
+  return alone ? job.run(whole, 0) : by_owners(job, workers, sample);
+}
+
 Outcome schedule(const ScatterJob& job, size_t workers) {
   const Indexing& targets = job.targets;
   // A failed attempt at tiles starts again, which work in place cannot do.
@@ -172,11 +229,7 @@ Outcome schedule(const ScatterJob& job, size_t workers) {
       if (outcome != Outcome::kStray) return outcome;
     }
   }
-  // Narrow rows in a table that fits in cache cost no more to combine than to sift.
-  const bool worth_sifting =
-      job.row_bytes() >= 32 || job.table_bytes() > 2 * job.host.threshold(kNearBytes);
-  if (workers > 1 && worth_sifting) return by_owners(job, workers);
-  return job.run({0, targets.count, 0, targets.cells, true}, 0);
+  return schedule_unordered(job, workers);
 }
 
 }  // namespace

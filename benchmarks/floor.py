@@ -23,10 +23,10 @@ def _write(words):
 
 
 class Floor:
-    """The best bandwidth that any of a few ways reaches on 256 MB, with all threads."""
+    """The best bandwidth that any of a few ways reaches on so many bytes, with all threads."""
 
-    def __init__(self):
-        words, nothing = np.ones(32_000_000, np.int64), np.zeros(0, np.int64)
+    def __init__(self, nbytes=256_000_000):
+        words, nothing = np.ones(nbytes // 8, np.int64), np.zeros(0, np.int64)
 
         def fill():
             strew.scatter_nd(nothing, nothing, words.shape, out=words)

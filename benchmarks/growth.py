@@ -3,6 +3,7 @@
 import strew
 
 from . import timing
+from .floor import Floor
 from .workloads import dense, moves, segment, sparse
 
 K, M = 1_000, 1_000_000
@@ -23,15 +24,14 @@ WORKLOADS = {
 
 def main():
     strew.set_backend("cpu")
-    print(
-        f"{timing.hardware()}\n\n"
-        "| Workload | 1x, ms | 10x, ms | Growth |\n| --- | --: | --: | --: |"
-    )
+    small, large = (Floor(128 * M * s).seconds(s, s) for s in (1, 10))
+    print(f"{timing.hardware()}\nFrom 128 MB to 1,280 MB, the floor grows {large / small:.1f}x.\n")
+    print("| Workload | 1x, ms | 10x, ms | Growth |\n| --- | --: | --: | --: |")
     for name, build in WORKLOADS.items():
-        small, large = (
-            timing.interleaved({"strew": build(s).ours}, 5, 0)["strew"] for s in (1, 10)
-        )
+        calls = {"small": build(1).ours, "large": build(10).ours}
+        small, large = timing.interleaved(calls, 7, 0).values()
         print(f"| {name} | {small * 1e3:.1f} | {large * 1e3:.1f} | {large / small:.1f} |")
+        del calls
         strew.trim()
 
 

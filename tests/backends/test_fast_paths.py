@@ -221,6 +221,37 @@ def test_runs_of_every_width_cross_blocks(width, run):
     agrees(strew.segment_reduce, values(1300, width), np.arange(1300) // run)
 
 
+@pytest.mark.parametrize("count", [63, 64, 127, 128, 1500])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("reduce", ["sum", "max"])
+def test_a_hot_or_repeating_cell_is_kept_in_a_register(count, dtype, reduce):
+    hot = np.where(RNG.random(count) < 0.95, 3, RNG.integers(0, 9, count))
+    for ids in hot, np.arange(count) // 60:
+        ids[count - 2] = -1
+        options = {"reduce": reduce, "mode": "drop"}
+        data = values(count, dtype=dtype)
+        agrees(strew.segment_reduce, data, ids, 30, **options)
+        agrees(strew.scatter_nd, np.stack([ids, ids], 1), data, (30, 30), **options)
+
+
+@pytest.mark.parametrize("width", [15, 16, 64, 65, 200])
+@pytest.mark.parametrize(("index", "dtype"), [("i4", "f8"), ("i8", "f4")])
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+def test_bags_read_their_own_indices_up_to_a_bad_one(width, index, dtype, reduce):
+    table, ids = values(50, width, dtype=dtype), np.arange(300, dtype=index) // 7
+    for at in None, 0, 7, 10, 299:
+        rows, bad_ids = RNG.integers(0, 50, 300).astype(index), ids.copy()
+        if at is not None:
+            bad_ids[at] = 43
+            agrees(
+                strew.sparse_segment_reduce, table, rows, bad_ids, 43, reduce=reduce, mode="drop"
+            )
+            rows[at] = 50
+            with pytest.raises(IndexError, match=rf"indices\[{at}\] is 50"):
+                strew.sparse_segment_reduce(table, rows, ids, 43, reduce=reduce)
+        agrees(strew.sparse_segment_reduce, table, rows, ids, 43, reduce=reduce, mode="wrap")
+
+
 @pytest.mark.parametrize("count", [4, 5, 6, 670, 700])
 def test_few_updates_and_crowded_cells_both_keep_the_default(count):
     agrees(strew.segment_reduce, values(count), RNG.integers(0, 39, count), 41, reduce="max")

@@ -97,6 +97,9 @@ RACED = {
     "softmax": lambda ids, x, out: strew.segment_softmax(x, ids, len(out)),
     "gather": lambda ids, x, out: strew.gather(x, ids, out=out),
     "bags": lambda ids, x, out: strew.sparse_segment_reduce(x, ids, ids, len(out), out=out),
+    "wide bags": lambda ids, x, out: strew.sparse_segment_reduce(
+        np.ones((len(x), 65)), ids, ids, len(x)
+    ),
     "one_hot": lambda ids, x, out: strew.one_hot(ids, 3),
     "multi_hot": lambda ids, x, out: strew.multi_hot(ids, [0, len(ids)], len(ids)),
     "fill": lambda ids, x, out: strew.sparse_fill_empty_rows(ids[:, None], x, out.shape, 0),

@@ -103,10 +103,36 @@ void combine_items(const Transfer& transfer) {
   });
 }
 
+// The id that at least four of five evenly spaced updates have, or kDropped.
+STREW_INLINE Id hot_id(const Id* ids, size_t count) {
+  if (count < 64) return kDropped;
+  const size_t step = count / 5;
+  const Id id = ids[0] == ids[step] ? ids[0] : ids[2 * step];
+  size_t found = 0;
+  for (size_t i = 0; i < 5; ++i) found += ids[i * step] == id;
+  return found >= 4 ? id : kDropped;
+}
+
+// A hot cell's total stays in a register, where each update would wait for the last one's store.
+template <class Op, class T>
+void combine_around(const Transfer& transfer, Id hot) {
+  Byte* const cell = transfer.table + hot * sizeof(T);
+  Piece<T, sizeof(T)> total(cell);
+  walk_items<sizeof(T)>(transfer, [&](Byte* to, const Byte* from) STREW_LAMBDA {
+    if (__builtin_expect(to == cell, 1)) return total.template combine<Op>(from);
+    combine_piece<Op, T, sizeof(T)>(to, from);
+  });
+  total.write(cell);
+}
+
 template <class Op, class T>
 void combine_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
   if constexpr (kCommon<Op, T>) {
+    if constexpr (kIsFloat<T>) {
+      const Id hot = bytes == sizeof(T) ? hot_id(transfer.to, transfer.count) : kDropped;
+      if (hot != kDropped) return combine_around<Op, T>(transfer, hot);
+    }
     if (bytes == sizeof(T)) return combine_items<Op, T, 1>(transfer);
   }
   // The scores of eight attention heads.

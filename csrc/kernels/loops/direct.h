@@ -1,5 +1,5 @@
 // Loops that read 1-D indices themselves. With one value a row and a table in cache, making ids
-// first would cost as much as the work.
+// first would cost as much as the work. With embedding bags, memory would stand idle meanwhile.
 #pragma once
 
 #include "combine.h"
@@ -34,8 +34,42 @@ STREW_INLINE size_t walk_indices(const Direct& direct, Ahead ahead, Body body) {
 
 struct Overwrite {};
 
+// While an index repeats, its total stays in a register.
+template <class Op, class T, class Index>
+size_t scatter_runs(const Direct& direct) {
+  const Direct d = direct;
+  const Index* const indices = reinterpret_cast<const Index*>(d.indices);
+  size_t i = 0;
+  while (i < d.count) {
+    const Index id = read_once(indices + i);
+    if (uint64_t(id) - d.low >= d.high - d.low) break;
+    Piece<T, sizeof(T)> total(d.table + size_t(id) * sizeof(T));
+    do {
+      hint(indices + i, kStreamAhead);
+      hint(d.source + i * sizeof(T), kStreamAhead);
+      total.template combine<Op>(d.source + i * sizeof(T));
+    } while (++i < d.count && indices[i] == id);
+    total.write(d.table + size_t(id) * sizeof(T));
+  }
+  return i;
+}
+
+// Whether the indices at most of a few places are the same a little further on.
+template <class Index>
+bool has_long_runs(const Direct& direct) {
+  const Index* const indices = reinterpret_cast<const Index*>(direct.indices);
+  size_t same = 0;
+  for (size_t i = 0; direct.count >= 128 && i < 8; ++i) {
+    same += indices[direct.count / 8 * i] == indices[direct.count / 8 * i + 6];
+  }
+  return same >= 6;
+}
+
 template <class Op, class T, class Index, bool kScalar>
 size_t scatter_direct(const Direct& direct) {
+  if constexpr (!kScalar && kIsFloat<T>) {
+    if (has_long_runs<Index>(direct)) return scatter_runs<Op, T, Index>(direct);
+  }
   Byte* const cells = direct.table + direct.low * sizeof(T);
   const Byte* const values = direct.source;
   const T scalar = load<T>(values);
@@ -101,6 +135,53 @@ DirectLoop choose_gather_direct(size_t row_bytes, Type index) {
     return narrow ? gather_direct<uint32_t, int32_t> : gather_direct<uint32_t, int64_t>;
   if (row_bytes == 8)
     return narrow ? gather_direct<uint64_t, int32_t> : gather_direct<uint64_t, int64_t>;
+  return nullptr;
+}
+
+template <class T, class Index>
+size_t sum_bags(const Bags& bags) {
+  const Bags b = bags;
+  const Index* const targets = reinterpret_cast<const Index*>(b.targets);
+  const Index* const rows = reinterpret_cast<const Index*>(b.rows);
+  const size_t ahead = rows_ahead(b.row_bytes), warm_until = b.count - min(ahead, b.count);
+  constexpr size_t kMost = min<size_t>(8 * kVectorBytes, 256);
+  size_t begin = 0;
+  while (begin < b.count) {
+    const Index id = read_once(targets + begin);
+    if (uint64_t(id) - b.low >= b.high - b.low) break;
+    Byte* const cell = b.table + size_t(id) * b.row_bytes;
+    size_t end = b.count;  // The first piece finds where the bag ends.
+    for_each_piece<kMost, sizeof(T)>(b.row_bytes, [&](auto size, size_t at) STREW_LAMBDA {
+      Piece<T, size.value> total(cell + at);
+      size_t i = begin;
+      for (; i < end && (at > 0 || targets[i] == id); ++i) {
+        const uint64_t row = uint64_t(read_once(rows + i));
+        if (row >= b.source_rows) break;
+        if (at == 0 && i < warm_until) {
+          hint(targets + i, 4 * kCacheLine);
+          hint(rows + i, 8 * kCacheLine);
+          prefetch_row(b.source, size_t(rows[i + ahead]) * b.source_stride, b.row_bytes);
+        }
+        total.template combine<Sum>(b.source + size_t(row) * b.source_stride + at);
+      }
+      total.write(cell + at);
+      end = i;
+    });
+    if (end == begin) break;
+    if (b.counts) b.counts[id] += end - begin;
+    begin = end;
+  }
+  return begin;
+}
+
+BagsLoop choose_sum_bags([[maybe_unused]] Type type, [[maybe_unused]] Type index) {
+// It prefetches by unchecked indices, which in WebAssembly would be a real load.
+#ifndef __wasm__
+  if (index == Type::kI32 && type == Type::kF32) return sum_bags<float, int32_t>;
+  if (index == Type::kI64 && type == Type::kF32) return sum_bags<float, int64_t>;
+  if (index == Type::kI32 && type == Type::kF64) return sum_bags<double, int32_t>;
+  if (index == Type::kI64 && type == Type::kF64) return sum_bags<double, int64_t>;
+#endif
   return nullptr;
 }
 

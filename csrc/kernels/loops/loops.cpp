@@ -28,6 +28,7 @@ constinit const Loops kLoops = {
     .combiner = combiner,
     .scatter_direct = choose_scatter_direct,
     .gather_direct = choose_gather_direct,
+    .sum_bags = choose_sum_bags,
     .scale = choose_scale,
     .add_weighted = add_weighted,
     .average = average,

@@ -36,6 +36,18 @@ struct Direct {
 // Returns how many it has done. It stops at an index out of range.
 using DirectLoop = size_t (*)(const Direct&);
 
+// Adds source row `rows[i]` to table row `targets[i]`. Both are the user's 1-D indices, of one
+// type.
+struct Bags {
+  Byte* table;
+  size_t* counts;  // Of updates by cell, or null.
+  const Byte *targets, *rows, *source;
+  size_t count, row_bytes, source_rows, source_stride;
+  Id low, high;
+};
+// Returns how many it has done, as a DirectLoop does.
+using BagsLoop = size_t (*)(const Bags&);
+
 // Row i of `out` gets the values [starts[i], ends[i]), as many as fit, and then `item` repeated.
 struct Padding {
   Byte* out;
@@ -99,6 +111,7 @@ struct Loops {
   // Null where there is no such loop.
   DirectLoop (*scatter_direct)(Reduce reduce, Type type, bool scalar, Type index);
   DirectLoop (*gather_direct)(size_t row_bytes, Type index);
+  BagsLoop (*sum_bags)(Type type, Type index);
   ScaleLoop (*scale)(Type type);
   // A sum of float or double rows, each weighted as by `scale`, in one pass.
   void (*add_weighted)(Type type, const Transfer& transfer, size_t heads, const Byte* weights,

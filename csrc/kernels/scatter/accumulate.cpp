@@ -94,13 +94,13 @@ void ScatterJob::total_weights(const Block& block, size_t worker) const {
 size_t ScatterJob::combine_directly(const Part& part) const {
   const size_t count = part.end - part.begin, item = row_bytes();
   const bool near = uint64_t{part.high - part.low} * item <= 2 * host.threshold(kNearBytes);
-  if (!direct_ || !part.exclusive || !near || count == 0) return 0;
-  // Long runs are faster in a register.
-  const auto in_run = [&](size_t at) { return targets.probe(at) == targets.probe(at + 48); };
-  if (count >= 2 * kBlock && in_run(part.begin) && in_run(part.begin + count / 2)) return 0;
-  const Byte* indices = targets.data() + part.begin * size_of(targets.type());
+  if (!(direct_ || bags_) || !part.exclusive || !near || count == 0) return 0;
+  if (bags_) {
+    return bags_({totals_, counts_, targets.address(part.begin), rows.address(part.begin), source,
+                  count, item, rows.cells, source_stride, part.low, part.high});
+  }
   const Byte* values = scalar ? source : source + part.begin * item;
-  return direct_({totals_, indices, values, count, part.low, part.high});
+  return direct_({totals_, targets.address(part.begin), values, count, part.low, part.high});
 }
 
 Outcome ScatterJob::accumulate(const Part& part, size_t worker, bool marking) const {

@@ -92,6 +92,10 @@ Status ScatterJob::prepare(size_t workers) {
   if (width == 1 && targets.plain() && !staged_ && !counts_ && !rows.present()) {
     direct_ = loops.scatter_direct(reduce, total_type, scalar, targets.type());
   }
+  if (rows.present() && rows.plain() && targets.plain() && rows.type() == targets.type() &&
+      row_bytes() >= kCacheLine && !staged_ && (reduce == Reduce::kSum || averages())) {
+    bags_ = loops.sum_bags(total_type, targets.type());
+  }
   if (staged_) {
     const uint64_t widest = max(max(size_of(source_type), size_of(cast_type)), total_size);
     const uint64_t bytes =

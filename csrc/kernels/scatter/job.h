@@ -105,6 +105,7 @@ struct ScatterJob {
 
   Combiner combiner_{};
   DirectLoop direct_ = nullptr;
+  BagsLoop bags_ = nullptr;
   bool touched_only_ = false;  // Cells that no update reaches are right from the start.
   bool by_value_ = false;      // Only cells that no update reaches end up holding the identity.
   bool staged_ = false;

@@ -93,7 +93,10 @@ Outcome by_tiles(const ScatterJob& job, size_t workers, size_t unit) {
       max<size_t>(1, job.host.threshold(kTileBytes) / job.row_bytes() / unit) * unit;
 
   // Cut at even shares of the cells and of the updates, since either may be most of the work.
-  const size_t shares = min(divide_up(Host::tasks_for(workers), 2), kMostTasks / 2);
+  // Each cut costs a search, but long tasks leave threads idle at the end.
+  const uint64_t by_size =
+      min<uint64_t>((job.table_bytes() + job.update_bytes()) >> 21, 16 * workers);
+  const size_t shares = workers == 1 ? 1 : min(max(size_t(by_size), 2 * workers), kMostTasks / 2);
   Id cuts[kMostTasks + 1];
   size_t starts[kMostTasks + 1], tasks = 0;
   cuts[tasks++] = 0;

@@ -26,12 +26,13 @@ struct Shape {
     for (int i = 0; i < count; ++i) dims[rank++] = sizes[i];
   }
   // Small enough that no product below overflows, and never 0.
+  bool append(long long size) {
+    dims[rank++] = npy_intp(size);
+    return size > 0 && uint64_t(size) < kMostBytes;
+  }
   bool append(PyObject* size) {
     int overflow = 0;
-    const long long value =
-        PyLong_CheckExact(size) ? PyLong_AsLongLongAndOverflow(size, &overflow) : 0;
-    dims[rank++] = npy_intp(value);
-    return value > 0 && uint64_t(value) < kMostBytes;
+    return PyLong_CheckExact(size) && append(PyLong_AsLongLongAndOverflow(size, &overflow));
   }
   bool read(PyObject* tuple) {
     if (!PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) > kMostRank) return false;
@@ -66,6 +67,28 @@ PyArrayObject* plain_array(PyObject* object) {
   return array;
 }
 
+// The largest id plus one, or 0 if there are too many ids to look at with the GIL held.
+npy_intp default_size(PyArrayObject* ids) {
+  const npy_intp count = PyArray_SIZE(ids), item = PyArray_ITEMSIZE(ids);
+  if (count > 4096 || !PyArray_ISSIGNED(ids) || item < 4) return 0;
+  int64_t largest = -1;
+  for (npy_intp i = 0; i < count; ++i) {
+    const char* const id = PyArray_BYTES(ids) + i * item;
+    largest = max(largest, item == 4 ? int64_t{load<int32_t>(id)} : load<int64_t>(id));
+  }
+  return npy_intp(min(largest, int64_t{kMostBytes}) + 1);
+}
+
+// The option that is an op's shape or size, if it has one and that is given by name.
+PyObject* named_size(Form form, PyObject* options) {
+  constexpr const char* kNames[] = {"shape", "shape", "num_segments", "", "depth", "size"};
+  Py_ssize_t position = 0;
+  for (PyObject *name, *value; PyDict_Next(options, &position, &name, &value);) {
+    if (PyUnicode_CompareWithASCIIString(name, kNames[form]) == 0) return name;
+  }
+  return nullptr;
+}
+
 // What the shapes of one call come to.
 struct Layout {
   PyArrayObject *indices = nullptr, *values = nullptr;
@@ -75,8 +98,15 @@ struct Layout {
   int64_t count = 0, cells = 0, width = 1;
   bool batched = false;  // Each index has cells of its own.
 
-  bool read(Form form, PyObject* const* args, Py_ssize_t given) {
-    if (given != (form <= kSegmentReduce ? 3 : 2)) return false;
+  PyObject* size_name = nullptr;  // The option that has been read as the shape or size.
+
+  bool read(Form form, PyObject* const* args, Py_ssize_t given, PyObject* options) {
+    const Py_ssize_t arrays = form < kOneHot ? 2 : 1;
+    if (given != arrays && (given != arrays + 1 || form == kGather)) return false;
+    PyObject* size = given > arrays ? args[arrays] : Py_None;
+    if (given == arrays && form != kGather && (size_name = named_size(form, options))) {
+      size = PyDict_GetItem(options, size_name);
+    }
     const bool values_first = form == kSegmentReduce || form == kGather;
     if (!(indices = plain_array(args[values_first]))) return false;
     if (form < kOneHot && !(values = plain_array(args[!values_first]))) return false;
@@ -97,18 +127,20 @@ struct Layout {
       result.append(index_dims, lead);
       dims += lead;
       batched = true;
-      if (!result.append(args[1])) return false;
+      if (!result.append(size)) return false;
       count = PyArray_SIZE(indices);
       cells = result.product(0, result.rank);
       return true;
     }
     if (form == kScatterNd || form == kSparseToDense) {
-      if (!result.read(args[2]) || (lead > 1 && index_dims[lead - 1] > result.rank)) return false;
+      if (!result.read(size) || (lead > 1 && index_dims[lead - 1] > result.rank)) return false;
       if (lead > 1) depth = int(index_dims[--lead]);
       if (depth > result.rank || (form == kSparseToDense && (lead > 1 || depth < result.rank)))
         return false;
     } else {
-      if (lead > 1 || !result.append(args[given - 1])) return false;
+      if (lead > 1) return false;
+      if (!(size == Py_None ? result.append(default_size(indices)) : result.append(size)))
+        return false;
       if (values) result.append(PyArray_DIMS(values) + 1, PyArray_NDIM(values) - 1);
     }
     Shape updates;
@@ -126,9 +158,13 @@ PyObject* dtype_of(PyArrayObject* array) {
   return array ? reinterpret_cast<PyObject*>(PyArray_DESCR(array)) : Py_None;
 }
 
+Py_ssize_t count_options(const Layout& layout, PyObject* options) {
+  return PyDict_GET_SIZE(options) - (layout.size_name != nullptr);
+}
+
 // (form, index dtype, value dtype, name, value, ...), or null for options that are no safe key.
 PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
-  PyObject* key = PyTuple_New(3 + 2 * PyDict_GET_SIZE(options));
+  PyObject* key = PyTuple_New(3 + 2 * count_options(layout, options));
   if (!key) return nullptr;
   Py_ssize_t filled = 0, position = 0;
   const auto add = [&](PyObject* item) { PyTuple_SET_ITEM(key, filled++, Py_NewRef(item)); };
@@ -136,6 +172,7 @@ PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
   add(dtype_of(layout.indices));
   add(dtype_of(layout.values));
   for (PyObject *name, *value; PyDict_Next(options, &position, &name, &value);) {
+    if (name == layout.size_name) continue;
     // As keys, 1, 1.0 and True are equal, and so are 0.0 and -0.0: only one of each may pass.
     if (value != Py_None && !PyUnicode_CheckExact(value) && !PyLong_CheckExact(value) &&
         !PyArray_DescrCheck(value) && !PyType_CheckExact(value)) {
@@ -152,7 +189,7 @@ PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
 PyObject* find_recipe(PyObject* recipes, PyObject* form, const Layout& layout, PyObject* options) {
   // Making and hashing a key is a tenth of a tiny call, so the last one without options is kept.
   static PyObject *last_key = nullptr, *last_recipe = nullptr;
-  const bool plain = PyDict_GET_SIZE(options) == 0;
+  const bool plain = count_options(layout, options) == 0;
   if (plain && last_key && PyTuple_GET_ITEM(last_key, 0) == form &&
       PyTuple_GET_ITEM(last_key, 1) == dtype_of(layout.indices) &&
       PyTuple_GET_ITEM(last_key, 2) == dtype_of(layout.values)) {
@@ -217,7 +254,8 @@ PyObject* shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   PyObject *const recipes = arguments[0], *const args = arguments[2];
   const Form form = Form(PyLong_AsLong(arguments[1]));
   Layout layout;
-  if (!layout.read(form, &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args))) Py_RETURN_NONE;
+  if (!layout.read(form, &PyTuple_GET_ITEM(args, 0), PyTuple_GET_SIZE(args), arguments[3]))
+    Py_RETURN_NONE;
   PyObject* recipe = find_recipe(recipes, arguments[1], layout, arguments[3]);
   if (!recipe || recipe == Py_None) return recipe;
   PyObject* result = run(form, layout, recipe);

@@ -51,6 +51,27 @@ def test_shortcuts_run_without_the_python_path(name, options, monkeypatch):
     assert_same(op(*args, **options), expected)
 
 
+@pytest.mark.parametrize("index", ["i4", "i8"])
+def test_shortcuts_take_a_size_by_name_by_default_or_from_segments(index, monkeypatch):
+    ids, data = np.array([2, 0, 2], index), np.array([1.0, 2.0, 4.0])
+    segments, sums = strew.Segments(ids, 4), np.array([2.0, 0, 5, 0])
+    with pytest.raises(TypeError, match="multiple values"):
+        strew.segment_reduce(data, ids, 4, num_segments=4)
+    with pytest.raises(ValueError, match="the Segments has 4"):
+        strew.segment_reduce(data, segments, num_segments=5)
+    with pytest.raises(TypeError, match="depth"):
+        strew.one_hot(ids)
+    with pytest.raises(IndexError, match="is -1"):
+        strew.bincount(ids - 1)
+    monkeypatch.setattr(frameworks, "adapter_for", None)
+    assert_same(strew.scatter_nd(ids, data, shape=(4,)), sums)
+    assert_same(strew.segment_reduce(data, ids, mode="clip", num_segments=4), sums)
+    assert_same(strew.segment_reduce(data, segments), sums)
+    assert_same(strew.segment_reduce(data, ids), sums[:3])
+    assert_same(strew.bincount(ids, size=None), np.array([1, 0, 2]))
+    assert_same(strew.one_hot(ids, depth=1), np.float32([[0], [1], [0]]))
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -12,7 +12,7 @@ from numpy import ndarray
 from .._engine.registry import direct
 from .._engine.scope import current
 from . import frameworks
-from .shortcuts import FORMS, Recipes
+from .shortcuts import FORMS, Recipes, ungrouped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +34,8 @@ def public(function: Function) -> Function:
             slot = direct.get(scope.backend)
             if slot is not None and (shortcut := slot.shortcut) is not None and not scope.profiles:
                 result = shortcut(recipes, form, args, kwargs)
+                if result is None and len(args) == 2 and (plain := ungrouped(*args)):
+                    result = shortcut(recipes, form, plain, kwargs)
                 if result is not None:
                     return result
         if (adapter := frameworks.adapter_for(args, kwargs)) is not None:

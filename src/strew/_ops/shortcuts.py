@@ -20,6 +20,15 @@ FORMS = ("scatter_nd", "sparse_to_dense", "segment_reduce", "gather", "one_hot",
 # The options that have no bearing on shapes.
 _OPTIONS = {"reduce", "default_value", "mode", "dtype", "on_value", "off_value", "backend"}
 _MOST_RECIPES = 256
+_MOST_UNGROUPED_BYTES = 1 << 18
+
+
+def ungrouped(data: Any, segments: Any) -> tuple[Any, Any, int] | None:
+    """Data and a `Segments` as plain arguments, if the data is too small to gain from groups."""
+    # Not `isinstance`, since the class's own module needs this one.
+    if hasattr(segments, "_sorted") and data.nbytes <= _MOST_UNGROUPED_BYTES:
+        return data, segments._ids, segments._count
+    return None
 
 
 class Recipes(dict[tuple[Any, ...], Any]):

@@ -14,9 +14,9 @@ from strew._backends.webgl import programs
 from strew._backends.webgl.backend import WebGL
 from strew._engine import registry
 
+ANY_GPU = ["--enable-gpu", "--ignore-gpu-blocklist"]
+SOFTWARE = ["--use-angle=swiftshader"]
 FLAGS = [
-    "--enable-gpu",
-    "--ignore-gpu-blocklist",
     "--enable-unsafe-swiftshader",  # Software WebGL, where there is no GPU.
     "--disable-gpu-watchdog",  # One TensorFlow.js scatter may draw for many seconds.
     "--disable-quic",
@@ -33,17 +33,24 @@ def find_chromium():
 class Browser:
     """Queues the backend's calls, and has player.js carry them out when an answer is needed."""
 
-    def __init__(self):
-        from playwright.sync_api import sync_playwright
+    def __init__(self, renderer):
+        from playwright.sync_api import Error, sync_playwright
 
         self.playwright = sync_playwright().start()
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
         self.chromium = self.playwright.chromium.launch(
-            executable_path=find_chromium(), args=FLAGS, chromium_sandbox=not is_root
+            executable_path=find_chromium(), args=renderer + FLAGS, chromium_sandbox=not is_root
         )
-        self.page = self.chromium.new_page()
-        self.page.add_script_tag(path=Path(__file__).with_name("player.js"))
-        self.facts = self.page.evaluate("player.facts()")
+        # Where no GPU works, Chromium starts its renderer again, and the first contexts are lost.
+        for tries_left in reversed(range(5)):
+            self.page = self.chromium.new_page()
+            self.page.add_script_tag(path=Path(__file__).with_name("player.js"))
+            try:
+                self.facts = self.page.evaluate("player.facts()")
+                break
+            except Error:
+                if not tries_left:
+                    raise
         self.facts["browser"] = f"Chromium {self.chromium.version}"
         self.max_side = self.facts.pop("side")
         self.compiled = set()
@@ -92,12 +99,12 @@ class Browser:
 
 
 @contextmanager
-def webgl_in_chromium():
+def webgl_in_chromium(renderer=ANY_GPU):
     """Within the block, backend="webgl" draws in the browser. Gives that backend.
 
     Playwright stays on the thread that started it, so reach the page through `backend.worker`.
     """
-    backend, usual = WebGL(Browser), registry.find("webgl")
+    backend, usual = WebGL(lambda: Browser(renderer)), registry.find("webgl")
     registry.add(registry.Slot("webgl", lambda: backend, usual.priority, usual.load_kernels))
     try:
         yield backend

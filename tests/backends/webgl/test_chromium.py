@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import strew
-from benchmarks.webgl.browser import find_chromium, webgl_in_chromium
+from benchmarks.webgl.browser import SOFTWARE, find_chromium, webgl_in_chromium
 from strew._backends.webgl import programs
 from strew._check import check_backend
 
@@ -18,7 +18,7 @@ from ...support import assert_same, f32, unavailable
 def chromium():
     if not find_chromium() or not importlib.util.find_spec("playwright"):
         unavailable("needs playwright, and Chromium on PATH: `apt-get install chromium`")
-    with webgl_in_chromium() as backend:
+    with webgl_in_chromium(SOFTWARE) as backend:
         assert backend.describe()["version"].startswith("WebGL 2")
         yield backend
 

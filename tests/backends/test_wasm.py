@@ -9,6 +9,7 @@ from strew._backends.wasm.allocator import Allocator
 from strew._backends.wasm.backend import Buffer
 from strew._backends.wasm.instance import compile_module
 from strew._engine import registry
+from strew._engine.backend import new_lease
 
 from ..support import assert_same, f32, live_storage, require, run_python
 
@@ -123,10 +124,10 @@ def test_the_allocator_never_overlaps_spans_and_merges_all_holes():
         elif owners and rng.random() < 0.1:
             allocator.shrink(rng.choice(owners).span, rng.randrange(500))
         else:
-            owners.append(Buffer())
-            owners[-1].span = allocator.take(owners[-1], rng.randrange(2000), 50_000)
-            if owners[-1].span is None:
-                del owners[-1]
+            lease, size = new_lease(), rng.randrange(2000)
+            if span := allocator.take(lease, size, lambda end: end <= 50_000):
+                owners.append(Buffer(lease, span, size))
+            del lease
         spans = sorted((owner.span.offset, owner.span.size) for owner in owners)
         edges = [edge for offset, size in spans for edge in (offset, offset + size)]
         assert [100, *edges, 50_000] == sorted([100, *edges, 50_000])

@@ -1,5 +1,6 @@
 import base64
 import copy
+import gc
 import pickle
 
 import numpy as np
@@ -115,3 +116,19 @@ def test_scalar_tensors_are_numbers_and_keep_looks_into_collections():
     with strew.tidy():
         kept = strew.keep({"depth": [strew.tensor(3)]})["depth"][0]
     assert (int(kept), float(kept), strew.one_hot([0], kept).shape) == (3, 3.0, (1, 3))
+
+
+@pytest.mark.parametrize("size", [100, 300_000])
+def test_a_finaliser_in_a_cycle_still_sees_its_tensor(backend, size):
+    kept = []
+
+    class Holder:
+        def __del__(self):
+            kept.append(self.tensor)
+
+    holder = Holder()
+    holder.cycle, holder.tensor = holder, strew.tensor(np.ones(size, "f4"))
+    del holder
+    gc.collect()
+    strew.tensor(np.zeros(size, "f4"))
+    assert_same(kept.pop().numpy(), np.ones(size, "f4"))

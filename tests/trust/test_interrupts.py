@@ -23,7 +23,7 @@ def was_interrupted(job, step):
         sys.setprofile(hook)
         job()
     except KeyboardInterrupt:
-        pass
+        strew.trim()  # While the traceback still holds what the job had in hand, as in a REPL.
     finally:
         sys.setprofile(None)
     return next(steps) > step

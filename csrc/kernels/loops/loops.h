@@ -15,7 +15,7 @@ struct Transfer {
   const Id* from;
   size_t count;
   size_t row_bytes;
-  size_t source_stride;  // row_bytes, or 0 when every update is the same row.
+  size_t source_stride;  // From one source row to the next; 0 if every update is the same row.
   bool far;              // The rows are too scattered to be in cache, so prefetch them.
   // What the caller reads next. Prefetching a step of it with each row hides its latency.
   const Byte* upcoming = nullptr;

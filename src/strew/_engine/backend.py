@@ -71,3 +71,12 @@ class Kernel(NamedTuple):
     writes_out: bool = False
     # Which input `out` may be, for work in place.
     in_place: int | None = None
+
+
+def new_lease() -> object:
+    """An object whose end, seen through a weak reference, says that some storage is free.
+
+    The cycle collector ends the references to its own garbage before it runs the finalisers, which
+    may still read a tensor. It does not track NumPy arrays.
+    """
+    return np.empty(0)

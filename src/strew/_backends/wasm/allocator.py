@@ -10,6 +10,7 @@ from __future__ import annotations
 import bisect
 import weakref
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 ALIGNMENT = 64
@@ -54,13 +55,13 @@ class Allocator:
                 self._free(span.offset, span.size)
         self._changing = False
 
-    def take(self, owner: object, size: int, limit: int) -> Span | None:
-        """A span that ends at or below `limit`, if there is room for one."""
+    def take(self, owner: object, size: int, make_room: Callable[[int], bool]) -> Span | None:
+        """A span in a hole, or at the top if `make_room(end)` can extend the memory."""
         self.collect()
         span = Span(owner, self._dropped.append)
         span.size = size = aligned(size)
         fits = [(room, n) for n, (_, room) in enumerate(self._holes) if room >= size]
-        if not fits and self.top + size > limit:
+        if not fits and not make_room(self.top + size):
             return None
         self._changing = True
         if fits:

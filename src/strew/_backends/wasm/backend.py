@@ -11,18 +11,21 @@ import numpy as np
 
 from ..._base import dtypes, limits
 from ..._base.dtypes import Array, DType, Shape
-from ..._engine.backend import Backend
+from ..._engine.backend import Backend, new_lease
 from ..compiled.abi import pack
 from .allocator import Allocator, Span, aligned
 from .instance import LIMIT, PAGE, Instance, compile_module
 
 
 class Buffer:
-    """Owns a span."""
+    """Owns a span, for as long as its lease lives."""
 
-    __slots__ = ("__weakref__", "nbytes", "span")
-    nbytes: int
-    span: Span
+    __slots__ = ("lease", "nbytes", "span")
+
+    def __init__(self, lease: object, span: Span, nbytes: int) -> None:
+        self.lease = lease
+        self.span = span
+        self.nbytes = nbytes
 
 
 class WasmArray:
@@ -123,18 +126,19 @@ class Wasm(Backend):
         offset = data.buffer.span.offset
         return self._instance.view[offset : offset + data.buffer.nbytes]
 
+    def _make_room(self, end: int) -> bool:
+        return end <= LIMIT and self._instance.reach(end)
+
     def _take(self, nbytes: int) -> Buffer:
-        allocator, buffer = self._allocator, Buffer()
-        span = allocator.take(buffer, nbytes, LIMIT)
-        if span is None and allocator.base + allocator.used + aligned(nbytes) <= LIMIT:
+        allocator, lease = self._allocator, new_lease()
+        span = allocator.take(lease, nbytes, self._make_room)
+        fits = allocator.base + allocator.used + aligned(nbytes) <= LIMIT
+        if span is None and fits:
             allocator.compact(self._instance.view.data)
-            span = allocator.take(buffer, nbytes, LIMIT)
-        if span is not None and self._instance.reach(allocator.top):
-            buffer.span, buffer.nbytes = span, nbytes
-            return buffer
-        del buffer
-        allocator.collect()
-        limit = "holds at most 4 GiB" if span is None else "cannot get more from the system"
+            span = allocator.take(lease, nbytes, self._make_room)
+        if span is not None:
+            return Buffer(lease, span, nbytes)
+        limit = "cannot get more from the system" if fits else "holds at most 4 GiB"
         raise MemoryError(
             f"the wasm backend needs {limits.format_bytes(nbytes)} beside the "
             f"{limits.format_bytes(allocator.used)} in use, but its memory {limit}."

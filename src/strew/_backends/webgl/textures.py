@@ -6,9 +6,11 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..._base.limits import format_bytes, require_memory
+from ..._engine.backend import new_lease
 from .driver import Driver, Format
 
 # Addresses are 32-bit, and ids keep their top values for marks.
@@ -21,26 +23,17 @@ PROMPT_BYTES = 1 << 20
 class Texture:
     """The loan of a GL texture, of which the first `texels` are in use, line after line."""
 
-    __slots__ = ("__weakref__", "_loan", "_pool", "format", "handle", "texels")
+    __slots__ = ("_lease", "format", "handle", "texels")
 
-    def __init__(self, pool: Pool, format: Format, handle: Any, texels: int) -> None:
-        self._pool = pool
+    def __init__(self, lease: object, format: Format, handle: Any, texels: int) -> None:
+        self._lease = lease
         self.format = format
         self.handle = handle
         self.texels = texels
-        self._loan = pool.record(self)
-
-    def __del__(self, _exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        # Bound as a default because module globals may be gone when the interpreter exits.
-        if self.format.nbytes >= PROMPT_BYTES and not _exiting():
-            self._pool.give_back(self._loan)
-
-
-Loan = weakref.ref[Texture]
 
 
 class Pool:
-    """Lends textures. All but `give_back` must be called on the GL thread."""
+    """Lends textures. Its public methods must be called on the GL thread."""
 
     def __init__(
         self, driver: Driver, cap: int, post: Callable[[Callable[[], None]], None]
@@ -51,8 +44,9 @@ class Pool:
         self._driver = driver
         self._post = post
         self._idle: list[tuple[Format, Any]] = []  # The longest idle comes first.
-        self._loans: dict[int, tuple[Loan, Format, Any]] = {}  # By the loan's id.
-        self._returned: deque[Loan] = deque()
+        # Weak references to each lease, by the id of the first.
+        self._loans: dict[int, tuple[tuple[object, object], Format, Any]] = {}
+        self._returned: deque[object] = deque()
 
     @property
     def lent(self) -> int:
@@ -76,18 +70,18 @@ class Pool:
                 break
         else:
             handle = self._create(format)
-        return Texture(self, format, handle, texels)
+        lease = new_lease()
+        # Ctrl-C can cut a Python callback short, so a built-in is what ends the loan.
+        loan = weakref.ref(lease, self._returned.append)
+        prompt = format.nbytes >= PROMPT_BYTES and weakref.ref(lease, partial(self._hurry, loan))
+        self._loans[id(loan)] = (loan, prompt), format, handle
+        return Texture(lease, format, handle, texels)
 
-    def record(self, texture: Texture) -> Loan:
-        # Ctrl-C can cut a `__del__` short, but not a callback that is a built-in.
-        loan = weakref.ref(texture, self._returned.append)
-        self._loans[id(loan)] = loan, texture.format, texture.handle
-        return loan
-
-    def give_back(self, loan: Loan) -> None:
-        """End a loan promptly. Safe on any thread and at any moment, as a finaliser needs."""
-        self._returned.append(loan)
-        self._post(self.collect)
+    def _hurry(self, loan: object, _: object, exiting: Any = sys.is_finalizing) -> None:
+        # Bound as a default because module globals may be gone when the interpreter exits.
+        if not exiting():
+            self._returned.append(loan)
+            self._post(self.collect)
 
     def collect(self) -> None:
         """Take in the textures whose loans have ended."""

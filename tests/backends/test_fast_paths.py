@@ -141,11 +141,9 @@ def test_one_part_and_owners_by_table_size(cells, reduce):
 
 @pytest.mark.parametrize("cells", [2**21, 2**21 + 1])
 def test_buckets_begin_with_a_large_table_and_use_only_spare_memory(cells):
-    require("wasm")
     ids, data = RNG.integers(0, cells, 140_000), values(140_000)
     agrees(strew.scatter_nd, ids, data, (cells,))
     expected = strew.scatter_nd(ids, data, (cells,))
-    assert_same(strew.scatter_nd(ids, data, (cells,), backend="wasm"), expected)
     strew.trim()
     with cpu_setup(threads=1):
         strew.scatter_nd(ids, data, (cells,), out=expected)

@@ -100,6 +100,14 @@ def test_outputs_are_trimmed_to_their_true_size():
     assert before - strew.memory().bytes == 16
 
 
+@pytest.mark.parametrize("reduce", ["sum", "first", "mean"])
+def test_a_table_large_enough_for_buckets(reduce):
+    rng, shape = np.random.default_rng(0), (2**21 + 1,)
+    call = rng.integers(0, shape, 400_000), rng.random(400_000, np.float32), shape
+    expected = strew.scatter_nd(*call, reduce=reduce, backend="reference")
+    assert_same(strew.scatter_nd(*call, reduce=reduce), expected)
+
+
 def test_threads_take_turns():
     agreed = []
 

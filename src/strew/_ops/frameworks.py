@@ -10,6 +10,7 @@ and it loads torch's adapter by an import statement, which is the only way that 
 from __future__ import annotations
 
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,18 @@ METHODS = {"sparse_to_ragged": "Sparse.to_ragged", "ragged_to_sparse": "Ragged.t
 def title(function: Callable[..., Any]) -> str:
     """What errors call the op."""
     return METHODS.get(function.__name__, function.__name__)
+
+
+def all_arguments(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """An op's arguments by name, defaults included."""
+    try:
+        bound = inspect.signature(function).bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{title(function)}: {error}.") from None
+    bound.apply_defaults()
+    return bound.arguments
 
 
 def adapter_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -6,11 +6,10 @@ which `graph` lays out as the tasks of `partials`, whose arithmetic is in `state
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..._ops.frameworks import title
+from ..._ops.frameworks import all_arguments, title
 from . import encoding, reducing
 from .arguments import refuse_lazy
 
@@ -33,12 +32,7 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
             f"first, or apply {op} to each chunk with map_blocks."
         )
     lazy_form, arrays = _OPS[op]
-    try:
-        bound = inspect.signature(function).bind(*args, **kwargs)
-    except TypeError as error:
-        raise TypeError(f"{op}: {error}") from None
-    bound.apply_defaults()
-    arguments = bound.arguments
+    arguments = all_arguments(function, args, kwargs)
     if arguments.pop("out", None) is not None:
         raise ValueError(
             f"{op}: out cannot be used with Dask arrays, whose result is lazy. "

@@ -6,14 +6,13 @@ settles the meaning, and the plan is then carried out in `jax.lax`.
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 import jax
 
 from ..._engine.tensor import Tensor
-from ..._ops.frameworks import title
+from ..._ops.frameworks import all_arguments, title
 from . import gathers, scatters, segments, sparse
 from .arrays import any_traced, arrays_in, to_host, to_jax
 
@@ -67,12 +66,7 @@ def _lower(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
             f"{op}: this op needs its inputs' values, which a JAX trace does not have. "
             "Call it outside jit, grad and vmap, and pass its result in."
         )
-    try:
-        bound = inspect.signature(function).bind(*args, **kwargs)
-    except TypeError as error:
-        raise TypeError(f"{op}: {error}.") from None
-    bound.apply_defaults()
-    arguments = bound.arguments
+    arguments = all_arguments(function, args, kwargs)
     del arguments["backend"]
     if arguments.pop("out", None) is not None:
         raise ValueError(f"{op}: a JAX trace cannot write to out. Use the result.")

@@ -44,7 +44,22 @@ enum class Type : int64_t {
 
 enum class Mode : int64_t { kRaise, kDrop, kWrap, kClip };
 
-enum class Reduce : int64_t { kSum, kMean, kProd, kMin, kMax, kFirst, kLast, kRaise, kSqrtN };
+// kLongSum is the sum of a softmax, which treats long segments as a mean does.
+enum class Reduce : int64_t {
+  kSum,
+  kMean,
+  kProd,
+  kMin,
+  kMax,
+  kFirst,
+  kLast,
+  kRaise,
+  kSqrtN,
+  kLongSum
+};
+
+// See LONG_SEGMENT in src/strew/_base/plans.py.
+constexpr size_t kLongSegment = 4096;
 
 // Element-wise steps of a softmax. A subtrahend of -inf counts as 0, and a divisor of 0 as 1.
 enum class Step : int64_t { kExpOfDifference, kDifference, kQuotient };
@@ -84,6 +99,9 @@ STREW_INLINE bool is_complex(Type type) { return type >= Type::kC64; }
 STREW_INLINE Type real_type(Type type) {
   return type == Type::kC64 ? Type::kF32 : type == Type::kC128 ? Type::kF64 : type;
 }
+
+// The 64-bit counterpart of a float or a complex type.
+STREW_INLINE Type widest_type(Type type) { return is_complex(type) ? Type::kC128 : Type::kF64; }
 
 // A kernel's arguments are a list of 64-bit words, each a number or an address. Arrays are
 // contiguous and aligned, and the caller allocates the outputs.

@@ -35,6 +35,8 @@ class Indexing {
   const Byte* address(size_t position) const {
     return repeat_ == 1 ? data_ + position * list_bytes_ : nullptr;
   }
+  // The most ids that can be the same.
+  size_t group() const { return group_; }
   size_t list_bytes() const { return list_bytes_; }
   bool present() const { return data_ != nullptr; }
   uint64_t bytes() const { return uint64_t{count} * list_bytes_; }

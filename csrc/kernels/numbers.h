@@ -55,6 +55,15 @@ struct RealOf<Complex<T>> {
   using type = T;
 };
 
+template <class T>
+struct WidestOf {
+  using type = double;
+};
+template <class T>
+struct WidestOf<Complex<T>> {
+  using type = Complex<double>;
+};
+
 template <class A, class B>
 inline constexpr bool kSame = false;
 template <class A>

@@ -125,6 +125,13 @@ STREW_INLINE bool is_nan(T x) {
   }
 }
 
+// Only times are integers that skip anything: NaT, which is the lowest int64.
+template <class T>
+STREW_INLINE bool is_missing(T x) {
+  if constexpr (kSame<T, int64_t>) return x == INT64_MIN;
+  return is_nan(x);
+}
+
 // For numbers that are not NaN, with -0 below +0.
 template <class T>
 STREW_INLINE bool below(T a, T b) {
@@ -137,6 +144,7 @@ struct State {
   int64_t* counts;  // Or, for positions, one more than the best position so far.
   Byte* seconds;    // The second pass's totals.
   Byte* origins;    // For variances, the first value.
+  Byte* wides;      // The same totals in 64 bits, if a segment may be long enough to need them.
 };
 
 template <class T>
@@ -151,12 +159,16 @@ class Passes {
         counts_(state.counts),
         seconds_(state.seconds),
         origins_(reinterpret_cast<T*>(state.origins)),
+        wides_(reinterpret_cast<Wide*>(state.wides)),
         begin_(begin),
         end_(end) {}
 
   // Leaves the results in `totals`, except that counts and variances stay in their own arrays.
   void run() {
     const Statistic s = r_.statistic;
+    if (s == Statistic::kFirst || s == Statistic::kLast || s == Statistic::kCount) {
+      return keep(s == Statistic::kLast);
+    }
     if constexpr (!kIsComplex<T>) {
       if (s == Statistic::kArgMin) return find([](T x, T best) { return x < best; });
       if (s == Statistic::kArgMax) return find([](T x, T best) { return x > best; });
@@ -172,17 +184,18 @@ class Passes {
     }
     if constexpr (!kIsInteger<T>) {
       if (s == Statistic::kProd) return fold(number_cast<T>(1), [](T a, T x) { return a * x; });
-      if (s == Statistic::kFirst || s == Statistic::kLast) return keep(s == Statistic::kLast);
       if constexpr (sizeof(Real) == 8) {
         if (s == Statistic::kVar || s == Statistic::kStd) return variance();
       }
       fold(T{}, [](T a, T x) { return a + x; });
       if (s == Statistic::kMean) average();
+      if (wides_) average_long_segments();
     }
   }
 
  private:
   using Real = typename RealOf<T>::type;
+  using Wide = typename WidestOf<T>::type;
 
   // Calls body(output element, value, row number) on each value that is not skipped.
   template <class Body>
@@ -194,7 +207,7 @@ class Passes {
     for (size_t i = 0; i < count; ++i) {
       for (size_t j = 0; j < width; ++j) {
         const T x = values[i * width + j];
-        if (!(skip_nan && is_nan(x)))
+        if (!(skip_nan && is_missing(x)))
           body(ids[i] * width + j, x, first + positions[i], i * width + j);
       }
     }
@@ -238,6 +251,14 @@ class Passes {
     }
   }
 
+  void average_long_segments() {
+    for (size_t at = begin_; at < end_; ++at) wides_[at] = Wide{};
+    each([wides = wides_](size_t at, T x, size_t, size_t) {
+      wides[at] = wides[at] + number_cast<Wide>(x);
+    });
+    for (size_t at = begin_; at < end_; ++at) wides_[at] = wides_[at] / double(counts_[at]);
+  }
+
   static STREW_INLINE T minus(T a, T b) {
     if constexpr (kIsComplex<T>) {
       return {a.real - b.real, a.imag - b.imag};
@@ -274,7 +295,9 @@ class Passes {
 
   void log_sum_exp() {
     T* const sums = reinterpret_cast<T*>(seconds_);
+    double* const wides = wides_;
     for (size_t at = begin_; at < end_; ++at) sums[at] = 0;
+    for (size_t at = begin_; wides && at < end_; ++at) wides[at] = 0;
     while (reader_.next()) {
       Byte* const terms = reader_.spare();
       const size_t row = r_.width * sizeof(T), count = reader_.count;
@@ -282,11 +305,15 @@ class Passes {
           {terms, nullptr, reinterpret_cast<Byte*>(totals_), reader_.ids, count, row, row, false});
       loops_.map(Step::kExpOfDifference, r_.compute_type, terms, reader_.values, terms,
                  count * r_.width);
-      each_of_block(
-          [=](size_t at, T, size_t, size_t i) { sums[at] += reinterpret_cast<T*>(terms)[i]; });
+      each_of_block([=](size_t at, T, size_t, size_t i) {
+        sums[at] += reinterpret_cast<T*>(terms)[i];
+        if (wides) wides[at] += reinterpret_cast<T*>(terms)[i];
+      });
     }
     for (size_t at = begin_; at < end_; ++at) {
-      if (totals_[at] - totals_[at] == 0) totals_[at] += log_of_sum(sums[at]);
+      const bool finite = totals_[at] - totals_[at] == 0;
+      if (wides) wides[at] = finite ? totals_[at] + log_of_sum(wides[at]) : totals_[at];
+      if (finite) totals_[at] += log_of_sum(sums[at]);
     }
   }
 
@@ -297,6 +324,7 @@ class Passes {
   int64_t* const counts_;
   Byte* const seconds_;
   T* const origins_;
+  Wide* const wides_;
   const size_t begin_, end_;
 };
 
@@ -316,6 +344,10 @@ void write_results(const Loops& loops, const Request& r, const State& state, siz
   }
   for (size_t at = begin; at < end; ++at) {
     if (!state.counts[at]) copy_item(r.out + at * item, r.default_value, item);
+    if (state.wides && state.counts[at] > int64_t{kLongSegment}) {
+      const Type wide = widest_type(r.compute_type);
+      converter(loops, r.out_type, wide)(r.out + at * item, state.wides + at * size_of(wide), 1);
+    }
   }
 }
 
@@ -332,11 +364,14 @@ Status segment_statistic(Host& host, Arguments& arguments) {
   const uint64_t stage_bytes = max<uint64_t>(kStageBytes, uint64_t{16} * r.width);
   Byte* const stages = host.scratch<Byte>(2 * workers, stage_bytes);
   const bool spread = r.statistic == Statistic::kVar || r.statistic == Statistic::kStd;
+  const bool widens = (r.statistic == Statistic::kMean || r.statistic == Statistic::kLogSumExp) &&
+                      real_type(r.compute_type) == Type::kF32 && r.segments.count > kLongSegment;
   const State state = {
       host.scratch<Byte>(uint64_t{cells} * r.width, size_of(r.compute_type)),
       host.scratch<int64_t>(cells, r.width),
       host.scratch<Byte>(uint64_t{cells} * r.width, r.statistic >= Statistic::kVar ? 8 : 0),
       host.scratch<Byte>(uint64_t{cells} * r.width, spread ? size_of(r.compute_type) : 0),
+      widens ? host.scratch<Byte>(uint64_t{cells} * r.width, 2 * size_of(r.compute_type)) : nullptr,
   };
   if (host.shortage().failed()) return host.shortage();
 

@@ -146,8 +146,9 @@ class _SegmentReduce(_Indexed, total=False):
     ddof: float
     dtype: DTypeLike | _TorchDType | None
 
-class _Softmax(_Backend, total=False):
+class _Softmax(_Indexed, total=False):
     log: bool
+    axis: int
 
 class _SparseSegment(_Indexed, total=False):
     reduce: _Reduce | Literal["sqrtn"]

@@ -155,8 +155,10 @@ def segment_reduce(draw):
 def segment_softmax(draw):
     (segments,) = draw.dims(1)
     count, piece = draw.count_and_piece(segments)
-    data = draw.values((count, *piece), draw.dtype([*FLOATS, *NUMBERS]))
-    call = Call("segment_softmax", {"data": data}, {"log": draw.chance(3)})
+    outer = draw.small_shape(1) if draw.chance(3) else ()
+    data = draw.values((*outer, count, *piece), draw.dtype([*FLOATS, *NUMBERS]))
+    options = {"log": draw.chance(3), "axis": len(outer), "mode": draw.pick(*MODES)}
+    call = Call("segment_softmax", {"data": data}, options)
     return _with_ids(draw, call, (count,), segments)
 
 

@@ -31,7 +31,7 @@ def runs_as_shaders(call):
     dtype = values.dtype if cast is None else np.dtype(cast)
     if reduce in ("argmin", "argmax", "var", "std", "logsumexp"):
         return False
-    if call.options.get("skip_nan") and dtype.kind not in "biumM":
+    if call.options.get("skip_nan") and dtype.kind not in "biu":
         return False
     if call.op == "sparse_segment_reduce" and "weights" in call.arrays:
         return can_weigh(reduce, dtype) and is_exact_in_gl(reduce, dtype)

@@ -159,3 +159,23 @@ def test_a_pickled_segments_of_the_first_format_opens():
         "Lg=="
     )
     assert strew.segment_reduce([1, 2, 3], pickle.loads(stored)).tolist() == [2, 4, 0]
+
+
+@statistic
+@pytest.mark.parametrize("dtype", ["M8[D]", "m8[ns]"])
+def test_skip_nan_leaves_out_nat(backend, dtype):
+    data, ids = np.array(["NaT", 3, 5, "NaT", "NaT"], dtype), [0, 0, 0, 0, 1]
+    for reduce, want in ("first", [3, 0]), ("last", [5, 0]):
+        got = strew.segment_reduce(data, ids, reduce=reduce, skip_nan=True)
+        assert_same(got, np.array(want, dtype))
+    assert strew.segment_reduce(data, ids, reduce="count", skip_nan=True).tolist() == [2, 0]
+
+
+@pytest.mark.falls_back_on("cpu", "wasm", "webgl")
+@pytest.mark.parametrize("null", [None, np.nan])
+@pytest.mark.parametrize("boxed", [False, True])
+def test_skip_nan_leaves_out_the_nulls_among_strings(backend, null, boxed):
+    dtype = object if boxed else np.dtypes.StringDType(na_object=null)
+    data, ids = np.array([null, "a", "b", null, null], dtype), [0, 0, 0, 0, 1]
+    for reduce, want in ("first", ["a", ""]), ("last", ["b", ""]), ("count", [2, 0]):
+        assert strew.segment_reduce(data, ids, reduce=reduce, skip_nan=True).tolist() == want

@@ -39,3 +39,21 @@ def test_bad_ids_and_dtypes(backend):
         strew.segment_softmax(f32([1]), [-1])
     with pytest.raises(TypeError, match="real numbers"):
         strew.segment_softmax([1j], [0])
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_dropped_entry_gives_nothing_and_changes_nothing(backend, log):
+    data, ids = f32([1, np.nan, 2, np.inf, 5]), [0, -1, 0, 2, 1]
+    kept = strew.segment_softmax(data[::2], ids[::2], log=log)
+    want = np.insert(kept, [1, 2], -np.inf if log else 0)
+    assert_same(strew.segment_softmax(data, ids, 2, log=log, mode="drop"), want)
+    assert_same(strew.segment_softmax(data, ids, 0, log=log, mode="drop"), want[[1] * 5])
+    with pytest.raises(IndexError, match=r'segment_ids\[1\] is -1.* pass mode="drop"'):
+        strew.segment_softmax(data, ids, 2)
+
+
+@pytest.mark.parametrize(("mode", "ids"), [("wrap", [-2, 3, 0, -1]), ("clip", [-2, 3, 0, 1])])
+def test_along_an_axis_and_with_a_mode(backend, mode, ids):
+    data = np.random.default_rng(0).normal(size=(2, 4, 3))
+    want = scipy.special.softmax(data.reshape(2, 2, 2, 3), axis=1).reshape(data.shape)
+    np.testing.assert_allclose(strew.segment_softmax(data, ids, 2, axis=-2, mode=mode), want)

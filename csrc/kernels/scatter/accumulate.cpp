@@ -22,7 +22,7 @@ void ScatterJob::combine(const Part& part, const Block& block, size_t worker) co
   const TransferLoop loop = block.runs ? combiner_.runs : combiner_.rows;
   const bool plain_floats =
       source_type == total_type && (total_type == Type::kF32 || total_type == Type::kF64);
-  if (weights && plain_floats && (reduce == Reduce::kSum || averages())) {
+  if (weights && plain_floats && sums()) {
     const Byte* first = weights + block.first * heads * size_of(weight_type);
     loops.add_weighted(total_type, transfer, heads, first, block.positions);
   } else if (staged_) {

@@ -55,8 +55,13 @@ Status ScatterJob::prepare(size_t workers) {
 
   const size_t cells = targets.cells, total_size = size_of(total_type);
   combiner_ = moves() ? Combiner{loops.move, loops.move}
-                      : loops.combiner(averages() ? Reduce::kSum : reduce, total_type);
-  totals_ = total_type == out_type ? out : host.scratch<Byte>(cells, row_bytes());
+                      : loops.combiner(sums() ? Reduce::kSum : reduce, total_type);
+  const bool may_be_long = sums() && reduce != Reduce::kSum &&
+                           real_type(total_type) == Type::kF32 &&
+                           targets.group() + include_self > kLongSegment;
+  // A long cell is totalled twice, so its first operand must outlast the first time.
+  const bool apart = total_type != out_type || (may_be_long && include_self);
+  totals_ = apart ? host.scratch<Byte>(cells, row_bytes()) : out;
 
   Byte converted[16];
   if (total_type != out_type) converter(loops, out_type, total_type)(converted, start, 1);
@@ -68,9 +73,8 @@ Status ScatterJob::prepare(size_t workers) {
   const bool few = targets.count < cells / 8 && !weights;
   touched_only_ = base || (few && (default_differs || averages() || totals_ != out));
 
-  if (averages() && weights) {
-    weight_sums_ = host.scratch<Byte>(cells, heads * size_of(weight_type));
-  } else if (averages() || (touched_only_ && totals_ != out)) {
+  if (averages() && weights) weight_sums_ = host.scratch<Byte>(cells, heads * size_of(weight_type));
+  if ((averages() && !weights) || may_be_long || (touched_only_ && totals_ != out)) {
     counts_ = host.scratch<size_t>(cells);
   }
 
@@ -90,14 +94,17 @@ Status ScatterJob::prepare(size_t workers) {
     if (!by_value_) marks_ = host.scratch<Byte>(cells);
   }
   if (width == 1 && targets.plain() && !staged_ && !counts_ && !rows.present()) {
-    direct_ = loops.scatter_direct(reduce, total_type, scalar, targets.type());
+    direct_ =
+        loops.scatter_direct(sums() ? Reduce::kSum : reduce, total_type, scalar, targets.type());
   }
   if (rows.present() && rows.plain() && targets.plain() && rows.type() == targets.type() &&
-      row_bytes() >= kCacheLine && !staged_ && (reduce == Reduce::kSum || averages())) {
+      row_bytes() >= kCacheLine && !staged_ && sums()) {
     bags_ = loops.sum_bags(total_type, targets.type());
   }
-  if (staged_) {
-    const uint64_t widest = max(max(size_of(source_type), size_of(cast_type)), total_size);
+  if (may_be_long) prepare_long_cells();
+  if (staged_ || may_be_long) {
+    const uint64_t widest =
+        max(max(size_of(source_type), size_of(cast_type)), total_size << may_be_long);
     const uint64_t bytes =
         (max<uint64_t>(kStageBytes, widest * width) + kCacheLine) & ~(kCacheLine - 1ull);
     stages_ = host.scratch<Byte>(2 * workers, bytes);

@@ -28,6 +28,13 @@ struct Block {
   size_t upcoming_bytes = 0;
 };
 
+// A cell with so many updates that it is totalled again, in 64 bits.
+struct LongCell {
+  Id id;
+  size_t count;
+  LongCell* next;  // Of the same part.
+};
+
 enum class Outcome { kDone, kStray, kBadIndex };
 
 // Updates that are cast or weighted pass through buffers of about this size.
@@ -43,10 +50,13 @@ struct ScatterJob {
   // The same for all cells, by threads that each total a share of the updates in their own table.
   Outcome run_in_shares(size_t workers) const;
   Status failure() const;
+  // Forgets the long cells of an attempt that was given up.
+  void restart() const { long_cells_taken_ = 0; }
 
   bool in_place() const { return base == out; }
   bool moves() const { return reduce >= Reduce::kFirst && reduce <= Reduce::kRaise; }
   bool averages() const { return reduce == Reduce::kMean || reduce == Reduce::kSqrtN; }
+  bool sums() const { return reduce == Reduce::kSum || reduce == Reduce::kLongSum || averages(); }
   // Whether a cell's result is the same for its updates in any order.
   bool commutes() const;
   // Whether the updates are plain rows of totals, and nothing else is read with them.
@@ -95,6 +105,11 @@ struct ScatterJob {
   Outcome run_every_cell(const Part& part, size_t worker) const;
   Outcome run_touched_cells(const Part& part, size_t worker) const;
   void start_cells(Id low, Id high) const;
+  void prepare_long_cells();
+  Outcome total_long_cells(const Part& part, size_t worker, LongCell*& found) const;
+  void add_to_long_cells(const Block& block, size_t worker) const;
+  void write_long_cells(const LongCell* found) const;
+  double* long_totals(size_t slot) const;
   Outcome finish_cells(const Part& part) const;
   bool crowded() const { return targets.count / 16 > targets.cells; }
   bool may_have_untouched(Id low, Id high) const;
@@ -115,6 +130,11 @@ struct ScatterJob {
   size_t* counts_ = nullptr;     // Of updates, by cell.
   Byte* marks_ = nullptr;        // Whether any update reached the cell.
   Byte* weight_sums_ = nullptr;  // [cells, heads]
+
+  LongCell* long_cells_ = nullptr;  // Null if no cell can be long.
+  double* long_totals_ = nullptr;   // For each of them a row, and then the sums of its weights.
+  size_t most_long_cells_ = 0;
+  mutable size_t long_cells_taken_ = 0;
 };
 
 }  // namespace strew

@@ -52,8 +52,12 @@ Outcome ScatterJob::finish_cells(const Part& part) const {
 
 Outcome ScatterJob::run_every_cell(const Part& part, size_t worker) const {
   start_cells(part.low, part.high);
-  const Outcome outcome = accumulate(part, worker, !crowded());
-  return outcome == Outcome::kDone ? finish_cells(part) : outcome;
+  LongCell* long_cells = nullptr;
+  Outcome outcome = accumulate(part, worker, !crowded());
+  if (outcome == Outcome::kDone) outcome = total_long_cells(part, worker, long_cells);
+  if (outcome == Outcome::kDone) outcome = finish_cells(part);
+  write_long_cells(long_cells);
+  return outcome;
 }
 
 // Fills or copies all cells, but does the rest of the work only where updates land.
@@ -89,13 +93,18 @@ Outcome ScatterJob::run_touched_cells(const Part& part, size_t worker) const {
   }
   if (outcome == Outcome::kDone) outcome = accumulate(part, worker, false);
   if (outcome != Outcome::kDone || !counts_) return outcome;
-  return each_block(part, [&](const Block& block) {
+  LongCell* long_cells = nullptr;
+  if (outcome = total_long_cells(part, worker, long_cells); outcome != Outcome::kDone)
+    return outcome;
+  outcome = each_block(part, [&](const Block& block) {
     for (size_t i = 0; i < block.count; ++i) {
       const Id id = block.ids[i];
       if (counts_[id]) finish(id, id + 1);
       counts_[id] = 0;
     }
   });
+  write_long_cells(long_cells);
+  return outcome;
 }
 
 // A cell that no update has reached still begins with the identity.

@@ -230,6 +230,7 @@ Outcome schedule(const ScatterJob& job, size_t workers) {
     if (fine || (row < targets.cells && looks_ordered(targets, row))) {
       const Outcome outcome = by_tiles(job, workers, fine ? 1 : row);
       if (outcome != Outcome::kStray) return outcome;
+      job.restart();
     }
   }
   return schedule_unordered(job, workers);

@@ -120,6 +120,33 @@ def identity(reduce: str, dtype: DType) -> Array:
     return np.array(high if reduce == "min" else low, dtype)
 
 
+def widest(dtype: DType) -> DType:
+    """float64, or complex128 for complex numbers."""
+    return np.dtype(np.complex128) if dtype.kind == "c" else FLOAT64
+
+
+def can_be_missing(dtype: DType) -> bool:
+    """Whether the dtype has a NaN, a NaT or a null."""
+    nullable = dtype.kind == "O" or hasattr(dtype, "na_object")
+    return nullable or kind(dtype) in ("float", "complex", "time")
+
+
+def missing(array: Array) -> Array:
+    """Where an array holds a NaN, a NaT or, among strings, a null."""
+    if not is_string(array.dtype):
+        return np.asarray(np.isnan(array))
+    if array.dtype.kind == "T" and isinstance(null := getattr(array.dtype, "na_object", 0), str):
+        return np.asarray(array == null)
+    found = [_is_null(item) for item in array.ravel().tolist()]
+    return np.array(found, bool).reshape(array.shape)
+
+
+def _is_null(item: Any) -> bool:
+    """None, or something that does not equal itself, as NaN, NaT and pandas' NA do not."""
+    same = item == item
+    return item is None or not (same is True or same is np.True_)
+
+
 def real(dtype: DType) -> DType:
     """The dtype of each part of a complex number, or else `dtype` itself."""
     return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype

@@ -15,6 +15,10 @@ from .errors import Fault, Problem
 from .indexing import Indexing
 from .limits import format_bytes
 
+# A float32 total drifts as it grows. So in a mean, a sqrtn, a softmax or a logsumexp, a segment
+# with more values than this is totalled in float64 and rounded once.
+LONG_SEGMENT = 4096
+
 
 @dataclass(slots=True, eq=False)
 class Plan(Mapping[str, Any]):
@@ -75,7 +79,8 @@ class Reduction:
     """How the updates to one cell become its value.
 
     Each update goes from `source` to `cast` to `accumulator`, and is combined there in input
-    order, beginning with `start`. The total is rounded once, to `result`.
+    order, beginning with `start`. The total is rounded once, to `result`. In a mean or a sqrtn,
+    a cell with over `LONG_SEGMENT` values is weighted, totalled and divided in float64 instead.
     """
 
     name: str  # sum, mean, prod, min, max, first, last, or raise (last, with no index twice).
@@ -170,8 +175,8 @@ class ListedPlan(ScatterPlan):
 class StatisticPlan(IndexedPlan):
     """SegmentStatistic: (ids, data) -> output, for reductions that a scatter cannot do.
 
-    Those are argmin, argmax, var, std and logsumexp, and any reduction that skips NaN. The data
-    is [indexing.count, width], and goes from `source` to `cast` to `compute`.
+    Those are argmin, argmax, var, std and logsumexp, and any reduction that skips missing values.
+    The data is [indexing.count, width], and goes from `source` to `cast` to `compute`.
     """
 
     width: int
@@ -186,7 +191,10 @@ class StatisticPlan(IndexedPlan):
 
 @dataclass(slots=True, eq=False)
 class SoftmaxPlan(IndexedPlan):
-    """SegmentSoftmax: (ids, data) -> output of the data's shape, [indexing.count, width]."""
+    """SegmentSoftmax: (ids, data) -> output of the data's shape, [indexing.count, width].
+
+    A row whose id is dropped gives 0, or -inf with `log`.
+    """
 
     width: int
     compute: DType

@@ -52,7 +52,7 @@ def segment_reduce(
         axis: The first axis of `data` that the ids cover.
         default_value: The value of an empty segment. None is zero, but one for "prod", -1 for
             positions and -inf for "logsumexp".
-        skip_nan: Leave NaNs out, as if they had been dropped.
+        skip_nan: Leave out NaN, NaT and the nulls among strings, as if they had been dropped.
         ddof: "var" and "std" divide by the count minus this, as in NumPy.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
         dtype: Cast the data to this before reducing.
@@ -131,8 +131,9 @@ def _plan(
     indexing = index_segments(op, ids, index_dtype, segments, mode, prod(outer))
     shape, width = (*outer, segments, *piece), prod(piece)
     source = dtypes.value_dtype(op, "data", source)
-    cast = source if dtype is None else as_dtype(op, dtype)
-    skip_nan = skip_nan and dtypes.kind(cast) in ("float", "complex")
+    # The op has cast any strings, to a dtype that is wide enough for the longest.
+    cast = source if dtype is None or dtypes.is_string(source) else as_dtype(op, dtype)
+    skip_nan = skip_nan and dtypes.can_be_missing(cast)
 
     if reduce in REDUCTIONS or reduce == "count":
         counts = reduce == "count"
@@ -183,8 +184,8 @@ def _statistic_dtype(op: str, reduce: str, dtype: DType) -> DType:
 def _compute_dtype(reduce: str, dtype: DType) -> DType:
     kind = dtypes.kind(dtype)
     if reduce in ("var", "std"):
-        return np.dtype(np.complex128) if kind == "complex" else dtypes.FLOAT64
-    if kind in ("float", "complex"):
+        return dtypes.widest(dtype)
+    if kind not in ("bool", "int"):
         return dtypes.FLOAT32 if dtypes.is_half(dtype) else dtype
     if reduce == "logsumexp":
         return dtypes.FLOAT64

@@ -125,7 +125,6 @@ def index_segments(
     segments: int,
     mode: str,
     outer: int = 1,
-    advice: str = SKIP_ADVICE,
 ) -> Indexing:
     """The same ids applied to each of `outer` blocks of data."""
     check_indices(op, "segment_ids", dtype, mode)
@@ -141,7 +140,7 @@ def index_segments(
         group,
         "num_segments",
     )
-    indexing.advice, indexing.repeat = advice, outer
+    indexing.advice, indexing.repeat = SKIP_ADVICE, outer
     return indexing
 
 

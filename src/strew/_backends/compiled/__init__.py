@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._base import dtypes
 from ..._base.errors import BackendError
-from ..._base.plans import Plan
+from ..._base.plans import Plan, StatisticPlan
 from ..._engine.backend import Kernel
 from . import factorize, gather, scatter, sparse, statistics
 
@@ -25,7 +25,9 @@ def require_built(package_file: str, advice: str) -> None:
 
 
 def _declines(plan: Plan) -> str | None:
-    return "strings are handled by NumPy" if plan.dtype.kind in dtypes.STRING_KINDS else None
+    dtype = plan.source if isinstance(plan, StatisticPlan) else plan.dtype
+    has_strings = dtypes.is_string(dtype) or dtypes.is_string(plan.dtype)
+    return "strings are handled by NumPy" if has_strings else None
 
 
 def kernel(

@@ -35,7 +35,7 @@ _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
 )
-_REDUCTIONS = ("sum", "mean", "prod", "min", "max", "first", "last", "raise", "sqrtn")
+_REDUCTIONS = ("sum", "mean", "prod", "min", "max", "first", "last", "raise", "sqrtn", "long sum")
 REDUCE = {name: code for code, name in enumerate(_REDUCTIONS)}
 _MODE = {name: code for code, name in enumerate(MODES)}
 

@@ -48,14 +48,13 @@ def segment_softmax(inputs: tuple[Any, Any], machine: Machine, plan: SoftmaxPlan
         return table
 
     def apply(step: int, values: Any, table: Any) -> None:
-        machine.call(
-            abi.MAP_WITH_SEGMENTS, indexing, ids, step, code, plan.width, values, table, result
-        )
+        arrays = values, table, result
+        machine.call(abi.MAP_WITH_SEGMENTS, indexing, ids, step, code, plan.width, *arrays)
 
     maxima = reduce("max", data)
     if 0 not in plan.shape:
         apply(EXP_OF_DIFFERENCE, data, maxima)
-        sums = reduce("sum", result)
+        sums = reduce("long sum", result)
         if plan.log:
             machine.call(abi.LOG_OF_SUMS, code, prod(sums.shape), sums)
             apply(DIFFERENCE, data, maxima)

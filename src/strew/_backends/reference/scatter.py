@@ -6,14 +6,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._base.dtypes import Array, convert
+from ..._base.dtypes import Array, DType, convert, real, widest
 from ..._base.errors import Problem
-from ..._base.plans import ListedPlan, MultiHotPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
+from ..._base.plans import (
+    LONG_SEGMENT,
+    ListedPlan,
+    MultiHotPlan,
+    OneHotPlan,
+    Reduction,
+    ScatterPlan,
+    UpdatePlan,
+)
 from .combine import combine, divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
 
-# Gives the updates at some positions, as the accumulator's dtype.
-Fetch = Callable[[Array], Array]
+# Gives the updates at some positions, in the dtype that they are to be combined in.
+Fetch = Callable[[Array, DType], Array]
 
 # Updates are fetched this many elements at a time, so that none needs a full-size temporary.
 CHUNK = 1 << 16
@@ -49,8 +57,8 @@ def sparse_segment_reduce(inputs: tuple[Array, ...], backend: object, plan: List
     table = data.reshape(plan.source.cells, plan.width)
     weights = inputs[3].reshape(len(ids), plan.heads) if plan.heads else None
 
-    def fetch(positions: Array) -> Array:
-        values = _load(table[rows[positions]], plan.reduction)
+    def fetch(positions: Array, dtype: DType) -> Array:
+        values = _load(table[rows[positions]], plan.reduction, dtype)
         if weights is None:
             return values
         by_head = values.reshape(len(positions), plan.heads, plan.width // plan.heads)
@@ -63,11 +71,11 @@ def sparse_segment_reduce(inputs: tuple[Array, ...], backend: object, plan: List
 def _given_rows(updates: Array, plan: ScatterPlan) -> Fetch:
     size = (plan.indexing.count, plan.width)
     rows = np.broadcast_to(updates, size) if plan.scalar else updates.reshape(size)
-    return lambda positions: _load(rows[positions], plan.reduction)
+    return lambda positions, dtype: _load(rows[positions], plan.reduction, dtype)
 
 
-def _load(rows: Array, reduction: Reduction) -> Array:
-    return convert(convert(rows, reduction.cast), reduction.accumulator)
+def _load(rows: Array, reduction: Reduction, dtype: DType) -> Array:
+    return convert(convert(rows, reduction.cast), dtype)
 
 
 def reduce_into(
@@ -79,7 +87,7 @@ def reduce_into(
     weights: Array | None = None,
 ) -> None:
     """Set the cells that `ids` reach to the reduction of their updates, and leave the rest."""
-    name = plan.reduction.name
+    name, accumulator = plan.reduction.name, plan.reduction.accumulator
     if name == "raise":
         check_no_repeats(ids)
     if result.size == 0:
@@ -89,27 +97,36 @@ def reduce_into(
         cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
         winners = winners if name == "first" else len(ids) - 1 - winners
         for chosen in chunks(cells, plan.width):
-            table[cells[chosen]] = convert(fetch(winners[chosen]), plan.dtype)
+            table[cells[chosen]] = convert(fetch(winners[chosen], accumulator), plan.dtype)
         return
 
     cells, slots, counts = reached(ids)
-    totals = np.full((len(cells), plan.width), plan.reduction.start)
-    if include_self:
-        totals, counts = convert(table[cells], totals.dtype), counts + 1
-    for chosen in chunks(ids, plan.width):
-        combine("sum" if name == "sqrtn" else name, totals, slots[chosen], fetch(chosen))
-    if name in ("mean", "sqrtn") and weights is not None:
-        _divide_by_weights(totals, slots, weights, name == "sqrtn")
-    elif name in ("mean", "sqrtn"):
-        divisors = counts[:, None].astype(totals.real.dtype)
-        divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
-    table[cells] = convert(totals, plan.dtype)
+    counts += include_self
+
+    def reduce_in(dtype: DType) -> Array:
+        """The results of the cells that are reached, from totals of this dtype."""
+        totals = np.full((len(cells), plan.width), plan.reduction.start, dtype)
+        if include_self:
+            totals = convert(table[cells], dtype)
+        for chosen in chunks(ids, plan.width):
+            combine("sum" if name == "sqrtn" else name, totals, slots[chosen], fetch(chosen, dtype))
+        if name in ("mean", "sqrtn") and weights is not None:
+            _divide_by_weights(totals, slots, weights, name == "sqrtn")
+        elif name in ("mean", "sqrtn"):
+            divisors = counts[:, None].astype(real(dtype))
+            divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
+        return convert(totals, plan.dtype)
+
+    results, long = reduce_in(accumulator), counts > LONG_SEGMENT
+    if name in ("mean", "sqrtn") and accumulator != widest(accumulator) and long.any():
+        results[long] = reduce_in(widest(accumulator))[long]
+    table[cells] = results
 
 
 def _divide_by_weights(totals: Array, slots: Array, weights: Array, root: bool) -> None:
     kept = slots != DROPPED
-    weights, heads = weights[kept], weights.shape[1]
-    sums = np.zeros((len(totals), heads), weights.dtype.newbyteorder("="))
+    weights, heads = convert(weights[kept], real(totals.dtype)), weights.shape[1]
+    sums = np.zeros((len(totals), heads), weights.dtype)
     combine("sum", sums, slots[kept], multiply(weights, weights) if root else weights)
     divisors = np.repeat(np.sqrt(sums) if root else sums, totals.shape[1] // heads, axis=1)
     divide(totals, divisors)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._base.dtypes import FLOAT64, INT64, Array, DType, convert, identity
-from ..._base.plans import SoftmaxPlan, StatisticPlan
+from ..._base.dtypes import FLOAT64, INT64, Array, DType, convert, identity, missing, widest
+from ..._base.plans import LONG_SEGMENT, SoftmaxPlan, StatisticPlan
 from .combine import combine, divide
 from .elementary import exp_nonpositive, log_of_sum
-from .indexing import cell_ids
+from .indexing import DROPPED, cell_ids
 from .scatter import chunks
 
 
@@ -29,7 +29,7 @@ class Elements:
             values = convert(convert(self.rows[chosen], plan.cast), plan.compute).ravel()
             cells = (self.ids[chosen, None] * width + np.arange(width)).ravel()
             positions = np.repeat(chosen % plan.indexing.group, width)
-            kept = ~np.isnan(values) if plan.skip_nan else slice(None)
+            kept = ~missing(values) if plan.skip_nan else slice(None)
             yield cells[kept], values[kept], positions[kept]
 
     def reduce(self, name: str, dtype: DType, term: Callable[..., Array]) -> Array:
@@ -51,6 +51,9 @@ def segment_statistic(inputs: tuple[Array, Array], backend: object, plan: Statis
     counts = elements.reduce("sum", INT64, lambda cells, *_: np.ones_like(cells))
     with np.errstate(all="ignore"):
         result = np.array(convert(_statistic(elements, counts, plan), plan.dtype))
+        if plan.name in ("mean", "logsumexp") and (long := counts > LONG_SEGMENT).any():
+            wide = _from_total(elements, counts, plan.name, widest(plan.compute))
+            result[long] = convert(wide, plan.dtype)[long]
     result[counts == 0] = plan.default
     return result.reshape(plan.shape)
 
@@ -65,17 +68,8 @@ def _statistic(elements: Elements, counts: Array, plan: StatisticPlan) -> Array:
         return _first_or_last(elements, name)
     if name in ("argmin", "argmax"):
         return _position_of(elements, elements.values(name[3:]))
-    if name == "logsumexp":
-        top = elements.values("max")
-        total = elements.reduce(
-            "sum", plan.compute, lambda cells, values, _: exp_nonpositive(values - top[cells])
-        )
-        return np.where(np.isfinite(top), top + log_of_sum(total), top)
-
-    if name == "mean":
-        mean = elements.values("sum")
-        divide(mean, counts)
-        return mean
+    if name in ("mean", "logsumexp"):
+        return _from_total(elements, counts, name, plan.compute)
 
     # Two passes, both measuring from the segment's first value, so a large mean swamps neither.
     origin = _first_or_last(elements, "first")
@@ -86,6 +80,19 @@ def _statistic(elements: Elements, counts: Array, plan: StatisticPlan) -> Array:
     )
     variance: Array = squares / np.maximum(counts - plan.ddof, 0)
     return np.sqrt(variance) if name == "std" else variance
+
+
+def _from_total(elements: Elements, counts: Array, name: str, dtype: DType) -> Array:
+    """A mean or a logsumexp, from a total of this dtype."""
+    if name == "mean":
+        mean = elements.reduce("sum", dtype, lambda cells, values, _: values.astype(dtype))
+        divide(mean, counts)
+        return mean
+    top = elements.values("max")
+    total = elements.reduce(
+        "sum", dtype, lambda cells, values, _: exp_nonpositive(values - top[cells]).astype(dtype)
+    )
+    return np.where(np.isfinite(top), top + log_of_sum(total), top)
 
 
 def _square(x: Array) -> Array:
@@ -113,14 +120,26 @@ def segment_softmax(inputs: tuple[Array, Array], backend: object, plan: SoftmaxP
     ids = cell_ids(plan.indexing, inputs[0])
     if 0 in plan.shape:
         return np.empty(plan.shape, plan.dtype)
-    x = convert(inputs[1], plan.compute).reshape(len(ids), plan.width)
+    kept = ids != DROPPED
+    x, ids = convert(inputs[1], plan.compute).reshape(len(ids), plan.width)[kept], ids[kept]
+    result = np.full((len(kept), plan.width), -np.inf if plan.log else 0, plan.compute)
     with np.errstate(all="ignore"):
         top = np.full((plan.indexing.cells, plan.width), -np.inf, plan.compute)
         combine("max", top, ids, x)
         shifted = x - np.where(top == -np.inf, 0, top)[ids]
         weights = exp_nonpositive(shifted)
-        total = np.zeros_like(top)
-        combine("sum", total, ids, weights)
+        total = _total(ids, weights, len(top))
         total[total == 0] = 1  # All -inf: the weights are 0, and stay so.
-        result = shifted - log_of_sum(total)[ids] if plan.log else weights / total[ids]
+        result[kept] = shifted - log_of_sum(total)[ids] if plan.log else weights / total[ids]
     return convert(result, plan.dtype).reshape(plan.shape)
+
+
+def _total(ids: Array, rows: Array, cells: int) -> Array:
+    """Each cell's sum. That of a long segment is made in float64, and then rounded."""
+    total = np.zeros((cells, rows.shape[1]), rows.dtype)
+    combine("sum", total, ids, rows)
+    if (long := np.bincount(ids, minlength=cells) > LONG_SEGMENT).any():
+        wide = np.zeros(total.shape, FLOAT64)
+        combine("sum", wide, ids, rows.astype(FLOAT64))
+        total[long] = wide[long]
+    return total

@@ -113,14 +113,18 @@ def _statistic(
     return jnp.where(counts > 0, table.astype(default.dtype), default)
 
 
-def segment_softmax(op: str, data: Any, segment_ids: Any, num_segments: Any, log: bool) -> Any:
+def segment_softmax(
+    op: str, data: Any, segment_ids: Any, num_segments: Any, log: bool, axis: int, mode: str
+) -> Any:
     data = operand(op, "data", data)
     ids, segments = _segment_ids(op, segment_ids, num_segments, None)
-    plan = softmax._plan(data.shape, data.dtype, ids.shape, ids.dtype, segments, bool(log))
+    plan = softmax._plan(
+        data.shape, data.dtype, ids.shape, ids.dtype, segments, bool(log), axis, mode
+    )
     # The op has no mode for a user to change, so a traced id out of range shows as NaN.
     indexing = dataclasses.replace(plan.indexing, mode="drop" if is_traced(ids) else "raise")
     rows = cast(op, "data", data, plan.compute).reshape(indexing.count, plan.width)
-    result = _softmax(cell_ids(op, indexing, ids), rows, cells=segments, log=plan.log)
+    result = _softmax(cell_ids(op, indexing, ids), rows, cells=indexing.cells, log=plan.log)
     return result.astype(narrow(plan.dtype)).reshape(plan.shape)
 
 

@@ -61,6 +61,7 @@ PyArrayObject* plain_array(PyObject* object) {
   auto* array = reinterpret_cast<PyArrayObject*>(object);
   const bool fits = PyArray_NDIM(array) >= 1 && PyArray_NDIM(array) <= kMostRank;
   if (!fits || !PyArray_ISCARRAY_RO(array) || PyArray_ITEMSIZE(array) == 0) return nullptr;
+  if (PyDataType_METADATA(PyArray_DESCR(array))) return nullptr;  // It is no part of a key.
   for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
     if (PyArray_DIM(array, axis) == 0) return nullptr;
   }
@@ -162,20 +163,21 @@ Py_ssize_t count_options(const Layout& layout, PyObject* options) {
   return PyDict_GET_SIZE(options) - (layout.size_name != nullptr);
 }
 
-// (form, index dtype, value dtype, name, value, ...), or null for options that are no safe key.
+// (form, index dtype, value dtype, its class, name, value, ...), or null for options that are no safe key.
 PyObject* make_key(PyObject* form, const Layout& layout, PyObject* options) {
-  PyObject* key = PyTuple_New(3 + 2 * count_options(layout, options));
+  PyObject* key = PyTuple_New(4 + 2 * count_options(layout, options));
   if (!key) return nullptr;
   Py_ssize_t filled = 0, position = 0;
   const auto add = [&](PyObject* item) { PyTuple_SET_ITEM(key, filled++, Py_NewRef(item)); };
   add(form);
   add(dtype_of(layout.indices));
   add(dtype_of(layout.values));
+  add(reinterpret_cast<PyObject*>(Py_TYPE(dtype_of(layout.values))));  // "l" equals "q".
   for (PyObject *name, *value; PyDict_Next(options, &position, &name, &value);) {
     if (name == layout.size_name) continue;
     // As keys, 1, 1.0 and True are equal, and so are 0.0 and -0.0: only one of each may pass.
     if (value != Py_None && !PyUnicode_CheckExact(value) && !PyLong_CheckExact(value) &&
-        !PyArray_DescrCheck(value) && !PyType_CheckExact(value)) {
+        !PyType_CheckExact(value)) {
       Py_DECREF(key);
       return nullptr;
     }
@@ -213,6 +215,8 @@ PyObject* run(Form form, const Layout& layout, PyObject* recipe) {
   const uint64_t bytes =
       uint64_t(layout.result.product(0, layout.result.rank) * PyDataType_ELSIZE(dtype));
   if (bytes >= kMostBytes) Py_RETURN_NONE;
+  auto* source = reinterpret_cast<PyArray_Descr*>(PyTuple_GET_ITEM(recipe, 2));
+  if (layout.values && !PyArray_EquivTypes(source, PyArray_DESCR(layout.values))) Py_RETURN_NONE;
   PyObject* result = new_array(dtype, layout.result.rank, layout.result.dims, size_t(bytes));
   if (!result) return nullptr;
 

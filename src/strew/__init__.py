@@ -5,7 +5,7 @@ array([5., 0., 4., 0.])
 """
 
 from . import _backends  # noqa: F401  (registers the built-in backends)
-from ._engine.registry import load as _load
+from ._base.forks import import_module as _import_module
 
 __version__ = "0.1.0"
 
@@ -14,9 +14,8 @@ _MODULES = {
     "_base.errors": "BackendError",
     "_engine.memory": "keep memory tidy trim",
     "_engine.profile": "profile",
-    "_engine.registry": (
-        "backends kernels register_backend register_kernel set_backend unregister_kernel"
-    ),
+    "_engine.kernels": "kernels register_kernel unregister_kernel",
+    "_engine.registry": "backends register_backend set_backend",
     "_engine.scope": "get_backend use_backend",
     "_engine.tensor": "Tensor",
     "_engine.threads": "get_num_threads set_num_threads",
@@ -48,7 +47,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'strew' has no attribute {name!r}")
-    value = globals()[name] = getattr(_load(_HOMES[name]), name)
+    value = globals()[name] = getattr(_import_module(f"strew.{_HOMES[name]}"), name)
     return value
 
 

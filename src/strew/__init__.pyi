@@ -16,16 +16,10 @@ from typing import (
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._base.errors import BackendError
+from ._engine.kernels import kernels, register_kernel, unregister_kernel
 from ._engine.memory import keep, memory, tidy, trim
 from ._engine.profile import profile
-from ._engine.registry import (
-    backends,
-    kernels,
-    register_backend,
-    register_kernel,
-    set_backend,
-    unregister_kernel,
-)
+from ._engine.registry import backends, register_backend, set_backend
 from ._engine.scope import get_backend, use_backend
 from ._engine.tensor import Tensor
 from ._engine.threads import get_num_threads, set_num_threads

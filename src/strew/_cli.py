@@ -55,7 +55,7 @@ def info() -> int:
             print(f"  {slot.name}: missing, because {slot.failure}")
 
     print("\nKernels (whatever a backend does not cover falls back to cpu or reference)")
-    tables = [registry.kernel_table(slot.name) for slot in slots]
+    tables = [slot.table() for slot in slots]
     rows = [
         [name, *(table[name].covers if name in table else "-" for table in tables)]
         for name in sorted({name for table in tables for name in table})

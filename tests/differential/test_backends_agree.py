@@ -24,10 +24,10 @@ def computes(call):
     return bool(casts or reduces or call.options.get("skip_nan") or call.op == "segment_softmax")
 
 
-def attempt(call, backend, resident=False, out=None):
+def attempt(call, backend, resident=False, out=None, strict=True):
     arrays = call.arrays
     options = call.options if out is None else call.options | {"out": out}
-    with strew.use_backend(backend, strict=must_run(backend, call)), strew.tidy():
+    with strew.use_backend(backend, strict=strict and must_run(backend, call)), strew.tidy():
         if resident:
             arrays = {name: strew.tensor(array) for name, array in arrays.items()}
         # Required arguments go by position, as the cpu backend's short cuts need them.

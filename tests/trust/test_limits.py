@@ -69,8 +69,16 @@ def test_absurd_sizes_are_refused_by_name_and_the_backend_lives_on(name, cap):
                 "cpu,cpuacct/cpu.cfs_period_us": "100",
             },
         ),
+        (
+            "4:memory:/\n3:cpuacct,cpu:/",
+            {
+                "memory/memory.limit_in_bytes": "1073741824",
+                "cpu,cpuacct/cpu.cfs_quota_us": "50",
+                "cpu,cpuacct/cpu.cfs_period_us": "100",
+            },
+        ),
     ],
-    ids=["cgroup v2", "cgroup v1"],
+    ids=["cgroup v2", "cgroup v1", "cgroup v1 mounted in another order"],
 )
 def test_a_containers_limits_are_obeyed(membership, files, tmp_path, monkeypatch):
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}

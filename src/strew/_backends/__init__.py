@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
+from .._base import forks
 from .._engine import registry
+from .._engine.slot import Slot
 
 
 def _add(name: str, priority: int, is_fallback: bool = False) -> None:
     def package() -> Any:
-        return importlib.import_module(f"{__name__}.{name}")
+        return forks.import_module(f"{__name__}.{name}")
 
     registry.add(
-        registry.Slot(
-            name, lambda: package().start(), priority, lambda: package().KERNELS, is_fallback
-        )
+        Slot(name, lambda: package().start, priority, lambda: package().KERNELS, is_fallback)
     )
 
 

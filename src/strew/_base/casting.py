@@ -110,7 +110,7 @@ def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
         # Objects count as strings, among which NaN is a null.
         if not dtypes.is_string(array.dtype) and not (nulls := _is_nan(array)).all():
             raise _misfit(op, argument, array, int(nulls.argmin()), dtype)
-        return array.astype(object)
+        return array.astype(object)  # A NaT becomes None.
     if array.size == 0:
         return np.empty(array.shape, dtype)
     if array.dtype.kind == dtype.kind != "T":
@@ -134,7 +134,7 @@ def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
 
 
 def _is_nan(array: Array) -> Array:
-    return np.asarray(np.isnan(array)) if array.dtype.kind == "f" else np.zeros(array.shape, bool)
+    return np.asarray(np.isnan(array)) if array.dtype.kind in "fmM" else np.zeros(array.shape, bool)
 
 
 def ends_in_nul(text: str | bytes) -> bool:
@@ -160,7 +160,7 @@ def _to_times(op: str, argument: str, array: Array, dtype: DType) -> Array:
         result = np.empty(array.size, dtype)
         for position, item in enumerate(array.ravel().tolist()):
             try:
-                result[position] = _to_times(op, argument, _as_time(item, dtype.kind), dtype)
+                result[position] = _to_times(op, argument, _as_time(item, dtype), dtype)
             except (ValueError, TypeError, OverflowError):
                 raise _misfit(op, argument, array, position, dtype) from None
         return result.reshape(array.shape)
@@ -176,19 +176,19 @@ def _to_times(op: str, argument: str, array: Array, dtype: DType) -> Array:
     return array.astype(dtype)
 
 
-def _as_time(item: Any, kind: str) -> Array:
+def _as_time(item: Any, dtype: DType) -> Array:
     """A string, or a Python or pandas time, in a unit that holds all of it."""
-    if item != item:
-        item = "NaT"
-    elif hasattr(item, "to_numpy"):
+    if isinstance(item, bytes):
+        item = item.decode()
+    if item is None or item != item or (isinstance(item, str) and item.lower() in ("", "nat")):
+        return np.array("NaT", dtype)  # NumPy deprecates a NaT that has no unit.
+    if hasattr(item, "to_numpy"):
         item = item.to_numpy()
     elif isinstance(item, datetime.timedelta):
         microseconds = item // datetime.timedelta(microseconds=1)
         seconds, rest = divmod(microseconds, 10**6)
         item = np.timedelta64(microseconds, "us") if rest else np.timedelta64(seconds, "s")
-    return np.asarray(
-        item if isinstance(item, int | np.generic) else np.dtype(f"{kind}8").type(item)
-    )
+    return np.asarray(item if isinstance(item, int | np.generic) else dtype.type(item))
 
 
 def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> ValueError:

@@ -16,6 +16,7 @@ INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 STRING_KINDS = "USTO"
+MAX_RANK = 64  # NumPy's limit.
 
 # NumPy has no bfloat16. Arrays arrive with ml_dtypes' dtype, or as bits under this tag.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])

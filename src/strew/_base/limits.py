@@ -99,8 +99,11 @@ def _cgroup_folders(controller: str, root: str = "/") -> Iterator[str]:
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             parts = [part for part in path.split("/") if part]
-            for depth in range(len(parts) + 1):
-                yield os.path.join(root, "sys/fs/cgroup", controllers, *parts[:depth])
+            # In version 1, a mount need not name its controllers in the order listed here.
+            names = controllers.split(",")
+            for mount in {controllers, ",".join(sorted(names)), controller if controllers else ""}:
+                for depth in range(len(parts) + 1):
+                    yield os.path.join(root, "sys/fs/cgroup", mount, *parts[:depth])
 
 
 def _numbers(folder: str, file: str) -> list[int]:

@@ -16,8 +16,9 @@ from .._base.plans import CustomPlan, Plan
 from . import outputs, registry
 from .backend import Kernel
 from .profile import Record
-from .registry import Slot, direct
+from .registry import resolved
 from .scope import current
+from .slot import Slot
 from .storage import Stored, place
 from .tensor import Tensor, stored, wrap
 
@@ -26,8 +27,14 @@ def run(plan: Plan, backend: str | None, out: Any, *inputs: Any) -> Any:
     """Run an op that is one kernel."""
     # The small call: NumPy in and out on a host backend, with nothing to move, check or record.
     scope = current()
-    slot = direct.get(scope.backend if backend is None else backend)
-    if slot and out is None and not scope.profiles and plan.nbytes < UNCHECKED_BYTES:
+    slot = resolved.get(scope.backend if backend is None else backend)
+    if (
+        slot
+        and slot.on_host
+        and out is None
+        and not scope.profiles
+        and plan.nbytes < UNCHECKED_BYTES
+    ):
         for x in inputs:
             if type(x) is not ndarray:
                 break

@@ -10,7 +10,7 @@ from .._base import dtypes
 from .._base.errors import BackendError
 from .._base.plans import Plan
 from .backend import Kernel
-from .registry import Slot
+from .slot import Slot
 from .storage import Stored
 from .tensor import Tensor, stored
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
-from .registry import Slot
+from .slot import Slot
 
 
 class Stored:

@@ -12,6 +12,7 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
 from . import registry, scope
+from .slot import Slot
 from .storage import Stored, place
 
 # Tensors that are not disposed of, by id. Single dict operations need no lock.
@@ -34,7 +35,7 @@ class Tensor:
     _dtype: DType
     _kept: bool
     _shape: Shape
-    _slot: registry.Slot
+    _slot: Slot
     _stored: Stored | None
 
     def __init__(self) -> None:
@@ -151,7 +152,7 @@ def wrap(held: Stored) -> Tensor:
     return tensor
 
 
-def from_host(array: Array, slot: registry.Slot | None, packed: bool | None = None) -> Tensor:
+def from_host(array: Array, slot: Slot | None, packed: bool | None = None) -> Tensor:
     """A tensor with its own copy of `array`."""
     slot = slot or registry.resolve(scope.current().backend)
     data = place(array, slot, packed)

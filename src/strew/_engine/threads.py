@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import operator
+import os
 
 from .._base import limits
 from . import registry
+from .slot import Slot
 
 MAX_THREADS = 256
 
@@ -15,10 +17,21 @@ def set_num_threads(n: int) -> None:
     count = operator.index(n)
     if count < 1:
         raise ValueError(f"set_num_threads: n is {count}, but must be at least 1.")
-    registry.set_threads(min(count, MAX_THREADS))
+    Slot.threads = min(count, MAX_THREADS)
+    for slot in registry.ranked():
+        slot.follow_threads()
 
 
 def get_num_threads() -> int:
-    """The thread count: as set, else `STREW_NUM_THREADS`, else the cores the process may use."""
-    count = registry.threads() or limits.setting("STREW_NUM_THREADS", 1) or limits.usable_cores()
-    return min(count, MAX_THREADS)
+    """The threads that a kernel may use.
+
+    Unless set, that is `STREW_NUM_THREADS`, else `OMP_NUM_THREADS`, else the process's cores.
+    """
+    count = Slot.threads or limits.setting("STREW_NUM_THREADS", 1) or _openmp_threads()
+    return min(count or limits.usable_cores(), MAX_THREADS)
+
+
+def _openmp_threads() -> int:
+    """The variable lists a count for each level of nesting. A bad one is not ours to refuse."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else 0

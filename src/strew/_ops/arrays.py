@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable
 from typing import Any
 
@@ -54,6 +55,11 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
         return columns.to_numpy(op, name, x)
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
         return np.from_dlpack(x)
+    if type(x).__module__.startswith("scipy.sparse"):
+        raise TypeError(
+            f"{op}: {name} is a SciPy sparse {type(x).__name__}, but must be dense. "
+            "To get its entries, use strew.Sparse.from_scipy."
+        )
     array = np.asarray(x)
     if array.dtype.kind == "O" and array.ndim == 0 and array.item() is x:
         raise TypeError(f"{op}: {name} must be array-like, not {type(x).__name__}.")
@@ -150,8 +156,10 @@ def as_dtype(op: str, dtype: Any) -> DType:
         dtype = frameworks.adapter("torch").numpy_dtype(op, "the result", dtype)
     try:
         result = np.dtype(dtype)
-    except TypeError:
-        raise TypeError(f"{op}: dtype is {dtype!r}, which NumPy does not know.") from None
+    except (TypeError, ValueError, RecursionError):
+        raise TypeError(
+            f"{op}: dtype is {reprlib.repr(dtype)}, which NumPy does not know."
+        ) from None
     return dtypes.value_dtype(op, "the result", result)
 
 

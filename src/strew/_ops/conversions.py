@@ -104,7 +104,7 @@ def ragged_from_lists(rows: Iterable[Any]) -> Ragged[Any]:
 
 def _as_row(op: str, number: int, row: Any) -> Any:
     """A list, a tuple, or an array of NumPy or torch."""
-    if isinstance(row, np.ndarray | Tensor) or columns.is_column(row):
+    if isinstance(row, np.ndarray | Tensor | range) or columns.is_column(row):
         row = host(as_array(op, f"rows[{number}]", row))
     if isinstance(row, str | bytes) or not isinstance(row, Iterable) or not getattr(row, "ndim", 1):
         raise TypeError(f"{op}: rows[{number}] is {row!r}, but each row must be a list.")

@@ -9,12 +9,13 @@ and it loads torch's adapter by an import statement, which is the only way that 
 
 from __future__ import annotations
 
-import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from .._base import forks
 
 _PACKAGES = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
@@ -75,7 +76,7 @@ def adapter(name: str) -> Any:
         from .._interop import torch
 
         return torch
-    return importlib.import_module(f"strew._interop.{name}")
+    return forks.import_module(f"strew._interop.{name}")
 
 
 def _is_size(name: str, value: Any) -> bool:

@@ -3,26 +3,37 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from .._base.casting import ends_in_nul
-from .._base.dtypes import Array
+from .._base.dtypes import MAX_RANK, Array
 from .._base.errors import element
+from .._base.limits import require_memory
 from . import columns
 from .objects import integers, is_integer
 
 
 def from_python(op: str, name: str, x: Any) -> Array:
     """`np.asarray`, except that whatever it would change is kept as objects or refused."""
-    if "numpy.ma" in sys.modules and isinstance(x, list | tuple):
-        _refuse_masks(op, name, x, ())
+    if isinstance(x, range):
+        return _from_range(op, name, x)
     try:
-        array = np.asarray(x)
+        if "numpy.ma" in sys.modules and isinstance(x, list | tuple):
+            _refuse_masks(op, name, x, ())
+    except RecursionError:
+        check_depth(op, name, x)
+        raise
+    try:
+        with sized(op, name):
+            array = np.asarray(x)
     except UnicodeError:
         return np.array(x, object)  # Strings mixed with bytes that are not ASCII.
     except ValueError as error:
+        check_depth(op, name, x)
         raise ValueError(f"{op}: {name} is not rectangular: {error}") from None
     if array.dtype.kind in "US":
         items = _as_objects(x)
@@ -35,6 +46,36 @@ def from_python(op: str, name: str, x: Any) -> Array:
     elif array.dtype.kind in "fc" and array.ndim and array.size:
         return _unrounded(op, name, x, array)
     return array
+
+
+@contextmanager
+def sized(op: str, name: str) -> Iterator[None]:
+    """Name the argument when NumPy cannot expand it, as with a list that holds a huge range."""
+    try:
+        yield
+    except (MemoryError, OverflowError):
+        raise MemoryError(f"{op}: {name} is too large to hold as an array.") from None
+
+
+def _from_range(op: str, name: str, x: range) -> Array:
+    length = (x[-1] - x[0]) // x.step + 1 if x else 0  # `len` stops at 2^63.
+    require_memory(op, 8 * length, name)
+    if length and max(abs(x[0]), abs(x[-1]), abs(x.step)) < 2**62:
+        return np.arange(length) * x.step + x[0]
+    return from_python(op, name, list(x))
+
+
+def check_depth(op: str, name: str, x: Any) -> None:
+    """Raise if lists are nested deeper than an array has axes, as in a list that holds itself."""
+    level = [x]
+    for _ in range(MAX_RANK + 1):
+        nested = {id(item): item for item in level if isinstance(item, list | tuple)}
+        if not nested:
+            return
+        level = [item for items in nested.values() for item in items]
+    raise ValueError(
+        f"{op}: {name} has lists nested over {MAX_RANK} deep, which is more axes than an array has."
+    ) from None
 
 
 def _as_objects(x: Any) -> Array:

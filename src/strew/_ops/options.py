@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import reprlib
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
@@ -12,31 +13,48 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.casting import cast_exactly
-from .._base.dtypes import Array, DType, Shape
+from .._base.dtypes import MAX_RANK, Array, DType, Shape
 from .._base.errors import one_of
 from .._base.indexing import MODES
 from .arrays import as_array, host
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-MAX_RANK = 64  # NumPy's limit.
 SKIP_ADVICE = 'To skip such updates, pass mode="drop".'
 
 
 def cached(planner: Function) -> Function:
-    """Remember recent plans. Typed, so that 1, 1.0 and True stay apart."""
-    return cast(Function, functools.lru_cache(maxsize=512, typed=True)(planner))
+    """Remember recent plans, for arguments that mean the same whenever they are equal."""
+    # Typed, so that 1, 1.0 and True stay apart, and so do the dtypes "l" and "q".
+    remembering = functools.lru_cache(maxsize=512, typed=True)(planner)
+
+    @functools.wraps(planner)
+    def plan(*arguments: Any) -> Any:
+        return (remembering if all(map(_is_key, arguments)) else planner)(*arguments)
+
+    return cast(Function, plan)
+
+
+def _is_key(value: Any) -> bool:
+    dtype = value.dtype if type(value) is Frozen else value
+    if isinstance(dtype, np.dtype):
+        return dtype.metadata is None
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def as_int(op: str, name: str, value: Any) -> int:
     if type(value) is int:
         return value
     try:
-        if isinstance(value, bool | np.bool_):
+        if isinstance(value, bool | np.bool_ | list | tuple | range):
             raise TypeError
         return operator.index(value if hasattr(value, "__index__") else np.asarray(value))
     except (TypeError, ValueError):
-        raise TypeError(f"{op}: {name} must be an integer, not {value!r}.") from None
+        raise TypeError(f"{op}: {name} must be an integer, not {reprlib.repr(value)}.") from None
 
 
 def as_size(op: str, name: str, value: Any) -> int:
@@ -96,7 +114,11 @@ def check_choice(op: str, name: str, value: Any, choices: tuple[str, ...]) -> No
 
 def check_indices(op: str, name: str, dtype: DType, mode: str = "raise") -> None:
     if dtype.kind not in "iu":
-        raise TypeError(f"{op}: {name} must be integers, but the dtype is {dtypes.name(dtype)}.")
+        advice = " To turn strings into ids, use strew.unique or strew.lookup."
+        raise TypeError(
+            f"{op}: {name} must be integers, but the dtype is {dtypes.name(dtype)}."
+            + advice * dtypes.is_string(dtype)
+        )
     if mode not in MODES:
         check_choice(op, "mode", mode, MODES)
 
@@ -107,6 +129,7 @@ class Frozen(NamedTuple):
     dtype: DType
     bits: bytes | Identity
     is_python: bool
+    code: str = ""  # Tells apart dtypes that are equal, as "l" and "q" are.
 
 
 class Identity:
@@ -123,13 +146,16 @@ def freeze(op: str, name: str, value: Any) -> Any:
         return value
     if kind is float:
         return _freeze_float(value.hex())
-    known = isinstance(value, list | tuple | complex) or hasattr(value, "__array__")
+    known = isinstance(value, list | tuple | range | complex) or hasattr(value, "__array__")
     array = host(as_array(op, name, value)) if known else np.array(value)
     if array.ndim:
         raise ValueError(f"{op}: {name} must be a scalar, but has shape {array.shape}.")
     opaque = array.dtype.hasobject or array.dtype.itemsize == 0
     return Frozen(
-        array.dtype, Identity(array.copy()) if opaque else array.tobytes(), kind is complex
+        array.dtype,
+        Identity(array.copy()) if opaque else array.tobytes(),
+        kind is complex,
+        array.dtype.char,
     )
 
 
@@ -151,6 +177,11 @@ def thaw(op: str, name: str, value: Any) -> Array:
 def scalar(op: str, name: str, value: Any, dtype: DType) -> Array:
     """A frozen scalar as a read-only 0-d array of `dtype`, or of a wider string. None is zero."""
     array = dtypes.zero(dtype) if value is None else thaw(op, name, value)
-    array = np.array(cast_exactly(op, name, array, dtype))
+    array = cast_exactly(op, name, array, dtype)
+    array = (
+        np.array(array).view(dtype)
+        if array.dtype == dtype and not dtype.hasobject
+        else np.array(array)
+    )
     array.flags.writeable = False
     return array

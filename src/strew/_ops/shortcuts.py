@@ -32,14 +32,17 @@ def ungrouped(data: Any, segments: Any) -> tuple[Any, Any, int] | None:
 
 
 class Recipes(dict[tuple[Any, ...], Any]):
-    """One op's recipes, by (form, index dtype, value dtype, name, value, ...). None for no."""
+    """One op's recipes, by (form, index dtype, value dtype, its class, name, value, ...).
+
+    None means that such calls have no short cut.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
     def __missing__(self, key: tuple[Any, ...]) -> Any:
         recipe = None
-        options = dict(zip(key[3::2], key[4::2], strict=True))
+        options = dict(zip(key[4::2], key[5::2], strict=True))
         if options.keys() <= _OPTIONS and key[1].kind in "iu":
             # The op itself will raise any error again, for the user's own arguments.
             with contextlib.suppress(TypeError, ValueError, RuntimeError):
@@ -50,9 +53,7 @@ class Recipes(dict[tuple[Any, ...], Any]):
         return recipe
 
     def _learn(self, index_dtype: Any, dtype: Any, options: dict[str, Any]) -> Any:
-        if dtype is not None and (
-            dtype.kind in "OSTU" or (dtype.kind in "mM" and "dtype" in options)
-        ):
+        if dtype is not None and dtype.kind in "OSTU":
             return None
         indices, values = np.zeros(1, index_dtype), np.zeros(1, dtype)
         arguments = {
@@ -66,7 +67,8 @@ class Recipes(dict[tuple[Any, ...], Any]):
             return None
         with scope.entered(scope.Scope("cpu", True, (spy,))):
             self.function(*arguments, **options)
-        return spy.recipe
+        # The op may have converted the values, and a recipe must describe the array as it is given.
+        return spy.recipe if spy.recipe and (dtype is None or spy.recipe[2] == dtype) else None
 
 
 class _Spy(Profile):

@@ -70,7 +70,10 @@ def splits_from_lengths(op: str, lengths: Array) -> Array:
 
 
 def is_nested(row_splits: Any) -> bool:
-    return isinstance(row_splits, list | tuple) and bool(row_splits) and np.ndim(row_splits[0]) > 0
+    """Whether this is a list of levels, and not one array of splits."""
+    if not isinstance(row_splits, list | tuple) or not row_splits:
+        return False
+    return isinstance(row_splits[0], list | tuple | range) or np.ndim(row_splits[0]) > 0
 
 
 def checked_levels(op: str, row_splits: Any, total: int) -> list[Array]:

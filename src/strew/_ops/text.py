@@ -13,6 +13,7 @@ from .._base.dtypes import Array, DType, Shape
 from .._base.errors import element
 from . import columns
 from .arrays import as_any_array, host
+from .lists import check_depth, sized
 from .objects import is_null
 
 STR, BYTES = np.dtypes.StringDType(), np.dtype(object)
@@ -35,7 +36,10 @@ class Text(NamedTuple):
 def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
     if isinstance(x, list | tuple | str | bytes):
         # Left to choose, NumPy would pad every string to the longest, and drop final NULs.
-        array = np.asarray(x, object)
+        with sized(op, name):
+            array = np.asarray(x, object)
+        if array.ndim == dtypes.MAX_RANK:
+            check_depth(op, name, x)
     elif columns.is_column(x):
         array = columns.to_objects(op, name, x)
     else:

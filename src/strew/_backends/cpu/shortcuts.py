@@ -8,8 +8,9 @@ from ..compiled.abi import constant, pack, pack_indexing
 from ..compiled.scatter import pack_overwrite, pack_reduction
 
 
-def recipe(plan: Plan) -> tuple[DType, bytes] | None:
-    """The result's dtype, and words for the index type and mode, the kernel, and a scalar."""
+def recipe(plan: Plan) -> tuple[DType, bytes, DType] | None:
+    """The result's dtype; words for the indices, the kernel and a scalar; and the values' dtype."""
+    source = plan.reduction.source if isinstance(plan, ScatterPlan) else plan.dtype
     if isinstance(plan, GatherPlan):
         words = pack(plan.dtype.itemsize) + constant(plan.default) + pack(0, 0)
     elif isinstance(plan, OneHotPlan):
@@ -20,4 +21,4 @@ def recipe(plan: Plan) -> tuple[DType, bytes] | None:
         words = pack(plan.scalar) + pack_reduction(plan.reduction) + pack(1, 0)
     else:
         return None
-    return plan.dtype, pack_indexing(plan.indexing)[:16] + words
+    return plan.dtype, pack_indexing(plan.indexing)[:16] + words, source

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from ..._base import dtypes, limits
+from ..._base import dtypes, forks, limits
 from ..._base.dtypes import Array, DType, Shape
 from ..._engine.backend import Backend, new_lease
 from ..compiled.abi import pack
@@ -44,13 +42,7 @@ class Wasm(Backend):
         self._compiled = compile_module()
         self._instance = Instance(*self._compiled)
         self._allocator = Allocator(self._instance.heap_base)
-        self._lock = threading.RLock()
-        if hasattr(os, "register_at_fork"):
-            # A child must not inherit the middle of another thread's call.
-            release = self._lock.release
-            os.register_at_fork(
-                before=self._lock.acquire, after_in_parent=release, after_in_child=release
-            )
+        self._lock = forks.new_lock()
 
     def holds(self, dtype: DType) -> bool:
         return not dtypes.is_string(dtype)

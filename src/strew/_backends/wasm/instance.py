@@ -36,7 +36,12 @@ def compile_module() -> tuple[Any, Any]:
     except ImportError as error:
         raise BackendError('wasmtime is not installed. Install "strew[wasm]".') from error
 
-    config = wasmtime.Config()
+    def configuration() -> Any:
+        config = wasmtime.Config()
+        config.macos_use_mach_ports = False  # With them, wasmtime aborts in a forked child.
+        return config
+
+    config = configuration()
     if limits.process_limit() < sys.maxsize:
         # Reserving all 4 GiB spares the bounds checks, but counts against such a cap.
         config.memory_reservation = 0
@@ -45,7 +50,7 @@ def compile_module() -> tuple[Any, Any]:
         # Compiling takes about a second, so the build has done it for its own machine. wasmtime
         # refuses that code if it is of another version, or needs more than this processor has.
         with contextlib.suppress(wasmtime.WasmtimeError, OSError):
-            engine = wasmtime.Engine()
+            engine = wasmtime.Engine(configuration())
             with open(PRECOMPILED_PATH, "rb") as file:
                 return engine, wasmtime.Module.deserialize(engine, file.read())
     with contextlib.suppress(wasmtime.WasmtimeError):

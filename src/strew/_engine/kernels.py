@@ -1,0 +1,82 @@
+"""Adding, replacing and listing a backend's kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._base import dtypes as _dtypes
+from .._base import forks
+from . import registry
+from .backend import Kernel
+from .slot import kernel_table
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_lock = forks.new_lock()
+# The kernels that have been set aside, by kernel name and backend name.
+_replaced: dict[tuple[str, str], list[Kernel]] = {}
+
+
+def _table(backend_name: str) -> dict[str, Kernel]:
+    slot = registry.known(backend_name)
+    return slot.table() if slot else kernel_table(backend_name)
+
+
+def register_kernel(
+    kernel_name: str, backend_name: str, *, dtypes: Iterable[Any] | None = None
+) -> Callable[[Function], Function]:
+    """Decorate `function(inputs, backend, attrs)` to make it a backend's kernel.
+
+    With `dtypes`, calls whose result has another dtype fall back. A kernel that is already
+    registered is set aside until `unregister_kernel`.
+    """
+    covered = None if dtypes is None else [np.dtype(dtype) for dtype in dtypes]
+
+    def declines(plan: Any) -> str | None:
+        if covered is None or plan.dtype in covered:
+            return None
+        return f"{kernel_name} on {backend_name} does not cover {_dtypes.name(plan.dtype)}"
+
+    def register(function: Function) -> Function:
+        covers = "all" if covered is None else ", ".join(map(_dtypes.name, covered))
+        table = _table(backend_name)
+        with _lock:
+            if kernel_name in table:
+                _replaced.setdefault((kernel_name, backend_name), []).append(table[kernel_name])
+            table[kernel_name] = Kernel(function, declines, covers)
+        _changed(backend_name)
+        return function
+
+    return register
+
+
+def unregister_kernel(kernel_name: str, backend_name: str) -> None:
+    """Remove a kernel, and bring back the one that it replaced, if any."""
+    table = _table(backend_name)
+    with _lock:
+        if kernel_name not in table:
+            raise ValueError(f"unregister_kernel: {backend_name} has no kernel {kernel_name!r}.")
+        if earlier := _replaced.get((kernel_name, backend_name)):
+            table[kernel_name] = earlier.pop()
+        else:
+            del table[kernel_name]
+    _changed(backend_name)
+
+
+def _changed(backend_name: str) -> None:
+    if (slot := registry.known(backend_name)) and slot.started:
+        slot.offer_shortcut()
+
+
+def kernels(backend_name: str) -> list[str]:
+    """The sorted names of a backend's kernels.
+
+    >>> "ScatterNd" in strew.kernels("reference")
+    True
+    """
+    if not _table(backend_name):
+        registry.find(backend_name).try_start()  # A plugin registers its kernels when it is loaded.
+    return sorted(_table(backend_name))

@@ -60,3 +60,15 @@ def test_errors():
         strew.Sparse([[0, 0]], np.ones(1, "f2"), (2, 3)).to_scipy()
     with pytest.raises(TypeError, match="not ndarray"):
         strew.Sparse.from_scipy(DENSE)
+
+
+@pytest.mark.parametrize("format", ["coo", "csr", "csc", "bsr", "dok", "lil"])
+def test_stored_zeros_are_kept(format):
+    m = sp.coo_array(([0, 5], ([0, 1], [2, 0])), shape=(2, 3)).asformat(format)
+    assert m.nnz == 2
+    assert_same(strew.Sparse.from_scipy(m), (i64([[0, 2], [1, 0]]), i64([0, 5]), (2, 3)))
+
+
+def test_the_zeros_that_fill_a_diagonal_are_left_out():
+    m = sp.dia_array(([[9, 0, 4]], [1]), shape=(3, 3))
+    assert_same(strew.Sparse.from_scipy(m), (i64([[1, 2]]), i64([4]), (3, 3)))

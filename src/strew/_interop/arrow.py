@@ -13,11 +13,14 @@ from .._ops.columns import Lists, Values
 
 _FIXED = pa.FixedSizeListType
 _LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, _FIXED)
+_NESTED = (*_LISTS, pa.StructType, pa.BaseExtensionType)
+_TENSOR = "arrow.fixed_shape_tensor"
 
 
 def read(op: str, name: str, x: Any) -> Values:
     if isinstance(x, pa.Table | pa.RecordBatch):
-        return columns.side_by_side([read(op, name, column) for column in x.columns], len(x))
+        parts = [read(op, name, column) for column in x.columns]
+        return columns.side_by_side(op, name, parts, len(x))
     if isinstance(x, pa.Scalar):
         values, nulls = read(op, name, pa.repeat(x, 1))
         return Values(values[0, ...], None if nulls is None else nulls[0, ...])
@@ -35,12 +38,16 @@ def _chunks(x: Any) -> list[Any]:
 
 
 def _unwrapped(x: Any) -> Any:
-    if isinstance(x, pa.ExtensionArray):
-        return _unwrapped(x.storage)
+    """The chunk without its encodings. A tensor column keeps its type, which holds its shape."""
+    if isinstance(x, pa.ExtensionArray) and x.type.extension_name != _TENSOR:
+        is_bool = x.type.extension_name == "arrow.bool8"
+        return pc.not_equal(x.storage, 0) if is_bool else _unwrapped(x.storage)
     if isinstance(x, pa.RunEndEncodedArray):
-        return _unwrapped(pc.run_end_decode(x))
-    if isinstance(x, pa.DictionaryArray) and isinstance(x.type.value_type, _LISTS):
-        return x.dictionary_decode()
+        # `run_end_decode` does not take every type of value, but it does take their positions.
+        runs = pa.RunEndEncodedArray.from_arrays(x.run_ends, pa.array(np.arange(len(x.values))))
+        return _unwrapped(x.values.take(pc.run_end_decode(runs.slice(x.offset, len(x)))))
+    if isinstance(x, pa.DictionaryArray) and isinstance(x.type.value_type, _NESTED):
+        return _unwrapped(x.dictionary_decode())
     return x
 
 
@@ -49,6 +56,9 @@ def _read_chunk(op: str, name: str, x: Any) -> Values:
         return columns.decoded(read(op, name, x.dictionary), read(op, name, x.indices))
     if pa.types.is_null(x.type):
         return columns.all_null(len(x))
+    if isinstance(x, pa.StructArray):
+        fields = [(field.name, part) for field, part in zip(x.type, x.flatten(), strict=True)]
+        return columns.struct(op, name, fields, x.is_null().to_numpy(zero_copy_only=False))
     nulls = x.is_null().to_numpy(zero_copy_only=False) if x.null_count else None
     if x.null_count and (pa.types.is_integer(x.type) or pa.types.is_boolean(x.type)):
         x = x.fill_null(pa.scalar(0).cast(x.type))
@@ -62,6 +72,9 @@ def lists(x: Any) -> Lists | None:
     kind = chunks[0].type
     if pa.types.is_null(kind):
         return Lists(pa.nulls(0), np.zeros(len(x), np.int64), np.ones(len(x), bool), None, True)
+    if isinstance(kind, pa.FixedShapeTensorType):
+        flat = lists(pa.chunked_array([chunk.storage for chunk in chunks]))
+        return flat and columns.tensors(flat, kind.shape, kind.permutation)
     if not isinstance(kind, _LISTS):
         return None
     # `flatten` heeds a slice's offset, and skips whatever lies under a null row.

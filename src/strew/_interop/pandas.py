@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._base.dtypes import Array
 from .._ops import columns
 from .._ops.arrays import as_any_array
 from .._ops.columns import Lists, Values
+from .._ops.objects import is_missing
 
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _ROWS = (list, tuple, np.ndarray)
+_NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def read(op: str, name: str, x: Any) -> Values:
@@ -22,7 +25,8 @@ def read(op: str, name: str, x: Any) -> Values:
     if isinstance(x, pd.DataFrame):
         if len(set(x.dtypes)) == 1 and _has_no_nulls(x.dtypes.iloc[0]):
             return Values(np.asarray(x), None)
-        return columns.side_by_side([read(op, name, part) for _, part in x.items()], len(x))
+        parts = [read(op, name, part) for _, part in x.items()]
+        return columns.side_by_side(op, name, parts, len(x))
     if not hasattr(x, "isna") or _has_no_nulls(x.dtype):
         return Values(np.asarray(x), None)
     x = getattr(x, "array", x)
@@ -37,9 +41,42 @@ def read(op: str, name: str, x: Any) -> Values:
     if isinstance(x.dtype, pd.DatetimeTZDtype):
         return Values(np.asarray(x.tz_convert(None)), nulls)  # In UTC, as Arrow and Polars give.
     values = np.asarray(x)
-    if not nulls.all() and isinstance(values[nulls.argmin()], _ROWS) and (rows := lists(x)):
+    first = None if nulls.all() else values[nulls.argmin()]
+    if isinstance(first, _ROWS) and (rows := lists(x)):
         return columns.rectangle(op, name, rows)
+    if isinstance(first, dict):
+        return _read_dicts(op, name, values, nulls)
     return Values(values, nulls)
+
+
+def _read_dicts(op: str, name: str, cells: Array, nulls: Array) -> Values:
+    """A column of dicts, which is what pandas makes of a struct column."""
+    first = cells[nulls.argmin()]
+    for cell in cells[~nulls]:
+        if not isinstance(cell, dict) or cell.keys() != first.keys():
+            raise TypeError(
+                f"{op}: {name} holds structs with the fields {list(first)}, but also {cell!r}."
+            )
+    rows = np.where(nulls, np.array(None), cells).tolist()
+    fields = [
+        (field, _read_field(op, name, field, [row and row[field] for row in rows]))
+        for field in first
+    ]
+    return columns.struct(op, name, fields, nulls)
+
+
+def _read_field(op: str, name: str, field: str, items: list[Any]) -> Values:
+    """One field of each dict. NaN is a value here, as it was in the struct column."""
+    present = [item for item in items if not is_missing(item)]
+    if not present:
+        return columns.all_null(len(items))
+    if not all(issubclass(kind, _NUMBERS) for kind in set(map(type, present))):
+        raise columns.field_is_not_numbers(op, name, field)
+    numbers = as_any_array(op, name, present)
+    nulls = np.fromiter(map(is_missing, items), bool, len(items))
+    array = np.zeros(len(items), numbers.dtype)
+    array[~nulls] = numbers
+    return Values(array, nulls)
 
 
 def _has_no_nulls(dtype: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,19 @@ import polars as pl
 from .._ops import columns
 from .._ops.columns import Lists, Values
 
+_TENSOR = "arrow.fixed_shape_tensor"
+
 
 def read(op: str, name: str, x: Any) -> Values:
-    if isinstance(x, pl.Series) and x.dtype == pl.Struct:
-        x = x.struct.unnest()
     if isinstance(x, pl.DataFrame):
-        return columns.side_by_side([read(op, name, part) for part in x.get_columns()], len(x))
+        parts = [read(op, name, part) for part in x.get_columns()]
+        return columns.side_by_side(op, name, parts, len(x))
     if not isinstance(x, pl.Series):
         raise TypeError(f"{op}: {name} must be a Series or a DataFrame, not {type(x).__name__}.")
+    x = _unwrapped(x)
+    if x.dtype == pl.Struct:
+        fields = [(part.name, part) for part in x.struct.unnest().get_columns()]
+        return columns.struct(op, name, fields, x.is_null().to_numpy())
     if x.dtype == pl.Null:
         return columns.all_null(len(x))
     if rows := lists(x):
@@ -30,8 +36,26 @@ def read(op: str, name: str, x: Any) -> Values:
     return Values(x.to_numpy(), nulls)
 
 
+def _extension_name(x: Any) -> str | None:
+    return x.dtype.ext_name() if hasattr(x.dtype, "ext_name") else None
+
+
+def _unwrapped(x: Any) -> Any:
+    """An extension column's storage. A tensor column keeps its type, which holds its shape."""
+    extension = _extension_name(x)
+    if extension in (None, _TENSOR):
+        return x
+    return x.ext.storage() != 0 if extension == "arrow.bool8" else _unwrapped(x.ext.storage())
+
+
 def lists(x: Any) -> Lists | None:
-    if not isinstance(x, pl.Series) or x.dtype not in (pl.List, pl.Array, pl.Null):
+    if not isinstance(x, pl.Series):
+        return None
+    x = _unwrapped(x)
+    if _extension_name(x) == _TENSOR:
+        flat, layout = lists(x.ext.storage()), json.loads(x.dtype.ext_metadata())
+        return flat and columns.tensors(flat, layout["shape"], layout.get("permutation"))
+    if x.dtype not in (pl.List, pl.Array, pl.Null):
         return None
     width = x.dtype.size if x.dtype == pl.Array else None
     untyped = x.dtype == pl.Null

@@ -6,13 +6,16 @@ Each library has a reader in `strew._interop`, with its own `read` and `lists`.
 from __future__ import annotations
 
 import importlib
+from collections.abc import Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.casting import representable
-from .._base.dtypes import Array
+from .._base.dtypes import Array, Shape
 from .._base.errors import element
+from .objects import integers
 
 _READERS = {"pandas": "pandas", "pyarrow": "arrow", "polars": "polars"}
 
@@ -24,6 +27,16 @@ class Values(NamedTuple):
     nulls: Array | None  # Of the same shape. None if there are none.
 
 
+class TensorLayout(NamedTuple):
+    """How Arrow's fixed-shape tensor type stores each tensor as one flat list."""
+
+    shape: Shape  # As stored, in row-major order.
+    permutation: Shape  # Logical axis `i` is stored axis `permutation[i]`.
+
+    def logical_shape(self) -> Shape:
+        return tuple(self.shape[axis] for axis in self.permutation)
+
+
 class Lists(NamedTuple):
     """A list column taken apart."""
 
@@ -32,6 +45,7 @@ class Lists(NamedTuple):
     nulls: Array
     width: int | None  # The length of every row, if the column's type fixes it.
     untyped: bool = False  # The column holds only nulls, and its type does not say of what.
+    layout: TensorLayout | None = None  # Given if each row is a tensor, of `width` slices.
 
 
 def _reader(x: Any) -> str | None:
@@ -76,7 +90,49 @@ def refuse_nulls(op: str, name: str, nulls: Array | None, advice: str) -> None:
 
 
 def read_items(op: str, name: str, rows: Lists) -> Values:
-    return read(op, name, rows.items) if is_column(rows.items) else Values(rows.items, None)
+    items = read(op, name, rows.items) if is_column(rows.items) else Values(rows.items, None)
+    if (layout := rows.layout) is None:
+        return items
+    count, shape = int((~rows.nulls).sum()), layout.logical_shape()
+
+    def slices(flat: Array) -> Array:
+        stored = flat.reshape(count, *layout.shape)
+        logical = stored.transpose(0, *(axis + 1 for axis in layout.permutation))
+        return logical.reshape(count * prod(shape[:1]), *shape[1:])
+
+    return Values(slices(items.array), None if items.nulls is None else slices(items.nulls))
+
+
+def tensors(rows: Lists, shape: Sequence[int], permutation: Sequence[int] | None) -> Lists:
+    """The flat lists that store a fixed-shape tensor column, as lists of the tensors' slices."""
+    layout = TensorLayout(tuple(shape), tuple(permutation or range(len(shape))))
+    width = prod(layout.logical_shape()[:1])
+    return rows._replace(lengths=np.where(rows.nulls, 0, width), width=width, layout=layout)
+
+
+def struct(op: str, name: str, fields: list[tuple[str, Any]], nulls: Array) -> Values:
+    """A struct column's fields as a last axis. Each field is a column, or else its `Values`."""
+    parts = []
+    for field, column in fields:
+        if (rows := lists(column)) and not rows.untyped:
+            raise field_is_not_numbers(op, name, field)
+        part = column if isinstance(column, Values) else read(op, name, column)
+        # Integers of more than 64 bits come as objects, as strings do.
+        boxed = part.array.dtype.kind == "O" and part.array.size
+        array = integers(part.array) if boxed else part.array
+        if array.ndim != 1 or array.dtype.kind not in "biufc":
+            raise field_is_not_numbers(op, name, field)
+        if nulls.any():
+            part = part._replace(nulls=nulls if part.nulls is None else nulls | part.nulls)
+        parts.append(Values(array, part.nulls))
+    return side_by_side(op, name, parts, len(nulls))
+
+
+def field_is_not_numbers(op: str, name: str, field: str) -> TypeError:
+    return TypeError(
+        f"{op}: {name} holds structs whose field {field!r} is not a number. Only a struct of "
+        "numbers can be an axis of an array, so pass the fields one at a time."
+    )
 
 
 def all_null(length: int) -> Values:
@@ -98,9 +154,14 @@ def end_to_end(chunks: list[Values]) -> Values:
     return Values(array, np.concatenate(masks) if masks else None)
 
 
-def side_by_side(parts: list[Values], length: int) -> Values:
+def side_by_side(op: str, name: str, parts: list[Values], length: int) -> Values:
     if not parts:
         return Values(np.zeros((length, 0)), None)
+    if len(shapes := sorted({part.array.shape for part in parts})) > 1:
+        raise ValueError(
+            f"{op}: {name} is not rectangular: it has columns of shapes {shapes[0]} and "
+            f"{shapes[1]}. Pass the columns one at a time."
+        )
     arrays, masks = in_one_dtype([part.array for part in parts]), _masks(parts)
     return Values(np.stack(arrays, axis=1), np.stack(masks, axis=1) if masks else None)
 
@@ -151,7 +212,8 @@ def rectangle(op: str, name: str, rows: Lists) -> Values:
     if not width:
         refuse_nulls(op, name, rows.nulls, "Fill or remove nulls first.")
     items, item_nulls = read_items(op, name, rows)
-    inner, count = (width, *items.shape[1:]), int(present.sum())
+    inner = rows.layout.logical_shape() if rows.layout else (width, *items.shape[1:])
+    count = int(present.sum())
     items = items.reshape(count, *inner)
     if present.all():
         return Values(items, None if item_nulls is None else item_nulls.reshape(items.shape))

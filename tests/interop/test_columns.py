@@ -184,3 +184,32 @@ def test_polars_strings_are_not_padded_or_cut():
     column = pl.Series(["a\0", "a"])
     assert strew.lookup(column, ["a", "a\0"]).tolist() == [1, 0]
     assert strew.unique(column)[0].dtype == object
+
+
+@pytest.mark.parametrize("unit", ["M8[ns]", "M8[s]", "m8[us]"])
+def test_equal_rows_that_hold_nat_are_one_group(unit):
+    times = np.array(["NaT", 5, "NaT", "NaT"], object).astype(unit)
+    frame = pd.DataFrame({"time": times, "word": ["a", "a", "a", "b"], "x": np.nan})
+    for columns in ["time", "word"], ["time", "x", "word"], ["word", "time", "x"]:
+        assert_same(strew.unique(frame[columns], axis=0)[1], i64([0, 1, 0, 2]))
+
+
+@pytest.mark.parametrize(
+    "missing",
+    [
+        lambda: pd.NaT,
+        lambda: np.datetime64("NaT", "s"),
+        lambda: np.timedelta64("NaT", "ns"),
+        lambda: np.float32("nan"),
+    ],
+)
+def test_nat_among_objects_equals_itself(missing):
+    def objects(*items):
+        return np.fromiter(items, object)
+
+    x = objects(missing(), "a", missing(), np.datetime64(5, "s"), np.timedelta64(5, "s"))
+    assert_same(strew.unique(x)[1], i64([0, 1, 0, 2, 3]))
+    assert_same(strew.lookup(x, objects("a", missing())), i64([1, 0, 1, -1, -1]))
+    for default in pd.NaT, objects(missing()).reshape(()):
+        assert_same(strew.dense_to_sparse(x, default_value=default).indices, i64([[1], [3], [4]]))
+    assert len(strew.dense_to_sparse(x).indices) == 5

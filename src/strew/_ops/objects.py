@@ -53,7 +53,7 @@ def refuse_numbers(op: str, name: str, items: Array) -> None:
     """
     present = ((n, item) for n, item in enumerate(items.flat) if not is_null(item))
     position, first = next(present, (0, None))
-    if not isinstance(first, numbers.Number | np.bool_):
+    if not isinstance(first, numbers.Number | np.bool_) or isinstance(first, np.timedelta64):
         return
     if integers(items) is items:
         for n, item in enumerate(items.flat):

@@ -25,7 +25,7 @@ def _bits(x: Array) -> Array:
 
 
 def _texts(x: Array) -> list[Any]:
-    """Python objects, whose hashes are salted, with bytes decoded and all NaNs one object."""
+    """Python objects, whose hashes are salted, with bytes decoded and NaN and NaT made one."""
     items: list[Any] = x.ravel().tolist()
     if x.dtype.kind == "U" or set(map(type, items)) <= {str}:
         return items
@@ -35,8 +35,9 @@ def _texts(x: Array) -> list[Any]:
 def _text(item: Any) -> Any:
     if isinstance(item, bytes):
         return item.decode(errors="surrogateescape")
-    # Nulls such as NaN and pandas' NA do not equal themselves.
-    return np.nan if (item == item) is not True and not isinstance(item, np.generic) else item
+    # Nulls such as NaN, NaT and pandas' NA do not equal themselves.
+    same = item == item
+    return item if same is True or same is np.True_ else np.nan
 
 
 def _number_texts(keys: list[Any]) -> Array:

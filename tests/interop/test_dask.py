@@ -356,3 +356,37 @@ def test_var_does_not_drift_with_the_rounding_of_the_mean():
     values = da.from_array(1e15 + 0.25 + np.arange(20_000) % 2 * 2.0, 3001)
     result = strew.segment_reduce(values, da.zeros(20_000, dtype=int, chunks=3001), 1, reduce="var")
     assert run(result)[0] == pytest.approx(1, rel=1e-12)
+
+
+@pytest.mark.parametrize("chunks", [10**6, 30_001])
+@pytest.mark.parametrize("dtype", ["f4", "c8", "f2", BFLOAT16])
+def test_a_long_mean_does_not_drift(dtype, chunks):
+    value = np.array([288.15], dtype)
+    data = da.from_array(np.repeat(value, 10**6), chunks, name=False)
+    ids = da.zeros(10**6, dtype=int, chunks=chunks)
+    for skip_nan in False, True:
+        assert_same(
+            run(strew.segment_reduce(data, ids, 1, reduce="mean", skip_nan=skip_nan)), value
+        )
+    assert_same(run(strew.scatter_nd(ids, data, 1, reduce="mean")), value)
+
+
+@pytest.mark.parametrize("chunks", [10**6, 5003])
+def test_a_long_logsumexp_does_not_drift(chunks):
+    logits = np.random.default_rng(0).normal(size=10**6).astype("f4")
+    ids = da.zeros(10**6, dtype=int, chunks=chunks)
+    got = run(strew.segment_reduce(da.from_array(logits, chunks), ids, 1, reduce="logsumexp"))
+    assert_same(got, np.float32([np.log(np.exp(logits.astype("f8")).sum())]))
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", "m8[ns]"])
+def test_skip_nan_leaves_out_nat(dtype, chunk_size):
+    times = np.array(["NaT", 3, "NaT", 5, "NaT", "NaT"], object).astype(dtype)
+    data, ids = da.from_array(times, 2), [0, 0, 1, 0, 0, 1]
+
+    def skipping(reduce, **options):
+        return run(strew.segment_reduce(data, ids, reduce=reduce, skip_nan=True, **options))
+
+    assert skipping("count").tolist() == [2, 0]
+    assert_same(skipping("first", default_value=times[3]), times[[1, 3]])
+    assert_same(skipping("last", default_value=times[1]), times[[3, 1]])

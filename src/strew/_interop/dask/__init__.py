@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import dask.array as da
+from dask.array.core import Array as GraphArray
+
 from ..._ops.frameworks import all_arguments, title
 from . import encoding, reducing
 from .arguments import refuse_lazy
@@ -41,4 +44,9 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     for name, value in arguments.items():
         if name not in arrays:
             refuse_lazy(op, name, value)
-    return lazy_form(**arguments)
+    if da.Array is GraphArray:
+        return lazy_form(**arguments)
+    from . import expressions
+
+    arguments.update({name: expressions.to_graph_array(arguments[name]) for name in arrays})
+    return expressions.from_graph_array(op, lazy_form(**arguments))

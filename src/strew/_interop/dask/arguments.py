@@ -9,8 +9,8 @@ from math import isnan
 from typing import Any, NamedTuple
 
 import dask
-import dask.array as da
 import numpy as np
+from dask.array.core import Array as GraphArray
 
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType, Shape
@@ -50,7 +50,7 @@ class Backend(NamedTuple):
 
 
 def is_lazy(x: Any) -> bool:
-    return isinstance(x, da.Array)
+    return isinstance(x, GraphArray)
 
 
 def _holds_lazy(x: Any) -> bool:
@@ -67,11 +67,26 @@ def refuse_lazy(op: str, name: str, value: Any) -> None:
         )
 
 
-def as_index_input(op: str, name: str, x: Any, mode: str) -> Any:
-    return as_input(op, name, x, partial(as_indices, mode=mode))
+def as_inputs(op: str, mode: str, **arguments: Any) -> list[Any]:
+    """The indices, which come first, and any values, each as a Dask array or a NumPy one."""
+    readers: tuple[Callable[..., Any], ...] = partial(as_indices, mode=mode), as_array
+    given = list(zip(arguments, arguments.values(), readers, strict=False))
+    inputs = {name: _as_input(op, name, x, read) for name, x, read in given if not _is_frame(x)}
+    if len(inputs) < len(given):
+        from .frames import Frame, read_together
+
+        frames = [Frame(name, x, read) for name, x, read in given if name not in inputs]
+        arrays = [name for name, x in inputs.items() if is_lazy(x) and x.ndim]
+        for frame, array in zip(frames, read_together(op, frames, arrays), strict=True):
+            inputs[frame.name] = array
+    return [inputs[name] for name in arguments]
 
 
-def as_input(op: str, name: str, x: Any, convert: Callable[..., Any] = as_array) -> Any:
+def _is_frame(x: Any) -> bool:
+    return hasattr(type(x), "to_dask_array") and x.ndim > 0
+
+
+def _as_input(op: str, name: str, x: Any, convert: Callable[..., Any]) -> Any:
     """A Dask array, or else what `convert` makes of `x`."""
     if is_lazy(x):
         return x
@@ -82,34 +97,10 @@ def as_input(op: str, name: str, x: Any, convert: Callable[..., Any] = as_array)
         )
     if not _holds_lazy(x):
         return convert(op, name, x)
-    if hasattr(type(x), "to_dask_array"):
-        return _from_frame(op, name, x, convert)
     raise TypeError(
         f"{op}: {name} is lazy, but is a {type(x).__name__} and not a Dask array. "
         "Make one with dask.array.stack or dask.array.from_delayed."
     )
-
-
-def _from_frame(op: str, name: str, frame: Any, convert: Callable[..., Any]) -> Any:
-    """A Series or a DataFrame as an array.
-
-    `to_dask_array` would make objects of nullable numbers and of categories, and hide the nulls.
-    So such chunks stay pandas objects until a task reads them.
-    """
-    kinds = frame.dtypes if frame.ndim == 2 else [frame.dtype]
-    if all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds):
-        return frame.to_dask_array()
-    if not getattr(getattr(frame, "cat", None), "known", True):
-        raise ValueError(
-            f"{op}: {name} has unknown categories, on which its dtype depends. "
-            "Call .cat.as_known() on it first."
-        )
-    meta = convert(op, name, frame._meta)
-    return frame.map_partitions(_itself, meta=meta, enforce_metadata=False)
-
-
-def _itself(partition: Any) -> Any:
-    return partition
 
 
 def read_indices(op: str, indexing: Indexing, chunk: Any) -> Array:

@@ -6,8 +6,8 @@ from math import isnan, prod
 from typing import Any, TypeAlias
 
 import dask
-import dask.array as da
 import numpy as np
+from dask.array.core import from_array
 from dask.layers import ArraySliceDep
 from dask.utils import parse_bytes
 
@@ -69,7 +69,7 @@ def is_unknown(along: tuple[Any, ...]) -> bool:
 def chunked(x: Any, chunks: Chunks) -> Any:
     """A NumPy or Dask array in these chunks. An axis of unknown length stays as it is."""
     if not is_lazy(x):
-        return da.from_array(x, chunks)
+        return from_array(x, chunks)
     changes = {
         axis: along
         for axis, along in enumerate(chunks)

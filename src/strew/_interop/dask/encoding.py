@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.array.core import blockwise
 
 from ..._base.dtypes import Array
 from ..._base.indexing import Indexing
 from ..._ops import one_hot as eager
 from ..._ops.options import as_int, freeze
 from . import chunks as chunking
-from .arguments import Backend, as_index_input, read_indices, shape_of
+from .arguments import Backend, as_inputs, read_indices, shape_of
 from .errors import checked_cells, relocate
 
 _OP = "one_hot"
@@ -29,7 +29,7 @@ def one_hot(
     mode: str,
     backend: str | None,
 ) -> Any:
-    indices = as_index_input(_OP, "indices", indices, mode)
+    (indices,) = as_inputs(_OP, mode, indices=indices)
     on, off = freeze(_OP, "on_value", on_value), freeze(_OP, "off_value", off_value)
     depth, axis = as_int(_OP, "depth", depth), as_int(_OP, "axis", axis)
     shape = shape_of(_OP, "indices", indices)
@@ -40,7 +40,7 @@ def one_hot(
     indices = _refined(indices, chunking.capacity(plan.dtype.itemsize * max(classes)))
     grid = (*indices.chunks[:axis], classes, *indices.chunks[axis:])
     axes = tuple(range(len(grid)))
-    return da.blockwise(
+    return blockwise(
         partial(_encode, plan.indexing, plan.on, plan.off, axis, Backend.chosen(backend)),
         axes,
         *(indices, axes[:axis] + axes[axis + 1 :]),

@@ -8,8 +8,9 @@ from math import nan, prod
 from operator import itemgetter
 from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.array.core import Array as GraphArray
+from dask.array.core import blockwise
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
@@ -50,7 +51,8 @@ def reduction(job: Job, indices: Any, values: Any, size: Any = None) -> Any:
     needs = [partials] if size is None else [partials, size]
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=needs)
     result = outer + dims + piece
-    return da.Array(graph, name, result, meta=np.empty((0,) * len(result), job.rule.default.dtype))
+    meta = np.empty((0,) * len(result), job.rule.default.dtype)
+    return GraphArray(graph, name, result, meta=meta)
 
 
 def _blocks(chunks: Chunks) -> list[tuple[int, ...]]:
@@ -90,7 +92,7 @@ def _partials(job: Job, indices: Any, values: Any, size: Any, grid: Chunks, dims
     indices = chunked(indices, index_chunks[: indices.ndim])
     value_axes = axes[: values.ndim] if values.ndim or is_lazy(values) else None
     out_axes = axes + index_axes[last - first :]
-    return da.blockwise(
+    return blockwise(
         partial(reduce_chunk, job, chunking.run_bounds(dims) if size is None else None),
         out_axes,
         *(indices, index_axes[: indices.ndim]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
@@ -39,6 +40,11 @@ class Job:
     lead: Shape
     piece: Shape
     by_row: bool = False
+
+    def on_backend(self) -> AbstractContextManager[None]:
+        """A backend without float64 may leave widened totals to the host, in strict mode too."""
+        strict = self.backend.strict and not self.rule.widened
+        return self.backend._replace(strict=strict).entered()
 
     def rows(self, shape: Shape) -> int:
         """How many sets of cells a chunk of this shape has."""
@@ -83,7 +89,7 @@ def reduce_chunk(
         bounds = np.array([0, int(size)])
     index_origin = (*origin[0 if job.by_row else first : last], 0)[: np.ndim(indices)]
     try:
-        with job.backend.entered(), np.errstate(all="ignore"):
+        with job.on_backend(), np.errstate(all="ignore"):
             indices = read_indices(job.op, job.indexing, indices)
             values = _load(job, values, shape)
             runs = bounds * job.rows(shape)
@@ -164,7 +170,7 @@ def merge(job: Job, groups: list[list[Outcome]]) -> list[Outcome]:
     ids = np.concatenate([np.arange(size) if p.cells is None else p.cells for p in partials])
     tables = zip(*(partial.state for partial in partials), strict=True)
     state = tuple(np.concatenate(parts, axis=1) for parts in tables)
-    with job.backend.entered(), np.errstate(all="ignore"):
+    with job.on_backend(), np.errstate(all="ignore"):
         if len(ids) < size:
             cells, ids = unique(ids)
         merged = job.rule.merge(state, Groups(ids, size if cells is None else len(cells)))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.array.core import blockwise
 
 from ..._base import dtypes
 from ..._base.dtypes import DType, Shape
@@ -19,8 +19,7 @@ from ..._ops.reductions import plan_reduction
 from ..._ops.segments import Segments, as_segment_ids, default_size
 from .arguments import (
     Backend,
-    as_index_input,
-    as_input,
+    as_inputs,
     is_lazy,
     paired_shapes,
     shape_of,
@@ -42,7 +41,7 @@ def scatter_nd(
     backend: str | None,
 ) -> Any:
     op, name = "scatter_nd", "updates"
-    indices, updates = as_index_input(op, "indices", indices, mode), as_input(op, name, updates)
+    indices, updates = as_inputs(op, mode, indices=indices, updates=updates)
     index_shape, update_shape = paired_shapes(op, ("indices", name), indices, updates)
     source = source_dtype(op, name, updates, dtype)
     default = freeze(op, "default_value", default_value)
@@ -65,7 +64,7 @@ def sparse_to_dense(
     backend: str | None,
 ) -> Any:
     op, name = "sparse_to_dense", "values"
-    indices, values = as_index_input(op, "indices", indices, mode), as_input(op, name, values)
+    indices, values = as_inputs(op, mode, indices=indices, values=values)
     index_shape, value_shape = paired_shapes(op, ("indices", name), indices, values)
     default = freeze(op, "default_value", default_value)
     how = plan_reduction(op, name, values.dtype, reduce, None, default, ("raise",))
@@ -90,10 +89,9 @@ def segment_reduce(
     backend: str | None,
 ) -> Any:
     op, name = "segment_reduce", "data"
-    data = as_input(op, name, data)
     if isinstance(segment_ids, Segments):
         segment_ids, num_segments = as_segment_ids(op, segment_ids, num_segments)
-    ids = as_index_input(op, "segment_ids", segment_ids, mode)
+    ids, data = as_inputs(op, mode, segment_ids=segment_ids, data=data)
     segments, lazy_size = _size(op, "num_segments", num_segments, "segment_ids", ids)
     segmented.check_ddof(ddof)
     axis = as_axis(op, as_int(op, "axis", axis), max(data.ndim, 1), name)
@@ -110,9 +108,8 @@ def segment_reduce(
 
 def bincount(x: Any, size: Any, weights: Any, binary: Any, mode: str, backend: str | None) -> Any:
     op, name = "bincount", "weights"
-    x = as_index_input(op, "x", x, mode)
     weighted = weights is not None
-    values = as_input(op, name, weights) if weighted else np.ones((), np.int64)
+    x, values = as_inputs(op, mode, x=x, weights=weights if weighted else np.ones((), np.int64))
     axis = 1 if x.ndim == 2 else 0
     shape_of(op, "x", x, None if axis else 0)
     shape, weight_shape = paired_shapes(op, ("x", name), x, values)
@@ -142,7 +139,9 @@ def _size(op: str, name: str, size: Any, ids_name: str, ids: Any) -> tuple[int, 
     check_indices(op, ids_name, ids.dtype)
     ones = tuple((1,) * count for count in ids.numblocks)
     meta = np.empty((0,) * ids.ndim, np.uint64)
-    return 1, da.max(ids.map_blocks(partial(_bound, op, ids_name), chunks=ones, meta=meta))
+    bounds = ids.map_blocks(partial(_bound, op, ids_name), chunks=ones, meta=meta)
+    axes = tuple(range(ids.ndim))
+    return 1, blockwise(np.max, (), bounds, axes, concatenate=True, meta=np.empty((), np.uint64))
 
 
 def _bound(op: str, name: str, block: Any) -> Any:

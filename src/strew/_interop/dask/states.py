@@ -9,7 +9,7 @@ reached holds the reduction's identity; the default comes in only after `finish`
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -62,6 +62,7 @@ class Rule:
     default: Array
     skip_nan: bool = False
     ddof: float = 0
+    widened: bool = False  # Whether `dtype` is wider than the one that the planner chose.
 
     def cell_bytes(self) -> int:
         """The size of one cell's state."""
@@ -264,5 +265,10 @@ _RULES: dict[str, type[Rule]] = {
 def rule_for(name: str, plan: ScatterPlan | StatisticPlan) -> Rule:
     """The named reduction, with the dtypes and the default that the op's planner settled."""
     if isinstance(plan, StatisticPlan):
-        return _RULES[name](name, plan.compute, plan.default, plan.skip_nan, plan.ddof)
-    return _RULES[name](name, plan.reduction.accumulator, plan.reduction.default)
+        rule = _RULES[name](name, plan.compute, plan.default, plan.skip_nan, plan.ddof)
+    else:
+        rule = _RULES[name](name, plan.reduction.accumulator, plan.reduction.default)
+    # No chunk knows how long a segment is, so every total that could drift is kept in float64.
+    if name in ("mean", "logsumexp") and rule.dtype in (np.float32, np.complex64):
+        return replace(rule, dtype=np.promote_types(rule.dtype, np.float64), widened=True)
+    return rule

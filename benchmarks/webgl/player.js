@@ -69,7 +69,7 @@ class Player {
     const framebuffer = gl.createFramebuffer();
     gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
     gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
-    this.textures.set(id, { texture, framebuffer, layout, channel, width, height });
+    this.textures.set(id, { texture, framebuffer, layout, channel, width });
   }
 
   destroy(id) {
@@ -126,9 +126,9 @@ class Player {
     } else {
       gl.disable(gl.BLEND);
     }
-    const { framebuffer, width, height } = this.textures.get(target);
+    const { framebuffer, width } = this.textures.get(target);
     gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
-    gl.viewport(0, 0, width, height);
+    gl.viewport(0, 0, width, width);
     gl.drawArrays(gl[primitive], 0, vertices);
   }
 }

@@ -94,9 +94,7 @@ def test_wrap_takes_the_remainder_of_all_64_bits(gl, dtype, size):
     assert ids.tolist() == [value % size for value in x.tolist()]
 
 
-@pytest.mark.parametrize("tallest_thin", [0, device.TALLEST_THIN])
-def test_a_wide_row_reaches_each_of_its_cells_once(gl, monkeypatch, tallest_thin):
-    monkeypatch.setattr(device, "TALLEST_THIN", tallest_thin)
+def test_a_wide_row_reaches_each_of_its_cells_once(gl):
     for width in 5, 255, 256, 1001:
         cells = 40_000 // width
         result = strew.scatter_nd(np.arange(0, cells, 3), np.float32(1), (cells, width))

@@ -33,7 +33,6 @@ def test_any_layout_and_any_way_to_draw(make, random):
         (device, "MOST_VERTICES", draw.pick(500, device.MOST_VERTICES)),
         (device, "MOST_TRANSFER_BYTES", draw.pick(1000, device.MOST_TRANSFER_BYTES)),
         (device, "WIDEST_POINTS", draw.pick(1, 3, 20)),
-        (device, "TALLEST_THIN", draw.pick(0, device.TALLEST_THIN)),
         (reductions, "CELLS_PER_ROW", draw.pick(0, 32)),
     ]
     with ExitStack() as stack:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from ..._base.errors import BackendError
 from ..._engine.backend import Kernel
-from . import coverage, gather, scatter
+from . import context, coverage, gather, scatter
 from .backend import WebGL
 from .driver import ModernGL
 from .reshape import reshape
@@ -39,4 +41,18 @@ KERNELS = {
 
 
 def start() -> WebGL:
-    return WebGL(ModernGL)
+    """Start on the first device that opens and passes the self-test."""
+    reasons: list[str] = []
+    for device in context.devices():
+        try:
+            backend = WebGL(partial(ModernGL, device))
+        except context.NoSuchDevice:
+            if not reasons:
+                raise
+            break
+        except BackendError as error:
+            reasons.append(str(error))
+        else:
+            backend.passed_over = reasons
+            return backend
+    raise BackendError(" ".join(reasons))

@@ -10,6 +10,7 @@ from ..._base import dtypes, limits
 from ..._base.dtypes import Array, DType
 from ..._base.errors import BackendError
 from ..._engine.backend import Backend
+from . import self_test
 from .device import Device, DeviceArray
 from .driver import Driver
 from .textures import Pool
@@ -25,13 +26,23 @@ class WebGL(Backend):
             cap = min(DEFAULT_POOL_BYTES, limits.memory_limit() // 8)
         self.worker = Worker()
         try:
-            self.driver = self.worker.call(open_driver)
+            self.worker.call(self._open, open_driver, cap)
             self._gl_thread = self.worker.call(threading.get_ident)
         except BaseException:
             self.worker.stop()
             raise
-        self.pool = Pool(self.driver, cap, self.worker.post)
-        self._device = Device(self.driver, self.pool)
+        self.passed_over: list[str] = []  # Why each device before this one was not used.
+
+    def _open(self, open_driver: Callable[[], Driver], cap: int) -> None:
+        self.driver = open_driver()
+        try:
+            self.pool = Pool(self.driver, cap, self.worker.post)
+            self._device = Device(self.driver, self.pool)
+            self._checked(self_test.run, ())
+            self.pool.trim()
+        except BaseException:
+            self.driver.close()
+            raise
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call `function(device, *arguments)` on the GL thread."""
@@ -92,10 +103,11 @@ class WebGL(Backend):
             self.worker.call(function)
 
     def describe(self) -> dict[str, str]:
-        return self.driver.facts | {
+        facts = self.driver.facts | {
             "largest texture": f"{self.pool.side} x {self.pool.side}",
             "texture pool cap": limits.format_bytes(self.pool.cap),
         }
+        return facts | {f"device {n}": reason for n, reason in enumerate(self.passed_over)}
 
 
 def _upload(gl: Device, array: Array, packed: bool) -> DeviceArray:

@@ -20,10 +20,7 @@ NONE = 2**32 - 1  # The id that addresses nothing.
 _CHANNELS = {1: (1, "u1"), 2: (1, "u2"), 4: (1, "u4"), 8: (2, "u4"), 16: (4, "u4")}
 # Rows up to this wide are drawn as points, which then take no more vertices than triangles.
 WIDEST_POINTS = 3
-# A thin triangle misses texels if its tip is off by 1/256 of a line. GLSL lets a division err by
-# 2.5 ULP, which can move it that far in a taller texture.
-TALLEST_THIN = 1 << 13
-# Large work is cut up, since drivers count in 32 bits and stop a draw that takes too long.
+# Large work is cut up, since drivers count in 32 bits and stop a batch that takes too long.
 MOST_VERTICES = 1 << 22
 MOST_TRANSFER_BYTES = 1 << 26
 
@@ -77,6 +74,7 @@ class Device:
     def __init__(self, driver: Driver, pool: Pool) -> None:
         self.driver = driver
         self.pool = pool
+        self._queued_vertices = 0
 
     def empty(self, shape: Shape, dtype: DType, packed: bool = False) -> DeviceArray:
         if packed:
@@ -161,13 +159,12 @@ class Device:
             return
         format = target.texture.format
         lines = -(-(format.width - gcd(over.width, format.width) + over.width) // format.width)
-        quads = int(format.height > TALLEST_THIN)
         if over.width <= WIDEST_POINTS:
             vertex, primitive, per_row = "points", "POINTS", over.width
         else:
-            vertex, primitive, per_row = "spans", "TRIANGLES", 3 * lines << quads
-        inputs |= {"row_ids": over.ids, "row_width": over.width, "lines": lines, "quads": quads}
-        inputs |= {"direction": over.positions.step % 2**32, "target_height": format.height}
+            vertex, primitive, per_row = "spans", "TRIANGLES", 3 * lines
+        inputs |= {"row_ids": over.ids, "row_width": over.width, "lines": lines}
+        inputs |= {"direction": over.positions.step % 2**32}
         inputs |= {"sources": over.sources or over.ids, "listed": int(over.sources is not None)}
         step = max(MOST_VERTICES // per_row, 1)
         for start in range(0, len(over.positions), step):
@@ -199,6 +196,11 @@ class Device:
                 uniforms[name] = value
         assert set(enabled) <= set(programs.switches(fragment)), (fragment, enabled)
         variant = programs.Variant(vertex, fragment, tuple(sorted(enabled)))
+        # A driver submits the draws that it has queued as one batch, which its watchdog times.
+        if self._queued_vertices + vertices > MOST_VERTICES:
+            self.driver.finish()
+            self._queued_vertices = 0
+        self._queued_vertices += vertices
         handle = target.texture.handle
         self.driver.draw(Draw(variant, handle, textures, uniforms, primitive, vertices, blend))
 

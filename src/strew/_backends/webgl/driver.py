@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
-import sys
 from typing import Any, NamedTuple, Protocol
 
 from ..._base.dtypes import Array
 from ..._base.errors import BackendError
+from .context import open_context
 from .programs import Variant, sources
 
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
@@ -31,7 +30,10 @@ class Format(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """One draw call. It has no vertex attributes: shaders work from the vertex's number."""
+    """One draw call. It has no vertex attributes: shaders work from the vertex's number.
+
+    Its viewport is a square of the target's width. No target is taller than it is wide.
+    """
 
     variant: Variant
     target: Any
@@ -64,12 +66,14 @@ class Driver(Protocol):
 
     def finish(self) -> None: ...
 
+    def close(self) -> None: ...
+
 
 class ModernGL:
     """Desktop GL without a window. A texture is held as the framebuffer that draws into it."""
 
-    def __init__(self) -> None:
-        self._context = context = _open_context()
+    def __init__(self, device: int | None) -> None:
+        self._context = context = open_context(device)
         info = context.info
         self.max_side: int = min(info["GL_MAX_TEXTURE_SIZE"], *info["GL_MAX_VIEWPORT_DIMS"])
         self.facts = {"renderer": info["GL_RENDERER"], "GL version": info["GL_VERSION"]}
@@ -94,10 +98,12 @@ class ModernGL:
             return None
         texture.filter = context.NEAREST, context.NEAREST
         try:
-            return context.framebuffer([texture])
+            framebuffer = context.framebuffer([texture])
         except Exception as error:
             texture.release()
             raise self._failure(f"cannot draw into {format}: {error}") from error
+        framebuffer.viewport = 0, 0, format.width, format.width
+        return framebuffer
 
     def destroy(self, texture: Any) -> None:
         # moderngl binds the last target again after other calls, so that one must stay alive.
@@ -141,6 +147,10 @@ class ModernGL:
     def finish(self) -> None:
         self._context.finish()
 
+    def close(self) -> None:
+        self._context.__exit__(None, None, None)  # A context that is current is never freed.
+        self._context.release()
+
     def _compile(self, variant: Variant) -> tuple[Any, dict[str, Any]]:
         texts = sources(variant, self.dialect)
         try:
@@ -153,25 +163,3 @@ class ModernGL:
 
     def _failure(self, what: str) -> BackendError:
         return BackendError(f"The GL driver ({self.facts['renderer']}) {what}")
-
-
-def _open_context() -> Any:
-    try:
-        moderngl: Any = importlib.import_module("moderngl")
-    except ImportError as error:
-        raise BackendError(
-            f"moderngl does not load ({error}). Install strew's webgl extra, or run "
-            "`pip install moderngl`."
-        ) from error
-    options = {"backend": "egl"} if sys.platform == "linux" else {}
-    # Each new context becomes what moderngl.get_context() gives, which is the user's to decide.
-    default = moderngl._store.default_context
-    try:
-        return moderngl.create_context(330, standalone=True, **options)
-    except Exception as error:
-        raise BackendError(
-            f"no OpenGL 3.3 context opens ({error}). Install your GPU's driver, or Mesa's EGL: "
-            "on Debian and Ubuntu, `apt-get install libegl1 libgl1 libgl1-mesa-dri`."
-        ) from error
-    finally:
-        moderngl._store.default_context = default

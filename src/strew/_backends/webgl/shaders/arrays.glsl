@@ -6,8 +6,11 @@
 
 precision highp float;
 precision highp int;
+// GLSL ES needs a precision for samplers, and GLSL 3.30 forbids one.
+#ifdef GL_ES
 precision highp sampler2D;
 precision highp usampler2D;
+#endif
 
 // In a list of ids: nothing is addressed, and an index that must raise.
 const uint NONE = 0xffffffffu;

@@ -9,7 +9,6 @@ uniform uint listed;  // The values come from row sources[position], not from ro
 uniform uint row_width;
 uniform uint first_position;
 uniform uint direction;  // 1, or -1 to draw in reverse.
-uniform uint target_height;
 
 flat out uint position;
 flat out uint row_start;
@@ -26,6 +25,9 @@ bool begin_row(uint n) {
   return id != NONE;
 }
 
+// The viewport is a square of the target's width, which is a power of two. So nothing rounds here
+// or on the way back to pixels, and a vertex lands exactly, whatever the grid that it snaps to.
 vec4 to_clip(vec2 pixel) {
-  return vec4(2.0 * pixel / vec2(1u << target_form.x, target_height) - 1.0, 0.0, 1.0);
+  float two_over_width = uintBitsToFloat((128u - target_form.x) << 23);
+  return vec4(pixel * two_over_width - 1.0, 0.0, 1.0);
 }

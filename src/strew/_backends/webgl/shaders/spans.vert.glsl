@@ -4,11 +4,9 @@
 #include "rows.glsl"
 
 uniform uint lines;  // The most that one row lies on.
-uniform uint quads;  // 1 to draw each line as a quad instead, which needs less precision.
 
 void main() {
-  uint triangle = uint(gl_VertexID) / 3u, span = triangle >> quads;
-  uint corner = uint(gl_VertexID) - 3u * triangle + (triangle & quads);
+  uint span = uint(gl_VertexID) / 3u, corner = uint(gl_VertexID) - 3u * span;
   uint n = span / lines;
   bool drawn = begin_row(n);
 
@@ -16,7 +14,7 @@ void main() {
   uint line_start = line << target_form.x;
   uint start = max(row_start, line_start);
   uint end = min(row_start + row_width, line_start + (1u << target_form.x));
-  float rise = corner == 2u && quads == 0u ? 0.5 : float(corner & 1u);
+  float rise = corner == 2u ? 0.5 : float(corner);
   vec2 pixel = vec2((corner < 2u ? start : end) - line_start, float(line) + rise);
   gl_Position = drawn && start < end ? to_clip(pixel) : CLIPPED;
 }

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._base.dtypes import Array, Shape
+from ._base.plans import LONG_SEGMENT
 from ._engine import registry
 from ._engine.memory import tidy
 from ._engine.profile import profile
@@ -136,6 +137,9 @@ def cases() -> Iterator[Case]:
         yield Case("scatter_nd", (np.zeros(70_000, "u1"), np.array(-1, "i4")), {"shape": (cells,)})
     # Rows so long that a rasteriser which misplaces a corner by one subpixel misses their ends.
     yield Case("scatter_nd", (np.arange(150), np.array(1, "f4")), {"shape": (150, 1001)})
+    # One segment is just long enough to be totalled in float64, and the other just too short.
+    runs = np.repeat([0, 1], [LONG_SEGMENT + 1, LONG_SEGMENT]), np.array(288.15, "f4")
+    yield Case("scatter_nd", runs, {"shape": (3,), "reduce": "mean"})
 
     points = rng.integers(0, 9, (60, 2))
     for dtype in "u1", "i2", "f4", "i8", "c16":

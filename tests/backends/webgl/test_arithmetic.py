@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import strew
-from strew._backends.webgl import device
 from strew._backends.webgl.indexing import cell_ids
 from strew._backends.webgl.numbers import convert, type_of
 from strew._base import dtypes

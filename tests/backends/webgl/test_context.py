@@ -1,6 +1,9 @@
 """The GL context among threads, processes and other users of GL."""
 
 import os
+import re
+import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +11,7 @@ import numpy as np
 import pytest
 
 import strew
-from strew._backends.webgl import programs
+from strew._backends.webgl import device, programs
 from strew._backends.webgl.backend import WebGL
 
 from ...support import assert_same, f32, run_python
@@ -123,6 +126,73 @@ def test_every_shader_is_desktop_glsl_too(gl):
 
     names = set().union(*(gl.worker.call(link, v) for v in programs.variants() if not v.enabled))
     assert "target_form" in names
+
+
+def test_desktop_glsl_gives_no_sampler_a_precision():
+    for variant in programs.variants():
+        for text in programs.sources(variant, "330 core"):
+            desktop = re.sub(r"(?s)#ifdef GL_ES\n.*?#endif", "", text)
+            assert re.findall(r"\b(?:high|medium|low)p (\w+)", desktop) == ["float", "int"]
+
+
+@pytest.mark.skipif(not shutil.which("glslangValidator"), reason="needs glslangValidator")
+@pytest.mark.parametrize("dialect", ["300 es", "330 core"])
+def test_the_reference_compiler_accepts_every_shader(tmp_path, dialect):
+    files = {
+        (stage, text)
+        for variant in programs.variants()
+        for stage, text in zip(("vert", "frag"), programs.sources(variant, dialect), strict=True)
+    }
+    for n, (stage, text) in enumerate(files):
+        (tmp_path / f"{n}.{stage}").write_text(text)
+    done = subprocess.run(["glslangValidator", *tmp_path.iterdir()], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_no_batch_of_draws_grows_past_the_limit(gl, monkeypatch):
+    batches, draw = [0], gl.driver.draw
+
+    def count(call):
+        batches[-1] += call.vertices
+        draw(call)
+
+    monkeypatch.setattr(device, "MOST_VERTICES", 100)
+    monkeypatch.setattr(gl.driver, "draw", count)
+    monkeypatch.setattr(gl.driver, "finish", lambda: batches.append(0))
+    assert_same(strew.scatter_nd(np.arange(1000) % 2, np.float32(1), (2,)), f32([500, 500]))
+    assert sum(batches) > 1000
+    assert max(batches) == 100
+
+
+@pytest.mark.parametrize("width", [5, 1001, 20_001])
+def test_corners_land_exactly_before_any_snapping(gl, calls, width):
+    """A driver may snap to any grid, so a corner must be on a whole or half pixel without that."""
+    draws, cells = calls("draw"), 11
+
+    def corners(drawer, call):
+        context, (text, _) = gl.driver._context, programs.sources(call.variant, gl.driver.dialect)
+        program = context.program(text, varyings=["gl_Position"])
+        ids = drawer.upload(np.arange(cells, dtype="u4"))
+        ids.texture.handle.color_attachments[0].use(0)
+        for name in set(program) & set(call.uniforms):
+            program[name].value = call.uniforms[name]
+        buffer, array = (
+            context.buffer(reserve=16 * call.vertices),
+            context.vertex_array(program, []),
+        )
+        array.transform(buffer, context.POINTS, call.vertices)
+        clip = np.frombuffer(buffer.read(), "f4").reshape(-1, 4)
+        for made in array, buffer, program:
+            made.release()
+        return (clip[clip[:, 2] == 0, :2].astype("f8") + 1) / 2 * call.target.viewport[2:]
+
+    assert strew.scatter_nd(np.arange(cells), np.float32(1), (cells, width)).all()
+    (call,) = (call for (call,) in draws if call.variant.vertex == "spans")
+    top, bottom, tip = gl.run(corners, call).reshape(-1, 3, 2).transpose(1, 0, 2)
+    assert not (top % 1).any()
+    assert (bottom - top == [0, 1]).all()
+    assert (tip[:, 1] - top[:, 1] == 0.5).all()
+    assert (tip[:, 0] - top[:, 0]).sum() == cells * width
 
 
 def test_a_finalizer_cannot_disturb_the_op_that_it_interrupts(gl, monkeypatch):

@@ -25,6 +25,7 @@ PROGRAMS = {
     "fill": _WHOLE + _ROWS,
     "float_bits": _WHOLE + _ROWS,
     "joined_runs": _WHOLE,
+    "long_segments": _WHOLE,
     "max_digit": _WHOLE + _ROWS,
     "pack": _WHOLE,
     "padded_runs": _WHOLE,

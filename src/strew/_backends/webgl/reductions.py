@@ -13,6 +13,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT64, INT64, DType
 from ..._base.plans import Reduction
+from . import long_segments
 from .device import UINT32, Device, DeviceArray, Rows
 from .indexing import first_bad
 from .numbers import convert, type_of
@@ -38,6 +39,7 @@ class Table(NamedTuple):
     cells: int
     rows: Rows
     over: Rows | None = None
+    may_be_long: bool = False  # A cell may get too many values for a total in float32.
 
     @property
     def size(self) -> int:
@@ -89,6 +91,10 @@ def reduce(table: Table, reduction: Reduction, terms: Terms) -> DeviceArray:
     own = terms.own and convert(gl, terms.own, dtype, table.over)
     terms = Terms(convert(gl, terms.values, dtype), terms.weights, own)
 
+    divisors = None
+    if divides:  # These come first, since counting may find that the host must do the work.
+        divisors = _divisors(table, terms, dtypes.real(accumulator), root=name == "sqrtn")
+
     if dtype.kind == "b" or name in ("min", "max"):
         totals = extreme(table, terms, is_min=name in ("min", "prod"))
     elif dtype.kind in "iu":
@@ -96,9 +102,8 @@ def reduce(table: Table, reduction: Reduction, terms: Terms) -> DeviceArray:
     else:
         totals = float_sum(table, terms)
 
-    if divides:
+    if divisors:
         totals = convert(gl, totals, accumulator, table.over)
-        divisors = _divisors(table, terms, dtypes.real(accumulator), root=name == "sqrtn")
         inputs = {"totals": totals, "divisors": divisors, "width": table.size // divisors.size}
         totals = table.map("divide", accumulator, type=type_of(accumulator), **inputs)
     return convert(gl, totals, reduction.result, table.over)
@@ -109,14 +114,24 @@ def _divisors(table: Table, terms: Terms, dtype: DType, root: bool) -> DeviceArr
     gl, weights = table.gl, terms.weights
     table = table._replace(rows=table.rows._replace(sources=None))
     if weights is None:
-        table, one = table.with_width(1), np.ones((), np.uint8)
-        own = terms.own and gl.full(1, one)
-        counts = integer_sum(table, Terms(gl.full(1, one), own=own), UINT32, largest_byte=1)
-        sums = convert(gl, counts, dtype, table.over)
+        table = table.with_width(1)
+        sums = convert(gl, _checked_counts(table, terms), dtype, table.over)
     else:
+        if table.may_be_long:
+            _checked_counts(table.with_width(1), terms)
         table = table.with_width(weights.size // table.rows.ids.size)
         sums = float_sum(table, Terms(weights, weights if root else None))
     return table.map("root", dtype, x=sums, type=type_of(dtype)) if root else sums
+
+
+def _checked_counts(table: Table, terms: Terms) -> DeviceArray:
+    """The number of values in each cell. Raises `long_segments.Found` if one has too many."""
+    gl, one = table.gl, np.ones((), np.uint8)
+    own = terms.own and gl.full(1, one)
+    counts = integer_sum(table, Terms(gl.full(1, one), own=own), UINT32, largest_byte=1)
+    if table.may_be_long:
+        long_segments.check(gl, table.rows.ids, counts)
+    return counts
 
 
 def float_sum(table: Table, terms: Terms) -> DeviceArray:

@@ -7,6 +7,7 @@ from math import prod
 from ..._base import dtypes
 from ..._base.errors import Problem
 from ..._base.plans import ListedPlan, MultiHotPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
+from . import long_segments
 from .device import UINT32, Device, DeviceArray, Rows, words
 from .indexing import NOTHING, cell_ids, check_no_repeats, winners
 from .numbers import convert
@@ -63,7 +64,8 @@ def sparse_segment_reduce(
 def _table(gl: Device, plan: ScatterPlan, indices: DeviceArray) -> Table:
     gl.pool.require(prod(plan.shape))
     ids = cell_ids(gl, plan.indexing, indices)
-    return Table(gl, plan.indexing.cells, Rows.of(ids, plan.width))
+    rows = Rows.of(ids, plan.width)
+    return Table(gl, plan.indexing.cells, rows, may_be_long=long_segments.possible(plan))
 
 
 def _combine(

@@ -69,7 +69,7 @@ def _probes() -> Iterator[Probe]:
     yield _cells("keep integers exact up to 2^24", [[2**24 - 256, 255], [2**24 - 1, 1]])
     maxima = _cells("blend with MAX exactly", [[2**24 - 1, 2**24 - 2], [2**24 - 3, 2**24 - 1]])
     yield maxima._replace(equation="MAX")
-    halves = [[2**24, 1], [2**24 + 2, 1], [2**24, 1 + 2**-23], [2**24 + 2, 1 - 2**-24]]
+    halves = [[2.0**24 + even, half] for even in (0, 2) for half in (1 - 2**-24, 1.0, 1 + 2**-23)]
     yield _cells("round sums to nearest, ties to even", halves + [[-a, -b] for a, b in halves])
     specials = [[np.nan, 1], [1, np.nan], [np.inf, -np.inf], [-np.inf, 1], [3e38, 3e38]]
     yield _cells("keep NaN and infinity in sums", specials)

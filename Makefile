@@ -6,13 +6,17 @@ INSTALL := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
 CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
+.PHONY: demo test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
 
 test: system-packages $(VENV)/.strew $(VENV)/.group-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+test-migrating: system-packages $(VENV)/.strew $(VENV)/.torch-scatter
+	cd tests/migrating/heavy/tfjs && npm install --no-package-lock --no-audit --no-fund
+	$(BIN)/python -m pytest tests/migrating/heavy $(PYTEST_FLAGS)
 
 lint: $(VENV)/.strew $(VENV)/.group-lint $(VENV)/.group-test
 	$(BIN)/ruff check .
@@ -54,6 +58,12 @@ $(VENV)/.made:
 $(VENV)/.strew: $(VENV)/.made $(SOURCES)
 	@echo "Building strew, which takes a few minutes."
 	$(INSTALL) ".[all]" $(BUILD_FLAGS)
+	touch $@
+
+# torch_scatter comes as source, and its build imports the installed torch.
+$(VENV)/.torch-scatter: $(VENV)/.group-test-migrating
+	@echo "Building torch_scatter, which takes a few minutes."
+	FORCE_ONLY_CPU=1 $(INSTALL) --no-build-isolation torch_scatter==2.1.2
 	touch $@
 
 $(VENV)/.group-%: $(VENV)/.made pyproject.toml

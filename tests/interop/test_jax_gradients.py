@@ -63,6 +63,16 @@ def test_a_softmax_of_only_minus_infinity_has_no_gradient():
     np.testing.assert_array_equal(got, [0, 0, 0.25, -0.25])
 
 
+def test_a_traced_id_out_of_range_marks_only_its_own_entry_of_a_softmax():
+    @jax.jit
+    def both(x, ids, grad):
+        shares, back = jax.vjp(lambda x: strew.segment_softmax(x, ids, 1), x)
+        return shares, *back(grad)
+
+    got = both(f32([1, INF, 1]), i32([0, -1, 0]), f32([1, NAN, 0]))
+    np.testing.assert_array_equal(got, [[0.5, NAN, 0.5], [0.25, 0, -0.25]])
+
+
 def test_dropped_entries_and_zero_divisors_give_no_nan():
     def total(data, weights):
         options = {"reduce": "sqrtn", "weights": weights, "mode": "drop"}

@@ -14,28 +14,38 @@ import jax.numpy as jnp
 from jax import lax
 
 from .primitives import count, only_kept, scatter, take
+from .products import product_of_others
+from .totals import spread, total
 
 
 def combine(name: str, ids: Any, rows: Any, cells: int) -> Any:
-    """One of `scatter_nd`'s reductions, or sqrtn."""
+    """One of `scatter_nd`'s reductions, or sqrtn. A mean may be wider than `rows`."""
     if name in ("first", "last", "raise"):
         positions = jnp.arange(len(ids))[:, None]
         winners = scatter("min" if name == "first" else "max", ids, positions, cells)[:, 0]
         return take(rows, jnp.where(winners < 0, len(ids), winners))
     if name in ("mean", "sqrtn"):
-        divisors = jnp.maximum(count(ids, cells), 1).astype(rows.real.dtype)
-        sums = scatter("sum", ids, rows, cells)
+        sums = total(ids, rows, cells)
+        divisors = jnp.maximum(count(ids, cells), 1).astype(sums.real.dtype)
         return divide(sums, jnp.sqrt(divisors) if name == "sqrtn" else divisors)
     if name == "sum" or not jnp.issubdtype(rows.dtype, jnp.inexact):
         return scatter(name, ids, rows, cells)
     return _selective(name, cells, ids, rows)
 
 
+@jax.custom_jvp
 def divide(x: Any, divisors: Any) -> Any:
     """Each part of a complex number is divided on its own, so an infinite one leaves the other."""
     return (
         lax.complex(x.real / divisors, x.imag / divisors) if jnp.iscomplexobj(x) else x / divisors
     )
+
+
+@divide.defjvp
+def _divide_tangent(primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """JAX's own rule squares the divisor, which a tiny or huge sum of weights does not survive."""
+    quotient = divide(*primals)
+    return quotient, (tangents[0] - quotient * tangents[1]) / primals[1]
 
 
 def _scatter(name: str, cells: int, ids: Any, rows: Any) -> Any:
@@ -47,25 +57,14 @@ def _tangent(name: str, cells: int, primals: Any, tangents: Any) -> tuple[Any, A
     (ids, rows), change = primals, tangents[1]
     result = _selective(name, cells, ids, rows)
     if name == "prod":
-        return result, jax.jvp(functools.partial(_tree_product, ids, cells), (rows,), (change,))[1]
+        return result, scatter("sum", ids, product_of_others(ids, rows, cells) * change, cells)
     tied = _reaches(result, ids, rows)
-    ties = scatter("sum", ids, tied.astype(rows.dtype), cells)
+    ties = scatter("sum", ids, tied.astype(ids.dtype), cells).astype(rows.dtype)
     return result, scatter("sum", ids, jnp.where(tied, change, 0), cells) / jnp.maximum(ties, 1)
 
 
 _selective = jax.custom_jvp(_scatter, nondiff_argnums=(0, 1))
 _selective.defjvp(_tangent)
-
-
-def _tree_product(ids: Any, cells: int, rows: Any) -> Any:
-    """Products by multiplication alone, so that derivatives of every order are right at zeros."""
-    order = jnp.argsort(ids)
-    ids, rows = ids[order], only_kept(ids, rows, cells, 1)[order]
-
-    def join(left: Any, right: Any) -> Any:
-        return right[0], jnp.where(left[0] == right[0], left[1], 1) * right[1]
-
-    return combine("last", ids, lax.associative_scan(join, (ids[:, None], rows))[1], cells)
 
 
 def _reaches(best: Any, ids: Any, rows: Any) -> Any:
@@ -84,8 +83,8 @@ def variance(ids: Any, rows: Any, cells: int, ddof: float) -> Any:
     rows, counts = only_kept(ids, rows, cells), count(ids, cells).astype(rows.real.dtype)
     # In float32 a large mean is itself too coarse, so measure from a member of the segment.
     rows = rows - take(combine("first", ids, lax.stop_gradient(rows), cells), ids)
-    deviations = rows - take(combine("mean", ids, rows, cells), ids)
-    squares = scatter("sum", ids, (deviations * deviations.conj()).real, cells)
+    deviations = rows - spread(combine("mean", ids, rows, cells).astype(rows.dtype), ids)
+    squares = total(ids, (deviations * deviations.conj()).real, cells)
     return squares / jnp.where(counts > 0, jnp.maximum(counts - ddof, 0), 1)
 
 
@@ -94,20 +93,39 @@ def root(x: Any) -> Any:
     return jnp.where(x == 0, 0, jnp.sqrt(jnp.where(x == 0, 1, x)))
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
 def logsumexp(ids: Any, rows: Any, cells: int) -> Any:
-    top = scatter("max", ids, lax.stop_gradient(rows), cells)
+    top = scatter("max", ids, rows, cells)
     finite = jnp.isfinite(top)
     shifted = jnp.where(take(finite, ids), rows - take(top, ids), 0)
-    totals = jnp.where(finite, scatter("sum", ids, jnp.exp(shifted), cells), 1)
-    return top + jnp.log(totals)
+    totals = jnp.where(finite, total(ids, jnp.exp(shifted), cells), 1)
+    return top + jnp.log(totals.astype(rows.dtype))
 
 
+@logsumexp.defjvp
+def _logsumexp_tangent(cells: int, primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """The derivative is the softmax, which is NaN throughout a segment that holds NaN or +inf."""
+    (ids, rows), change = primals, tangents[1]
+    shares = softmax(ids, rows, cells, False)
+    return logsumexp(ids, rows, cells), total(ids, shares * change, cells).astype(rows.dtype)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2, 3))
 def softmax(ids: Any, rows: Any, cells: int, log: bool) -> Any:
-    """Of the shape of `rows`, with NaN for dropped ones."""
-    rows = only_kept(ids, rows, cells)
-    top = scatter("max", ids, lax.stop_gradient(rows), cells)
+    """Of the shape of `rows`. A dropped row gives 0, or -inf with `log`."""
+    rows = only_kept(ids, rows, cells, -jnp.inf)
+    top = scatter("max", ids, rows, cells)
     shifted = rows - take(jnp.where(top == -jnp.inf, 0, top), ids)
     weights = jnp.exp(shifted)
-    totals = take(scatter("sum", ids, weights, cells), ids)
+    totals = take(total(ids, weights, cells).astype(rows.dtype), ids)
     totals = jnp.where(totals == 0, 1, totals)
-    return only_kept(ids, shifted - jnp.log(totals) if log else weights / totals, cells, jnp.nan)
+    return shifted - jnp.log(totals) if log else weights / totals
+
+
+@softmax.defjvp
+def _softmax_tangent(cells: int, log: bool, primals: Any, tangents: Any) -> tuple[Any, Any]:
+    (ids, rows), change = primals, only_kept(primals[0], tangents[1], cells)
+    result = softmax(ids, rows, cells, log)
+    shares = jnp.exp(result) if log else result
+    change -= spread(total(ids, shares * change, cells).astype(rows.dtype), ids)
+    return result, only_kept(ids, change if log else shares * change, cells)

@@ -19,8 +19,9 @@ from ..._ops.segments import as_segment_ids
 from . import reductions
 from .arrays import any_traced, cast, constant, frozen, index_operand, is_traced, narrow, operand
 from .indexing import cell_ids, require_concrete, require_countable
-from .primitives import compiled, count, only_kept, scatter, take
+from .primitives import compiled, count, only_kept, take
 from .scatters import build, reduce_rows
+from .totals import total
 
 
 def _segment_ids(op: str, ids: Any, num_segments: Any, mode: str | None) -> tuple[Any, int]:
@@ -117,20 +118,22 @@ def segment_softmax(
     op: str, data: Any, segment_ids: Any, num_segments: Any, log: bool, axis: int, mode: str
 ) -> Any:
     data = operand(op, "data", data)
-    ids, segments = _segment_ids(op, segment_ids, num_segments, None)
-    plan = softmax._plan(
-        data.shape, data.dtype, ids.shape, ids.dtype, segments, bool(log), axis, mode
-    )
-    # The op has no mode for a user to change, so a traced id out of range shows as NaN.
-    indexing = dataclasses.replace(plan.indexing, mode="drop" if is_traced(ids) else "raise")
+    ids, segments = _segment_ids(op, segment_ids, num_segments, mode)
+    options = bool(log), as_int(op, "axis", axis), mode
+    plan = softmax._plan(data.shape, data.dtype, ids.shape, ids.dtype, segments, *options)
+    # A trace cannot raise, so under the default mode a traced id out of range shows as NaN.
+    marks = mode == "raise" and is_traced(ids)
+    indexing = dataclasses.replace(plan.indexing, mode="drop") if marks else plan.indexing
     rows = cast(op, "data", data, plan.compute).reshape(indexing.count, plan.width)
-    result = _softmax(cell_ids(op, indexing, ids), rows, cells=indexing.cells, log=plan.log)
+    ids = cell_ids(op, indexing, ids)
+    result = _softmax(ids, rows, cells=indexing.cells, log=plan.log, marks=marks)
     return result.astype(narrow(plan.dtype)).reshape(plan.shape)
 
 
 @compiled
-def _softmax(ids: Any, rows: Any, *, cells: int, log: bool) -> Any:
-    return reductions.softmax(ids, rows, cells, log)
+def _softmax(ids: Any, rows: Any, *, cells: int, log: bool, marks: bool) -> Any:
+    result = reductions.softmax(ids, rows, cells, log)
+    return only_kept(ids, result, cells, jnp.nan) if marks else result
 
 
 def sparse_segment_reduce(
@@ -185,8 +188,8 @@ def _weighted_mean(
     ids: Any, rows: Any, weights: Any, default: Any, *, cells: int, root: bool
 ) -> Any:
     weights = only_kept(ids, weights, cells)
-    divisors = scatter("sum", ids, weights * weights if root else weights, cells)
+    divisors = total(ids, weights * weights if root else weights, cells)
     divisors = _spread(reductions.root(divisors) if root else divisors, rows.shape[1])
-    means = reductions.divide(scatter("sum", ids, rows, cells), jnp.where(divisors, divisors, 1))
+    means = reductions.divide(total(ids, rows, cells), jnp.where(divisors, divisors, 1))
     means = jnp.where(divisors, means, 0).astype(default.dtype)
     return jnp.where(count(ids, cells) > 0, means, default)

@@ -40,7 +40,7 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_tensors_give_tensors_with_the_bits_that_arrays_give(name):
     op, args = getattr(strew, name), CALLS[name]
-    got, want = op(*args), op(*(x.numpy() if torch.is_tensor(x) else x for x in args))
+    got, want = op(*args), op(*(x.clone().numpy() if torch.is_tensor(x) else x for x in args))
     assert_same(got, want)
     if isinstance(want, tuple):
         assert type(got) is type(want)
@@ -235,3 +235,37 @@ def test_the_graph_attention_example_learns_as_plain_torch_does():
     ours, theirs = map(float, re.findall(r"([\d.]+)%", printed))
     assert ours > 60  # Chance is 14.
     assert abs(ours - theirs) < 1
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_inputs_stay_resizable(name):
+    args = [x.clone() if torch.is_tensor(x) else x for x in CALLS[name]]
+    result = getattr(strew, name)(*args)
+    storages = [x.untyped_storage() for x in args if torch.is_tensor(x)]
+    assert all(storage.resizable() for storage in storages)
+    # Only a view of torch's own would survive the resizing of an input.
+    for part in result if isinstance(result, tuple) else [result]:
+        if torch.is_tensor(part) and name != "reshape":
+            assert part.data_ptr() not in [storage.data_ptr() for storage in storages]
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.bfloat16, torch.float32, torch.complex64])
+@pytest.mark.parametrize("size", [0, 5])
+def test_out_and_the_ids_of_segments_stay_resizable(dtype, size):
+    x, ids, out = X[:size].to(dtype, copy=True), IDS[:size].clone(), torch.empty(3, dtype=dtype)
+    x.requires_grad_(dtype != torch.bool)
+    with torch.no_grad():
+        strew.segment_reduce(x, strew.Segments(ids, 3), reduce="last", out=out)
+    assert out.tolist() == T([2, 0, 1] if size else [0, 0, 0]).to(dtype).tolist()
+    assert all(t.untyped_storage().resizable() for t in (x, ids, out))
+
+
+def test_a_tensor_with_no_memory_is_never_read():
+    assert strew.gather(torch._efficientzerotensor(3), [2]).tolist() == [0]
+    freed = torch.ones(3)
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="gather: x has no memory behind it"):
+        strew.gather(freed, [0])
+    fake = torch._subclasses.FakeTensorMode().from_tensor(X)
+    with pytest.raises(TypeError, match="gather: x is a FakeTensor, whose values strew cannot"):
+        strew.gather(fake, [0])

@@ -131,6 +131,12 @@ case(
 )
 case("softmax", lambda x: strew.segment_softmax(x, SEGMENTS), (5, 2))
 case("softmax-log", lambda x: strew.segment_softmax(x, GRID, 3, log=True), (2, 3, 2))
+case(
+    "softmax-drop",
+    lambda x: strew.segment_softmax(x, WILD_GRID, 3, axis=1, mode="drop"),
+    (2, 2, 3, 2),
+)
+case("softmax-wrap", lambda x: strew.segment_softmax(x, WILD, 4, axis=-1, mode="wrap"), (2, 5))
 case("gather", lambda x: strew.gather(x, WILD_GRID, axis=1, mode="wrap"), (2, 3, 2))
 case("gather-scalar", lambda x: strew.gather(x, 1, axis=-1), (2, 3))
 case(
@@ -163,6 +169,7 @@ case("to_ragged", lambda v: strew.Sparse(PAIRS, v, (2, 3)).to_ragged().values, (
 # The shapes of these results depend on values.
 case("free-segment_reduce", lambda x: strew.segment_reduce(x, IDS, reduce="mean"), (5,))
 case("free-softmax", lambda x: strew.segment_softmax(x, IDS), (5,))
+case("free-softmax-clip", lambda x: strew.segment_softmax(x, WILD, mode="clip", log=True), (5,))
 case("free-fill", lambda v, d: strew.sparse_fill_empty_rows(PAIRS, v, (4, 3), d).values, (4,), ())
 case("free-dense_to_sparse", lambda x: strew.dense_to_sparse(x * GRID).values, (2, 3))
 case("free-unique", lambda x: strew.unique(strew.gather(x, IDS, axis=1), axis=1)[0], (2, 3))

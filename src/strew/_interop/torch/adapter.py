@@ -6,13 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._dynamo import eval_frame
 
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
 from ..._ops.frameworks import title
 from ..._ops.options import as_shape
 from ..._ops.reshape import infer_shape
-from . import autograd, eager, traced
+from . import autograd, eager, forward_mode, traced
 from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested
 from .convert import check_dense
 from .gradients import RULES
@@ -23,7 +24,7 @@ from .shapes import SHAPES
 
 def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
     op, arguments = title(function), bind(function, args, kwargs)
-    if is_compiling() and not traced.accepts(arguments):
+    if _must_leave_compiler(arguments):
         return outside_graph(call, function, args, kwargs)
     tracing = _is_tracing()
     wants_grad = leaves_torch = False
@@ -42,9 +43,14 @@ def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
             f"{op}: an argument requires grad, but the result would not be a torch tensor. "
             "Pass only torch tensors, or detach it."
         )
+    if op == "reshape" and isinstance(arguments.get("x"), Tensor):
+        return _reshape(tracing, **arguments)
+    # With no trace `autograd.run` refuses a tangent, and in a compiled graph the operator does.
+    if (tracing or leaves_torch) and forward_mode.is_active() and not is_compiling():
+        forward_mode.refuse_at_any_level(op, arguments.values())
     if leaves_torch or function.__name__ not in SHAPES:
-        if op == "reshape" and not leaves_torch and isinstance(arguments.get("x"), Tensor):
-            return _reshape(tracing, **arguments)
+        if is_compiling():
+            return outside_graph(call, function, args, kwargs)
         if tracing:
             return outside_graph(eager.run, function, arguments)
         return eager.run(function, arguments)
@@ -63,6 +69,16 @@ def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
     # The gradient may need what `out` holds now.
     rest = {name: x.clone() if x is out else x for name, x in arguments.items() if name != "out"}
     return _copy_into(op, out, run(function, rest))
+
+
+def _must_leave_compiler(arguments: Arguments) -> bool:
+    if not is_compiling():
+        # Where the compiler has given up on a `torch.func` transform, it still tries each function
+        # that is called within it, and would trace the op's NumPy code.
+        return autograd.is_transforming() and eval_frame.get_eval_frame_callback() is not None
+    if forward_mode.is_active() and any(map(forward_mode.may_hide_tangent, arguments.values())):
+        return True
+    return not traced.accepts(arguments)
 
 
 def _is_tracing() -> bool:

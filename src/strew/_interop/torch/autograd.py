@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from ..._engine import scope
 from ..._ops.arrays import as_indices
 from ..._ops.frameworks import title
 from ..._ops.segments import Segments
-from . import eager, gradients
+from . import eager, forward_mode, gradients
 from .arguments import (
     INDICES,
     VALUES,
@@ -30,7 +29,7 @@ from .gradients import Outline
 
 def is_transforming() -> bool:
     """Whether a tensor may carry a batch axis or a tangent, which a NumPy view would lose."""
-    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    return torch._C._are_functorch_transforms_active() or forward_mode.is_active()
 
 
 def run(function: Op, arguments: Arguments) -> Any:
@@ -91,7 +90,7 @@ class _Node(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        raise NotImplementedError(f"{ctx.op}: strew has gradients in reverse mode only.")
+        raise forward_mode.refusal(ctx.op)
 
     @staticmethod
     def vmap(info: Any, axes: tuple[Any, ...], call: _Call, *tensors: Tensor) -> Any:

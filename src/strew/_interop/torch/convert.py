@@ -57,14 +57,51 @@ def check_dense(op: str, name: str, tensor: Tensor) -> None:
 
 
 def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
-    """A view of the tensor's values, outside autograd. Only a lazy conjugate or sign is copied."""
+    """A view of the tensor's values, outside autograd. Only a lazy conjugate or sign is copied.
+
+    Resizing the tensor frees the view's memory, so the view must not outlive the op.
+    """
     check_dense(op, name, tensor)
     if torch._C._are_functorch_transforms_active():
         return _unwrapped(op, name, tensor)
     dtype = numpy_dtype(op, name, tensor.dtype)
-    if tensor.dtype is torch.bfloat16:
-        return tensor.detach().resolve_neg().view(torch.int16).numpy().view(dtype)
-    return tensor.numpy(force=True)
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.detach().resolve_conj().resolve_neg()
+    if type(tensor) is not Tensor or not tensor.data_ptr():
+        tensor = _with_memory(op, name, tensor)
+    if tensor.dtype is torch.bfloat16:  # NumPy's DLPack has no bfloat16.
+        return np.from_dlpack(_Export(tensor.detach().view(torch.int16))).view(dtype)
+    return np.from_dlpack(_Export(tensor))
+
+
+class _Export:
+    """A tensor's memory by DLPack.
+
+    `Tensor.numpy` would make the storage unresizable for good. `Tensor.__dlpack__` refuses a tensor
+    that requires grad, and takes three times as long as this.
+    """
+
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return torch._C._to_dlpack_versioned(self.tensor)
+
+
+def _with_memory(op: str, name: str, tensor: Tensor) -> Tensor:
+    """DLPack would export a tensor that has no memory, and NumPy would make up its values."""
+    if tensor._is_zerotensor():  # Autograd's stand-in for a gradient of zeros.
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
+    if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
+        raise TypeError(
+            f"{op}: {name} is a {type(tensor).__name__}, whose values strew cannot read. "
+            "Convert it to a plain tensor first."
+        )
+    if tensor.numel() and not tensor.data_ptr():
+        raise ValueError(f"{op}: {name} has no memory behind it. Its storage may have been freed.")
+    return tensor
 
 
 def _unwrapped(op: str, name: str, tensor: Tensor) -> Array:

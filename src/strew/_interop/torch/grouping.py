@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..._ops.segments import Segments
-from .convert import from_numpy
+from .convert import from_numpy, to_numpy
 
 
 def is_compiling() -> bool:
@@ -23,9 +24,10 @@ def take_apart(segments: Segments) -> tuple[Any, list[Any]]:
 
 def put_together(ids: Tensor, count: int, order: Any = None, ordered: Any = None) -> Segments:
     segments = object.__new__(Segments)
-    segments._ids, segments._count = ids.numpy(), count
-    segments._order = None if order is None else order.numpy()
-    segments._sorted = segments._ids.reshape(-1) if order is None else ordered.numpy()
+    view = functools.partial(to_numpy, "Segments", "segment_ids")
+    segments._ids, segments._count = view(ids), count
+    segments._order = None if order is None else view(order)
+    segments._sorted = segments._ids.reshape(-1) if order is None else view(ordered)
     return segments
 
 

@@ -20,7 +20,7 @@ from torch import Tensor
 from ... import __version__
 from ..._ops.frameworks import METHODS
 from ..._ops.segments import Segments
-from . import eager, gradients
+from . import eager, forward_mode, gradients
 from .arguments import (
     INDICES,
     VALUES,
@@ -179,3 +179,17 @@ def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
 
 
 _call.register_autograd(_backward, setup_context=_setup)
+_differentiate = torch.library.get_kernel("strew::call", "AutogradCPU")
+
+
+def _refuse_tangents(keys: Any, op: str, literal: str, tensors: list[Tensor], *numbers: Any) -> Any:
+    """torch gives an operator with no forward rule a tangent of zeros, and no error.
+
+    The check is part of the operator, so that it also guards a graph that was recorded earlier.
+    """
+    forward_mode.refuse_tangents(op, tensors)
+    return _differentiate.call_boxed(keys, op, literal, tensors, *numbers)
+
+
+_library = torch.library.Library("strew", "FRAGMENT")
+_library.impl("call", _refuse_tangents, "AutogradCPU", with_keyset=True)

@@ -14,6 +14,7 @@ from ...._ops.gather import gather
 from ...._ops.segment_reduce import segment_reduce
 
 Gradients: TypeAlias = dict[str, Tensor]
+_LONG = 4096  # A segment of more values than this is long.
 
 
 class Saved(SimpleNamespace):
@@ -70,6 +71,15 @@ class Cells:
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
         table: Tensor = segment_reduce(values, self.ids, self.count, reduce=reduce, mode=self.mode)
         return table
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sums, with the long ones taken in float64, as the kernels take them for a mean."""
+        table, wide = self.reduce(values), torch.promote_types(values.dtype, torch.float64)
+        length = self.ids.shape[0]  # In a trace it may be a symbol.
+        if values.dtype == wide or (isinstance(length, int) and length <= _LONG):
+            return table
+        exact = self.reduce(values.to(wide)).to(table.dtype)
+        return torch.where(self.sizes(table.ndim) > _LONG, exact, table)
 
     def spread(self, table: Tensor) -> Tensor:
         """Each update's row of the table, or zeros."""

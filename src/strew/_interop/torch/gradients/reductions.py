@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...._ops.softmax import segment_softmax
 from .common import Cells, align, divide, widen
+from .products import product_of_others
 
 # The reductions whose gradient depends on the updates.
 NONLINEAR = ("prod", "min", "max", "var", "std", "logsumexp")
@@ -41,24 +42,16 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
     # In float64, as the kernel's variance is, and so that a float32 product does not underflow.
     values = widen(values, torch.float64)
     if reduce == "prod":
-        return cells.spread(grad) * _product_of_others(cells, values).conj()
+        return cells.spread(grad) * product_of_others(cells, values).conj()
     return _variance(cells, values, grad, ddof, reduce == "std")
-
-
-def _product_of_others(cells: Cells, values: Tensor) -> Tensor:
-    zero = values == 0
-    nonzero, zeros = torch.where(zero, 1, values), torch.where(zero, values, 0)
-    others = cells.spread(cells.reduce(nonzero, "prod")) / nonzero
-    other_zeros = cells.spread(cells.reduce(zero.long())) - zero.long()
-    # A lone other zero stays in as a factor, since the second derivative depends on it.
-    lone = cells.spread(cells.reduce(zeros)) - zeros
-    return torch.where(other_zeros == 0, others, torch.where(other_zeros == 1, others * lone, 0))
 
 
 def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, root: bool) -> Tensor:
     # Measured from a member, equal values have no deviation, however their mean rounds.
     values = values - cells.spread(cells.reduce(values.detach(), "first"))
-    deviations = values - cells.spread(cells.reduce(values, "mean"))
+    means = cells.spread(cells.reduce(values, "mean"))
+    # An infinity makes the variance NaN, and so every gradient in its segment.
+    deviations = torch.where(means.isfinite(), values - means, torch.nan)
     sizes = cells.sizes(grad.ndim).to(torch.float64)
     freedom = torch.where(sizes == 0, 1, (sizes - ddof).clamp(min=0))
     if not root:

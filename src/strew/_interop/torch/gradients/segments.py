@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...._ops.gather import gather
+from ...._ops.segment_reduce import segment_reduce
 from ...._ops.sparse_segment import sparse_segment_reduce
 from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, widen
 from .reductions import NONLINEAR, to_updates
@@ -47,15 +48,20 @@ def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
 
 
 def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
-    ids = a.segment_ids
-    shape = (ids.numel(), *grad.shape[ids.ndim :])
-    result, grad = widen(a.result).reshape(shape), widen(grad).reshape(shape)
-    cells = Cells(ids, a.num_segments, False)
+    ids, count, shape = a.segment_ids, a.num_segments, a.data.shape
+    axis = a.axis % max(len(shape), 1)
+    flat = (*shape[:axis], ids.numel(), *shape[axis + ids.ndim :])
+    result, grad = (widen(x).reshape(flat).movedim(axis, 0) for x in (a.result, grad))
+    if a.mode != "raise" and not isinstance(count, (int, torch.SymInt)):
+        count = segment_reduce(ids, ids, count, reduce="count", mode=a.mode).shape[0]
+    cells = Cells(resolve(ids, count, a.mode), count, a.mode == "drop")
+    if cells.drops:  # Whatever reaches a dropped entry, NaN included, goes no further.
+        grad = torch.where(align(cells.ids >= 0, grad.ndim), grad, 0)
     if a.log:
-        rows = grad - result.exp() * cells.spread(cells.reduce(grad))
+        rows = grad - result.exp() * cells.spread(cells.total(grad))
     else:
-        rows = result * (grad - cells.spread(cells.reduce(grad * result)))
-    return {"data": rows.reshape(a.data.shape)}
+        rows = result * (grad - cells.spread(cells.total(grad * result)))
+    return {"data": rows.movedim(0, axis).reshape(shape)}
 
 
 def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
@@ -102,7 +108,7 @@ def _of_sum(
         if weights is None:
             divisor = cells.sizes(1).to(grad.dtype.to_real())
         else:
-            divisor = cells.reduce(weights if a.reduce == "mean" else weights * weights)
+            divisor = cells.total(weights if a.reduce == "mean" else weights * weights)
         if a.reduce == "sqrtn":
             divisor = torch.where(divisor == 0, 0, torch.where(divisor == 0, 1, divisor).sqrt())
         grad = divide(grad, align(divisor, grad.ndim))
@@ -117,7 +123,7 @@ def _of_sum(
         dots = _gathered_dots(grad.contiguous(), cells, a.data.contiguous(), sources, weights.ndim)
         if divisor is not None:
             # A weight also moves its segment's divisor.
-            shift = cells.spread(divide(cells.reduce(dots * weights), divisor))
+            shift = cells.spread(divide(cells.total(dots * weights), divisor))
             if a.reduce == "sqrtn":
                 shift = shift * divide(weights, cells.spread(divisor))
             dots = dots - shift

@@ -33,7 +33,7 @@ def combine(name: str, ids: Any, rows: Any, cells: int) -> Any:
     return _selective(name, cells, ids, rows)
 
 
-@jax.custom_jvp
+@jax.custom_jvp  # type: ignore[untyped-decorator]
 def divide(x: Any, divisors: Any) -> Any:
     """Each part of a complex number is divided on its own, so an infinite one leaves the other."""
     return (
@@ -41,7 +41,7 @@ def divide(x: Any, divisors: Any) -> Any:
     )
 
 
-@divide.defjvp
+@divide.defjvp  # type: ignore[untyped-decorator]
 def _divide_tangent(primals: Any, tangents: Any) -> tuple[Any, Any]:
     """JAX's own rule squares the divisor, which a tiny or huge sum of weights does not survive."""
     quotient = divide(*primals)
@@ -102,7 +102,7 @@ def logsumexp(ids: Any, rows: Any, cells: int) -> Any:
     return top + jnp.log(totals.astype(rows.dtype))
 
 
-@logsumexp.defjvp
+@logsumexp.defjvp  # type: ignore[untyped-decorator]
 def _logsumexp_tangent(cells: int, primals: Any, tangents: Any) -> tuple[Any, Any]:
     """The derivative is the softmax, which is NaN throughout a segment that holds NaN or +inf."""
     (ids, rows), change = primals, tangents[1]
@@ -122,7 +122,7 @@ def softmax(ids: Any, rows: Any, cells: int, log: bool) -> Any:
     return shifted - jnp.log(totals) if log else weights / totals
 
 
-@softmax.defjvp
+@softmax.defjvp  # type: ignore[untyped-decorator]
 def _softmax_tangent(cells: int, log: bool, primals: Any, tangents: Any) -> tuple[Any, Any]:
     (ids, rows), change = primals, only_kept(primals[0], tangents[1], cells)
     result = softmax(ids, rows, cells, log)

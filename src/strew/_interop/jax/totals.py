@@ -63,7 +63,8 @@ def _stages(ids: Any, cells: int) -> list[Any]:
     """
     counts = count(ids, cells)[:, 0]
     counts, most_long = jnp.where(counts > _LONG, counts, 0), len(ids) // _LONG
-    stages, owners, longest = [], ids, len(ids)
+    stages: list[Any] = []
+    owners, longest = ids, len(ids)
     while longest > _FAN_IN:
         counts, longest = -(-counts // _FAN_IN), -(-longest // _FAN_IN)
         ends, size = jnp.cumsum(counts), len(owners) // _FAN_IN + most_long

@@ -23,7 +23,7 @@ def refusal(op: str) -> NotImplementedError:
 
 def refuse_tangents(op: str, tensors: Iterable[Tensor]) -> None:
     """For an operator, which torch calls once for each level of `torch.func`."""
-    if is_active() and any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
+    if is_active() and any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):  # type: ignore[no-untyped-call]
         raise refusal(op)
 
 

@@ -191,5 +191,5 @@ def _refuse_tangents(keys: Any, op: str, literal: str, tensors: list[Tensor], *n
     return _differentiate.call_boxed(keys, op, literal, tensors, *numbers)
 
 
-_library = torch.library.Library("strew", "FRAGMENT")
-_library.impl("call", _refuse_tangents, "AutogradCPU", with_keyset=True)
+_library = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
+_library.impl("call", _refuse_tangents, "AutogradCPU", with_keyset=True)  # type: ignore[no-untyped-call]

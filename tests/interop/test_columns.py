@@ -52,8 +52,8 @@ def test_a_null_id_is_named_or_dropped(ids):
     ):
         strew.segment_reduce(X, ids)
     assert_same(strew.segment_reduce(X, ids, mode="drop"), i64([4, 0, 9]))
-    with raises_exactly(ValueError, "segment_softmax: segment_ids[1] is null."):
-        strew.segment_softmax(X, ids)
+    with raises_exactly(ValueError, "Segments: segment_ids[1] is null."):
+        strew.Segments(ids)
 
 
 @pytest.mark.parametrize("op", DROPPING.values(), ids=DROPPING)

@@ -13,6 +13,7 @@ import numpy as np
 from strew._backends.webgl import programs
 from strew._backends.webgl.backend import WebGL
 from strew._engine import registry
+from strew._engine.slot import Slot
 
 ANY_GPU = ["--enable-gpu", "--ignore-gpu-blocklist"]
 SOFTWARE = ["--use-angle=swiftshader"]
@@ -105,7 +106,7 @@ def webgl_in_chromium(renderer=ANY_GPU):
     Playwright stays on the thread that started it, so reach the page through `backend.worker`.
     """
     backend, usual = WebGL(lambda: Browser(renderer)), registry.find("webgl")
-    registry.add(registry.Slot("webgl", lambda: backend, usual.priority, usual.load_kernels))
+    registry.add(Slot("webgl", lambda: lambda: backend, usual.priority, usual.own_kernels))
     try:
         yield backend
     finally:

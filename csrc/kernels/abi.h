@@ -22,6 +22,12 @@ enum class Kernel : int64_t {
   kDenseToSparse,
   kUnique,
   kLookup,
+  kCheckCast,
+  kCountIds,
+  kCheckSplits,
+  kSelectRows,
+  kRangeSplits,
+  kComparable,
 };
 
 enum class Type : int64_t {
@@ -44,8 +50,8 @@ enum class Type : int64_t {
 
 enum class Mode : int64_t { kRaise, kDrop, kWrap, kClip };
 
-// kLongSum is the sum of a softmax, which treats long segments as a mean does.
-enum class Reduce : int64_t {
+// See REDUCERS in src/strew/_base/reductions.py. A scatter does those up to kLongSum.
+enum class Reduce : uint64_t {
   kSum,
   kMean,
   kProd,
@@ -55,7 +61,13 @@ enum class Reduce : int64_t {
   kLast,
   kRaise,
   kSqrtN,
-  kLongSum
+  kLongSum,
+  kCount,
+  kArgMin,
+  kArgMax,
+  kVar,
+  kStd,
+  kLogSumExp,
 };
 
 // See LONG_SEGMENT in src/strew/_base/plans.py.
@@ -69,11 +81,10 @@ enum class Problem : int64_t {
   kBadIndex,
   kBadSourceIndex,
   kRepeatedIndex,
-  kNoRows,
-  kNegativeRow,
-  kRowPastEnd,
   kInputChanged,
   kNoMemory,
+  kUnknownReduction,
+  kUnsure,  // A helper kernel leaves this input to its NumPy version, which words any error.
 };
 
 // What a kernel answers. With no problem, `value` is its result, such as a count.

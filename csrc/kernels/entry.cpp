@@ -21,6 +21,12 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kDenseToSparse: return dense_to_sparse(host, arguments);
     case Kernel::kUnique: return unique(host, arguments);
     case Kernel::kLookup: return lookup(host, arguments);
+    case Kernel::kCheckCast: return check_cast(host, arguments);
+    case Kernel::kCountIds: return count_ids(host, arguments);
+    case Kernel::kCheckSplits: return check_splits(host, arguments);
+    case Kernel::kSelectRows: return select_rows(host, arguments);
+    case Kernel::kRangeSplits: return range_splits(host, arguments);
+    case Kernel::kComparable: return comparable(host, arguments);
   }
   return {};
 }

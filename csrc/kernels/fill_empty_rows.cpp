@@ -8,7 +8,6 @@ namespace {
 
 struct Request {
   size_t entries, rank, rows, item;
-  bool unsigned_rows;
   const Byte* default_value;
   const Byte* indices;
   const Byte* values;
@@ -130,13 +129,6 @@ class Filler {
     return out == to.out;
   }
 
-  Status bad_row(size_t i, uint64_t row) const {
-    const Problem problem = r_.rows == 0                            ? Problem::kNoRows
-                            : !r_.unsigned_rows && int64_t(row) < 0 ? Problem::kNegativeRow
-                                                                    : Problem::kRowPastEnd;
-    return {problem, int64_t(i), int64_t(row)};
-  }
-
   // For entries in any order: a counting sort. The reverse map holds the checked rows at first.
   Status regroup(uint64_t bytes) const {
     const Request r = r_;
@@ -147,7 +139,7 @@ class Filler {
     for (size_t i = 0; i < r.entries; ++i) {
       prefetch(cursors + min<uint64_t>(row_of(r, min(i + kAhead, r.entries - 1)), r.rows), 0);
       const uint64_t row = row_of(r, i);
-      if (row >= r.rows) return bad_row(i, row);
+      if (row >= r.rows) return {Problem::kBadIndex, int64_t(i), int64_t(row)};
       ++cursors[row];
       r.reverse_map[i] = int64_t(row);
     }
@@ -194,7 +186,6 @@ Status fill_empty_rows(Host& host, Arguments& arguments) {
   Request request;
   const Type index_type = arguments.next<Type>();
   request.item = arguments.size();
-  request.unsigned_rows = !is_signed(index_type);
   request.entries = arguments.size();
   request.rank = arguments.size();
   request.rows = arguments.size();

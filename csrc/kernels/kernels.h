@@ -22,6 +22,12 @@ Status sparse_reshape(Host& host, Arguments& arguments);
 Status dense_to_sparse(Host& host, Arguments& arguments);
 Status unique(Host& host, Arguments& arguments);
 Status lookup(Host& host, Arguments& arguments);
+Status check_cast(Host& host, Arguments& arguments);
+Status count_ids(Host& host, Arguments& arguments);
+Status check_splits(Host& host, Arguments& arguments);
+Status select_rows(Host& host, Arguments& arguments);
+Status range_splits(Host& host, Arguments& arguments);
+Status comparable(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

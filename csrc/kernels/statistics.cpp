@@ -7,29 +7,13 @@
 namespace strew {
 namespace {
 
-enum class Statistic : int64_t {
-  kSum,
-  kMean,
-  kProd,
-  kMin,
-  kMax,
-  kFirst,
-  kLast,
-  kCount,
-  kArgMin,
-  kArgMax,
-  kVar,
-  kStd,
-  kLogSumExp,
-};
-
 constexpr size_t kStageBytes = 8 << 10;
 
 struct Request {
   Request(const Loops& loops, Arguments& arguments) : segments(loops, arguments) {
     width = arguments.size();
-    group = arguments.size();
-    statistic = arguments.next<Statistic>();
+    group = segments.group();
+    statistic = arguments.next<Reduce>();
     source_type = arguments.next<Type>();
     cast_type = arguments.next<Type>();
     compute_type = arguments.next<Type>();
@@ -43,7 +27,7 @@ struct Request {
 
   Indexing segments;
   size_t width, group;
-  Statistic statistic;
+  Reduce statistic;
   Type source_type, cast_type, compute_type, out_type;
   bool skip_nan;
   double ddof;
@@ -165,30 +149,30 @@ class Passes {
 
   // Leaves the results in `totals`, except that counts and variances stay in their own arrays.
   void run() {
-    const Statistic s = r_.statistic;
-    if (s == Statistic::kFirst || s == Statistic::kLast || s == Statistic::kCount) {
-      return keep(s == Statistic::kLast);
+    const Reduce s = r_.statistic;
+    if (s == Reduce::kFirst || s == Reduce::kLast || s == Reduce::kCount) {
+      return keep(s == Reduce::kLast);
     }
     if constexpr (!kIsComplex<T>) {
-      if (s == Statistic::kArgMin) return find([](T x, T best) { return x < best; });
-      if (s == Statistic::kArgMax) return find([](T x, T best) { return x > best; });
+      if (s == Reduce::kArgMin) return find([](T x, T best) { return x < best; });
+      if (s == Reduce::kArgMax) return find([](T x, T best) { return x > best; });
     }
     if constexpr (kIsFloat<T>) {
-      if (s == Statistic::kMin)
+      if (s == Reduce::kMin)
         return fold(infinity<T>(), [](T a, T x) { return below(x, a) ? x : a; });
-      if (s == Statistic::kMax || s == Statistic::kLogSumExp) {
+      if (s == Reduce::kMax || s == Reduce::kLogSumExp) {
         fold(-infinity<T>(), [](T a, T x) { return is_nan(x) || below(a, x) ? x : a; });
-        if (s == Statistic::kLogSumExp) log_sum_exp();
+        if (s == Reduce::kLogSumExp) log_sum_exp();
         return;
       }
     }
     if constexpr (!kIsInteger<T>) {
-      if (s == Statistic::kProd) return fold(number_cast<T>(1), [](T a, T x) { return a * x; });
+      if (s == Reduce::kProd) return fold(number_cast<T>(1), [](T a, T x) { return a * x; });
       if constexpr (sizeof(Real) == 8) {
-        if (s == Statistic::kVar || s == Statistic::kStd) return variance();
+        if (s == Reduce::kVar || s == Reduce::kStd) return variance();
       }
       fold(T{}, [](T a, T x) { return a + x; });
-      if (s == Statistic::kMean) average();
+      if (s == Reduce::kMean) average();
       if (wides_) average_long_segments();
     }
   }
@@ -289,7 +273,7 @@ class Passes {
     });
     for (size_t at = begin_; at < end_; ++at) {
       const double variance = squares[at] / max(double(counts_[at]) - r_.ddof, 0.0);
-      squares[at] = r_.statistic == Statistic::kStd ? __builtin_sqrt(variance) : variance;
+      squares[at] = r_.statistic == Reduce::kStd ? __builtin_sqrt(variance) : variance;
     }
   }
 
@@ -332,11 +316,11 @@ void write_results(const Loops& loops, const Request& r, const State& state, siz
                    size_t end) {
   const size_t item = size_of(r.out_type);
   Byte* const out = r.out + begin * item;
-  const Statistic s = r.statistic;
-  if (s == Statistic::kCount || s == Statistic::kArgMin || s == Statistic::kArgMax) {
+  const Reduce s = r.statistic;
+  if (s == Reduce::kCount || s == Reduce::kArgMin || s == Reduce::kArgMax) {
     for (size_t at = begin; at < end; ++at)
-      store(r.out + at * 8, state.counts[at] - (s != Statistic::kCount));
-  } else if (s == Statistic::kVar || s == Statistic::kStd) {
+      store(r.out + at * 8, state.counts[at] - (s != Reduce::kCount));
+  } else if (s == Reduce::kVar || s == Reduce::kStd) {
     converter(loops, r.out_type, Type::kF64)(out, state.seconds + begin * 8, end - begin);
   } else {
     const Byte* totals = state.totals + begin * size_of(r.compute_type);
@@ -356,6 +340,10 @@ void write_results(const Loops& loops, const Request& r, const State& state, siz
 Status segment_statistic(Host& host, Arguments& arguments) {
   const Loops& loops = host.loops;
   const Request r(loops, arguments);
+  if (r.statistic > Reduce::kLogSumExp ||
+      (r.statistic >= Reduce::kRaise && r.statistic < Reduce::kCount)) {
+    return {Problem::kUnknownReduction};
+  }
   const size_t cells = r.segments.cells;
   if (cells == 0 || r.width == 0) return r.segments.check(host);
 
@@ -363,13 +351,13 @@ Status segment_statistic(Host& host, Arguments& arguments) {
   const size_t workers = min(cells, host.workers(uint64_t{r.segments.count} * r.width * 16));
   const uint64_t stage_bytes = max<uint64_t>(kStageBytes, uint64_t{16} * r.width);
   Byte* const stages = host.scratch<Byte>(2 * workers, stage_bytes);
-  const bool spread = r.statistic == Statistic::kVar || r.statistic == Statistic::kStd;
-  const bool widens = (r.statistic == Statistic::kMean || r.statistic == Statistic::kLogSumExp) &&
+  const bool spread = r.statistic == Reduce::kVar || r.statistic == Reduce::kStd;
+  const bool widens = (r.statistic == Reduce::kMean || r.statistic == Reduce::kLogSumExp) &&
                       real_type(r.compute_type) == Type::kF32 && r.segments.count > kLongSegment;
   const State state = {
       host.scratch<Byte>(uint64_t{cells} * r.width, size_of(r.compute_type)),
       host.scratch<int64_t>(cells, r.width),
-      host.scratch<Byte>(uint64_t{cells} * r.width, r.statistic >= Statistic::kVar ? 8 : 0),
+      host.scratch<Byte>(uint64_t{cells} * r.width, r.statistic >= Reduce::kVar ? 8 : 0),
       host.scratch<Byte>(uint64_t{cells} * r.width, spread ? size_of(r.compute_type) : 0),
       widens ? host.scratch<Byte>(uint64_t{cells} * r.width, 2 * size_of(r.compute_type)) : nullptr,
   };

@@ -3,7 +3,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
 #include <string>
 
 #define STREW_IMPORTS_NUMPY
@@ -34,7 +33,12 @@ class Words {
 
   // Returns false with a Python error set.
   bool add(PyObject* item) {
-    if (PyBytes_Check(item)) return append(PyBytes_AS_STRING(item), size_t(PyBytes_GET_SIZE(item)));
+    if (PyTuple_Check(item)) {
+      for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(item); ++i) {
+        if (!add(PyTuple_GET_ITEM(item, i))) return false;
+      }
+      return true;
+    }
     int64_t word = 0;
     if (PyArray_Check(item)) {
       auto* array = reinterpret_cast<PyArrayObject*>(item);
@@ -45,7 +49,9 @@ class Words {
       word = PyLong_AsLongLong(item);
       if (word == -1 && PyErr_Occurred()) return false;
     }
-    return append(&word, sizeof word);
+    if (count_ == kMostWords) return refuse();
+    words_[count_++] = word;
+    return true;
   }
 
   const int64_t* data() const { return words_; }
@@ -53,13 +59,6 @@ class Words {
 
  private:
   static constexpr size_t kMostWords = 256, kMostCopies = 16;
-
-  bool append(const void* from, size_t bytes) {
-    if (bytes % 8 || bytes / 8 > kMostWords - count_) return refuse();
-    std::memcpy(words_ + count_, from, bytes);
-    count_ += bytes / 8;
-    return true;
-  }
 
   // Contiguous, aligned and in native byte order.
   PyArrayObject* plain_copy(PyArrayObject* array) {
@@ -87,7 +86,7 @@ class Words {
 
 PyObject* fault_type = nullptr;
 
-// call(*arguments): each is an int, None, an array (passed by address) or bytes of packed words.
+// call(*arguments): each is an int, None, an array (passed by address) or a tuple of those.
 // The per-call functions use the C API directly, because they are most of the cost of a small op.
 PyObject* call(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   Words words;
@@ -155,7 +154,6 @@ PyCFunction fast_call(Function function) {
 PyMethodDef fast_functions[] = {
     {"call", fast_call(call), METH_FASTCALL, nullptr},
     {"empty", fast_call(empty), METH_FASTCALL, nullptr},
-    {"shortcut", fast_call(shortcut), METH_FASTCALL, nullptr},
     {},
 };
 
@@ -207,5 +205,6 @@ NB_MODULE(_native, module) {
   module.def("set_limits", &buffer_pool::set_limits);
   module.def("pooled_bytes", &buffer_pool::pooled_bytes);
   module.def("trim", &buffer_pool::trim);
+  add_shortcut_functions(module);
   add_string_functions(module);
 }

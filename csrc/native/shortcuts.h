@@ -1,11 +1,10 @@
+// The public ops as callables that try a short cut before they run any Python.
 #pragma once
 
-#include <Python.h>
+#include <nanobind/nanobind.h>
 
 namespace strew {
 
-// shortcut(recipes, form, args, kwargs): the op's result, or None if the op must run in full.
-// See src/strew/_backends/cpu/shortcuts.py.
-PyObject* shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count);
+void add_shortcut_functions(nanobind::module_& module);
 
 }  // namespace strew

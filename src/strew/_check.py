@@ -6,13 +6,13 @@ zeros, integers that floats cannot hold, indices past 2^32, and the words of err
 
 from __future__ import annotations
 
-import importlib
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._api import NAMES
 from ._base.dtypes import Array, Shape
 from ._base.plans import LONG_SEGMENT
 from ._engine import registry
@@ -83,7 +83,7 @@ def check_backend(name: str) -> Report:
 
 def _outcome(case: Case, backend: str) -> list[Array] | str:
     """The outputs, or the error."""
-    op = getattr(importlib.import_module("strew"), case.op)
+    op = NAMES[case.op]
     with use_backend(backend), tidy():
         try:
             result = op(*(tensor(x, packed=case.packed) for x in case.arrays), **case.options)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 import strew
-from strew._ops.arrays import as_indices
+from strew._arguments.arrays import as_indices
 
 from ..support import assert_same, i64, raises_exactly
 

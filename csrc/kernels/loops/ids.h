@@ -70,6 +70,41 @@ size_t unpack(const Byte* __restrict records, size_t record_bytes, size_t count,
   return survey(ids, count, 0, 0).repeats;
 }
 
+// The largest of some values, which are at least `least`. Several maxima hide each one's latency.
+template <class T, class Read>
+STREW_INLINE T largest(size_t count, T least, Read read) {
+  constexpr size_t kLanes = 4 * kVectorBytes / sizeof(T);
+  T most[kLanes];
+  for (T& lane : most) lane = least;
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+#pragma GCC unroll 1
+    for (size_t lane = 0; lane < kLanes; ++lane) most[lane] = max(most[lane], read(i + lane));
+  }
+  for (; i < count; ++i) least = max(least, read(i));
+  for (const T lane : most) least = max(least, lane);
+  return least;
+}
+
+uint64_t count_ids(Type type, const Byte* bytes, size_t count) {
+  return visit_integer(type, [=](auto tag) -> uint64_t {
+    using Index = decltype(tag);
+    const Index* ids = reinterpret_cast<const Index*>(bytes);
+    const Index most = largest(count, ids[0], [=](size_t i) STREW_LAMBDA { return ids[i]; });
+    return is_signed(type) && int64_t(most) < 0 ? 0 : min<uint64_t>(uint64_t(most), INT64_MAX) + 1;
+  });
+}
+
+int64_t longest_row(const int64_t* splits, size_t rows) {
+  uint64_t signs = 0, longest = 0;
+  for (size_t row = 0; row < rows; ++row) {
+    const uint64_t end = uint64_t(splits[row + 1]), length = end - uint64_t(splits[row]);
+    signs |= end | length;
+    longest = max(longest, length);
+  }
+  return int64_t(signs) < 0 ? -1 : int64_t(longest);
+}
+
 // Without a branch: whether an id belongs to this thread is a coin toss.
 size_t select(Id* ids, size_t count, Id low, Id high, Id* positions) {
   size_t kept = 0, i = 0;

@@ -94,6 +94,10 @@ struct Loops {
   size_t (*select)(Id* ids, size_t count, Id low, Id high, Id* positions);
   // Reads the 32-bit id at the start of each record, and returns how many equal the one before.
   size_t (*unpack)(const Byte* records, size_t record_bytes, size_t count, Id* ids);
+  // The largest id plus one, or 0. It stops growing at 2^63.
+  uint64_t (*count_ids)(Type type, const Byte* ids, size_t count);
+  // The length of the longest row, or -1 if a split is negative or below the one before it.
+  int64_t (*longest_row)(const int64_t* splits, size_t rows);
 
   // `item_bytes` is 1, 2, 4, 8 or 16.
   void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);

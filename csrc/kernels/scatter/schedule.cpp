@@ -240,6 +240,7 @@ Outcome schedule(const ScatterJob& job, size_t workers) {
 
 Status scatter(Host& host, Arguments& arguments) {
   ScatterJob job(host, arguments);
+  if (job.reduce > Reduce::kLongSum) return {Problem::kUnknownReduction};
   const uint64_t cell_bytes = job.in_place() ? 0 : job.table_bytes();
   const size_t workers = host.workers(job.targets.bytes() + job.update_bytes() + cell_bytes);
   const Status status = job.prepare(workers);

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import dtypes
 from .dtypes import Array, DType
-from .errors import element
+from .errors import at_element
 
 _CHUNK = 1 << 15
 
@@ -31,9 +31,9 @@ def cast_exactly(op: str, argument: str, array: Array, dtype: DType) -> Array:
 
 def always_fits(source: DType, target: DType) -> bool:
     """Whether every number of dtype `source` survives a cast to `target`, up to rounding."""
-    kinds = dtypes.kind(source), dtypes.kind(target)
     if source == target:
         return True
+    kinds = dtypes.kind(source), dtypes.kind(target)
     if "string" in kinds or "time" in kinds:
         return False
     if kinds[0] == "int" and kinds[1] in ("float", "complex") and target != np.float16:
@@ -191,12 +191,11 @@ def _as_time(item: Any, dtype: DType) -> Array:
     return np.asarray(item if isinstance(item, int | np.generic) else dtype.type(item))
 
 
-def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> ValueError:
-    value = array.flat[position : position + 1]
-    if dtypes.is_bfloat16(value.dtype):
-        value = dtypes.convert(value, dtypes.FLOAT32)
-    shown = repr(value.item()) if dtypes.is_string(value.dtype) else str(value[0])
-    return ValueError(
-        f"{op}: {element(argument, array.shape, position)} is {shown}, "
-        f"which {dtypes.name(dtype)} cannot hold."
-    )
+def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> Exception:
+    found = array.flat[position : position + 1]
+    if dtypes.is_bfloat16(found.dtype):
+        found = dtypes.convert(found, dtypes.FLOAT32)
+    value = found[0]
+    shown = repr(found.item()) if dtypes.is_string(found.dtype) else str(value)
+    fact = f"is {shown}, which {dtypes.name(dtype)} cannot hold."
+    return at_element(ValueError, op, argument, array.shape, position, value, fact)

@@ -28,6 +28,8 @@ def is_bfloat16(dtype: DType) -> bool:
 
 def kind(dtype: DType) -> str | None:
     """Classify a dtype: bool, int, float, complex, time or string. None is unsupported."""
+    if known := _KINDS_BY_CLASS.get(type(dtype)):
+        return known
     if is_bfloat16(dtype):
         return "float"
     if dtype.kind in "fc" and (dtype.isbuiltin == 2 or dtype.itemsize > _WIDEST[dtype.kind]):
@@ -38,6 +40,7 @@ def kind(dtype: DType) -> str | None:
 _WIDEST = {"f": 8, "c": 16}
 _KINDS = {"b": "bool", "f": "float", "c": "complex"}
 _KINDS |= dict.fromkeys("iu", "int") | dict.fromkeys("mM", "time") | dict.fromkeys("USTO", "string")
+_KINDS_BY_CLASS = {type(dtype): _KINDS[dtype.kind] for dtype in map(np.dtype, "?bhilqBHILQefdFD")}
 
 
 def is_string(dtype: DType) -> bool:
@@ -107,18 +110,6 @@ def _round_to_bfloat16(array: Array) -> Array:
 def zero(dtype: DType) -> Array:
     """The value of a cell that nothing reaches, as a 0-d array."""
     return np.array("", dtype) if dtype.kind == "O" else np.zeros((), dtype)
-
-
-def identity(reduce: str, dtype: DType) -> Array:
-    """The value that a reduction starts from."""
-    if reduce not in ("min", "max"):
-        return np.array(reduce == "prod", dtype)
-    low, high = (
-        (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if dtype.kind in "iu"
-        else ((False, True) if dtype.kind == "b" else (-np.inf, np.inf))
-    )
-    return np.array(high if reduce == "min" else low, dtype)
 
 
 def widest(dtype: DType) -> DType:

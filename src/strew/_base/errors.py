@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import enum
+from typing import Any
 
 import numpy as np
+
+from .dtypes import Shape
 
 
 class BackendError(RuntimeError):
@@ -23,11 +26,10 @@ class Problem(enum.IntEnum):
     BAD_INDEX = 1
     BAD_SOURCE_INDEX = 2
     REPEATED_INDEX = 3
-    NO_ROWS = 4
-    NEGATIVE_ROW = 5
-    ROW_PAST_END = 6
-    INPUT_CHANGED = 7
-    NO_MEMORY = 8
+    INPUT_CHANGED = 4
+    NO_MEMORY = 5
+    UNKNOWN_REDUCTION = 6
+    UNSURE = 7  # A helper kernel leaves this input to its NumPy version.
 
 
 class Fault(Exception):
@@ -43,11 +45,37 @@ class Fault(Exception):
         self.value = value
 
 
-def element(name: str, shape: tuple[int, ...], position: int) -> str:
+def element(name: str, shape: Shape, position: int) -> str:
     """Name an element as a user would index it, such as `indices[3, 1]`."""
-    if not shape:
-        return name
-    return f"{name}[{', '.join(str(i) for i in np.unravel_index(position, shape))}]"
+    return f"{name}{list(_index(shape, position)) or ''}"
+
+
+def at_element(
+    kind: type[Exception], op: str, name: str, shape: Shape, position: int, value: Any, fact: str
+) -> Exception:
+    """An error about one element, such as "gather: indices[3, 1] is 7, but ...".
+
+    It has the fields `argument`, `position` (the element's index, as a tuple) and `value`.
+    """
+    return _located(kind, op, name, _index(shape, position), value, fact)
+
+
+def moved(error: Any, origin: Shape) -> Exception:
+    """An `at_element` error about a part of an array, as one about the whole array."""
+    index = tuple(i + start for i, start in zip(error.position, origin, strict=True))
+    return _located(type(error), error._op, error.argument, index, error.value, error._fact)
+
+
+def _located(
+    kind: type[Exception], op: str, name: str, index: Shape, value: Any, fact: str
+) -> Exception:
+    error = kind(f"{op}: {name}{list(index) or ''} {fact}".rstrip())
+    vars(error).update(argument=name, position=index, value=value, _op=op, _fact=fact)
+    return error
+
+
+def _index(shape: Shape, position: int) -> Shape:
+    return tuple(map(int, np.unravel_index(position, shape))) if shape else ()
 
 
 def one_of(choices: tuple[str, ...]) -> str:

@@ -1,7 +1,7 @@
 """Plans: all that a kernel is told apart from its inputs' values.
 
 An op checks its arguments and writes a plan. Every backend's kernel of that name reads the plan
-and trusts it. Plans are cached and shared, so kernels must not change them.
+and trusts it. Registered kernels read these fields too, so none may be renamed or removed.
 """
 
 from __future__ import annotations
@@ -11,16 +11,14 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .dtypes import Array, DType, Shape
-from .errors import Fault, Problem
-from .indexing import Indexing
+from .errors import Fault, Problem, at_element
+from .indexing import Indexing, check_integers
 from .limits import format_bytes
-
-# A float32 total drifts as it grows. So in a mean, a sqrtn, a softmax or a logsumexp, a segment
-# with more values than this is totalled in float64 and rounded once.
-LONG_SEGMENT = 4096
+from .reductions import Reduction
+from .shapes import result_bytes
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class Plan(Mapping[str, Any]):
     """A kernel's attributes, readable as `plan.shape` or `plan["shape"]`.
 
@@ -32,8 +30,11 @@ class Plan(Mapping[str, Any]):
     op: str  # The public function, for errors and profiles.
     shape: Shape  # Of the main output; its largest, where that depends on values.
     dtype: DType  # Of the main output.
-    nbytes: int  # Of all outputs together.
-    memo: Any  # Starts as None. The compiled backends keep their packed arguments here.
+    nbytes: int = -1  # Of all outputs together. If left out, it is that of the main output.
+
+    def __post_init__(self) -> None:
+        if self.nbytes == -1:
+            self.nbytes = result_bytes(self.op, self.shape, self.dtype)
 
     def explain(self, fault: Fault) -> Exception:
         """The exception that the user sees for a kernel's fault."""
@@ -41,6 +42,8 @@ class Plan(Mapping[str, Any]):
             return MemoryError(
                 f"{self.op}: could not get {format_bytes(fault.value)} of working memory."
             )
+        if fault.problem is Problem.UNKNOWN_REDUCTION:
+            return NotImplementedError(f"{self.op}: the compiled kernels lack this reduction.")
         return ValueError(f"{self.op}: another thread changed an input during the call.")
 
     def __getitem__(self, key: str) -> Any:
@@ -49,13 +52,13 @@ class Plan(Mapping[str, Any]):
         return getattr(self, key)
 
     def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self) if field.name != "memo")
+        return (field.name for field in fields(self))
 
     def __len__(self) -> int:
-        return len(fields(self)) - 1
+        return len(fields(self))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class IndexedPlan(Plan):
     """A plan whose first input is an index array.
 
@@ -66,35 +69,27 @@ class IndexedPlan(Plan):
 
     indexing: Indexing
 
+    def __post_init__(self) -> None:
+        check_integers(self.op, self.indexing.name, self.indexing.dtype)
+        Plan.__post_init__(self)
+
+    def bad_index(self, position: int, value: int) -> Exception:
+        """The error for the index at this row-major position, which is out of range."""
+        return self.indexing.out_of_range(self.op, Fault(Problem.BAD_INDEX, position, value))
+
+    def repeated_index(self, position: int, earlier: int) -> Exception:
+        """The error under reduce="raise" for an entry whose cell an earlier one has reached."""
+        return self.indexing.repeated(self.op, Fault(Problem.REPEATED_INDEX, position, earlier))
+
     def explain(self, fault: Fault) -> Exception:
         if fault.problem is Problem.BAD_INDEX:
-            return self.indexing.out_of_range(self.op, fault)
+            return self.bad_index(fault.position, fault.value)
         if fault.problem is Problem.REPEATED_INDEX:
-            return self.indexing.repeated(self.op, fault)
+            return self.repeated_index(fault.position, fault.value)
         return Plan.explain(self, fault)
 
 
-@dataclass(slots=True, eq=False)
-class Reduction:
-    """How the updates to one cell become its value.
-
-    Each update goes from `source` to `cast` to `accumulator`, and is combined there in input
-    order, beginning with `start`. The total is rounded once, to `result`. In a mean or a sqrtn,
-    a cell with over `LONG_SEGMENT` values is weighted, totalled and divided in float64 instead.
-    """
-
-    name: str  # sum, mean, prod, min, max, first, last, or raise (last, with no index twice).
-    source: DType
-    cast: DType
-    accumulator: DType
-    result: DType
-    start: Array  # 0-d, of the accumulator's dtype.
-    default: Array  # 0-d, of the result's dtype: the value of a cell that no update reaches.
-    checks_cast: bool  # Some values of `source` do not fit `cast`, so the op looks at them first.
-    memo: Any = None
-
-
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class ScatterPlan(IndexedPlan):
     """ScatterNd and SparseToDense: (indices, updates) -> output.
 
@@ -103,11 +98,11 @@ class ScatterPlan(IndexedPlan):
     """
 
     width: int
-    scalar: bool
+    scalar: bool = False
     reduction: Reduction
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class OneHotPlan(IndexedPlan):
     """OneHot: (indices) -> output, which is `on` at each addressed cell and `off` elsewhere."""
 
@@ -115,7 +110,7 @@ class OneHotPlan(IndexedPlan):
     off: Array
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class FillEmptyRowsPlan(Plan):
     """SparseFillEmptyRows: (indices, values) -> (indices, values, indicator, reverse map)."""
 
@@ -125,20 +120,22 @@ class FillEmptyRowsPlan(Plan):
     index_dtype: DType
     default: Array
 
+    def bad_index(self, position: int, value: int) -> Exception:
+        """The error for the entry at this position, whose row is out of range."""
+        row, shape = value % 2**64 if self.index_dtype.kind == "u" else value, self.dense_shape
+        cause = "a row may not be negative" if row < 0 else "that is past the last row"
+        cause += f"; shape {shape} has {shape[0]} rows"
+        cause = cause if shape[0] else f"shape {shape} has no rows to hold any entry"
+        fact = f"is {row}, but {cause}."
+        return at_element(IndexError, self.op, "indices", (self.entries, 1), position, row, fact)
+
     def explain(self, fault: Fault) -> Exception:
-        value = fault.value % 2**64 if self.index_dtype.kind == "u" else fault.value
-        found = f"{self.op}: indices[{fault.position}, 0] is {value}, but"
-        rows = f"shape {self.dense_shape} has {self.dense_shape[0]} rows"
-        if fault.problem is Problem.NO_ROWS:
-            return IndexError(f"{found} shape {self.dense_shape} has no rows to hold any entry.")
-        if fault.problem is Problem.NEGATIVE_ROW:
-            return IndexError(f"{found} a row may not be negative; {rows}.")
-        if fault.problem is Problem.ROW_PAST_END:
-            return IndexError(f"{found} that is past the last row; {rows}.")
+        if fault.problem is Problem.BAD_INDEX:
+            return self.bad_index(fault.position, fault.value)
         return Plan.explain(self, fault)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class UpdatePlan(ScatterPlan):
     """ScatterUpdate: (indices, updates, x) -> x with the updates combined into it.
 
@@ -149,8 +146,8 @@ class UpdatePlan(ScatterPlan):
     include_self: bool
 
 
-@dataclass(slots=True, eq=False)
-class ListedPlan(ScatterPlan):
+@dataclass(slots=True, eq=False, kw_only=True)
+class EmbeddingBagPlan(ScatterPlan):
     """SparseSegmentReduce: (segment ids, data, indices[, weights]) -> output.
 
     Update i is row `indices[i]` of data, [source.cells, width], and is skipped if either of its
@@ -163,15 +160,18 @@ class ListedPlan(ScatterPlan):
     """
 
     source: Indexing
-    heads: int  # 0 without weights.
+    heads: int = 0  # 0 without weights.
+
+    def bad_source_index(self, position: int, value: int) -> Exception:
+        return self.source.out_of_range(self.op, Fault(Problem.BAD_INDEX, position, value))
 
     def explain(self, fault: Fault) -> Exception:
         if fault.problem is Problem.BAD_SOURCE_INDEX:
-            return self.source.out_of_range(self.op, fault)
+            return self.bad_source_index(fault.position, fault.value)
         return IndexedPlan.explain(self, fault)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class StatisticPlan(IndexedPlan):
     """SegmentStatistic: (ids, data) -> output, for reductions that a scatter cannot do.
 
@@ -189,7 +189,7 @@ class StatisticPlan(IndexedPlan):
     ddof: float
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class SoftmaxPlan(IndexedPlan):
     """SegmentSoftmax: (ids, data) -> output of the data's shape, [indexing.count, width].
 
@@ -201,7 +201,7 @@ class SoftmaxPlan(IndexedPlan):
     log: bool
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class GatherPlan(IndexedPlan):
     """Gather: (indices, x) -> [indexing.count, width], from x as [indexing.cells, width]."""
 
@@ -209,7 +209,7 @@ class GatherPlan(IndexedPlan):
     default: Array  # For dropped indices.
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class MultiHotPlan(IndexedPlan):
     """MultiHot: (values, row_splits) -> [rows, depth], `on` at each row's values and else zero.
 
@@ -219,8 +219,8 @@ class MultiHotPlan(IndexedPlan):
     on: Array
 
 
-@dataclass(slots=True, eq=False)
-class RunsPlan(Plan):
+@dataclass(slots=True, eq=False, kw_only=True)
+class RaggedRowsPlan(Plan):
     """Kernels that copy runs of rows out of values, [N, width]. The op has checked the runs.
 
     RaggedToDense: (values, starts, ends) -> [len(starts), length, width]. Each run is cut to
@@ -235,20 +235,27 @@ class RunsPlan(Plan):
     default: Array
 
 
-@dataclass(slots=True, eq=False)
-class DefaultPlan(Plan):
-    """Kernels that need only a default.
+@dataclass(slots=True, eq=False, kw_only=True)
+class DenseToSparsePlan(Plan):
+    """DenseToSparse: (x) -> (indices, values) of the elements that differ from the default.
 
-    DenseToSparse: (x) -> (indices, values) of the elements that differ from it. `shape` is x's.
-
-    Lookup: (values, vocabulary, positions) -> for each value, `positions` at its first place in
-    the vocabulary, which has the same dtype, or else the default.
+    `shape` is x's. The size of the result is known only to the kernel, which checks it.
     """
 
     default: Array
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
+class LookupPlan(Plan):
+    """Lookup: (values, vocabulary, positions) -> `positions` at each value's first match.
+
+    `dtype` is that of the values and the vocabulary, since it decides which backends can run this.
+    """
+
+    default: Array  # For a value with no match.
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class UniquePlan(Plan):
     """Unique: (x) -> (inverse, index, counts) of the slices of x, [outer, length, inner].
 
@@ -261,15 +268,15 @@ class UniquePlan(Plan):
     counts: bool
 
 
-@dataclass(slots=True, eq=False)
-class ReindexPlan(IndexedPlan):
+@dataclass(slots=True, eq=False, kw_only=True)
+class SparseReshapePlan(IndexedPlan):
     """SparseReshape: (indices) -> their coordinates in `new_shape`."""
 
     new_shape: Shape
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class CustomPlan(Plan):
-    """A kernel from outside the package, whose attributes mean nothing to strew."""
+    """A helper kernel, or one from outside the package. Its attributes are a plain mapping."""
 
     attrs: Mapping[str, Any]

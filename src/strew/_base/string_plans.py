@@ -16,7 +16,7 @@ from .plans import Plan
 CELL_BYTES = 16
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class SplitPlan(Plan):
     """StringSplit: (strings) -> (indices, tokens, the most tokens in any row).
 
@@ -31,7 +31,7 @@ class SplitPlan(Plan):
         return tokens * (16 + CELL_BYTES) + text_bytes
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class NgramsPlan(Plan):
     """StringNgrams: (tokens, row_splits) -> the n-grams of each row, width after width.
 
@@ -46,7 +46,7 @@ class NgramsPlan(Plan):
     right_pad: bytes
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, kw_only=True)
 class HashPlan(Plan):
     """StringToHashBucket: (strings) -> `fingerprint(string) % buckets` in `shape`, as int64."""
 

@@ -10,6 +10,9 @@ import numpy as np
 from .._base.dtypes import Array, DType
 from .._base.errors import BackendError
 
+# The names of helper kernels begin with this, which keeps them apart from users' own kernels.
+HELPER_PREFIX = "strew."
+
 
 class Backend:
     """Storage. A backend's own arrays have `.shape` and `.dtype`, and free themselves when dropped.
@@ -30,6 +33,13 @@ class Backend:
         """Copy one of the backend's arrays into a new, writable NumPy array."""
         return np.array(data)
 
+    def adopt(self, x: Any) -> Any:
+        """`x` as one of the backend's arrays, with no copy, or None if it is not of their kind."""
+
+    def export(self, data: Any) -> Any:
+        """One of the backend's arrays as the kind of object that `adopt` takes, with no copy."""
+        return data
+
     def assign(self, target: Any, source: Any) -> None:
         """Overwrite `target`, and whatever shares its storage, with `source`."""
         raise BackendError("This backend has no `assign` method, so its tensors cannot be `out`.")
@@ -45,6 +55,12 @@ class Backend:
 
     def trim(self) -> None:
         """Hand pooled memory back."""
+
+    def synchronize(self) -> None:
+        """Wait for queued work, so that a profile's times are true."""
+
+    def offer_shortcuts(self, slot: object) -> None:
+        """Given its slot while its kernels are its own, and None while any is replaced."""
 
     def set_num_threads(self, count: int) -> None:
         """Take note of how many threads a kernel may use."""
@@ -67,7 +83,7 @@ class Kernel(NamedTuple):
     declines: Callable[[Any], str | None] = _covers_all
     # What it covers, for the support table.
     covers: str = "all"
-    # It takes a fourth argument, `out`, which it fills and returns, or leaves as it was.
+    # It takes the keyword `out`, which it fills and returns, or leaves as it was.
     writes_out: bool = False
     # Which input `out` may be, for work in place.
     in_place: int | None = None

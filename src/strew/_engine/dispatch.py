@@ -4,74 +4,41 @@ from __future__ import annotations
 
 import time
 import traceback
+from contextlib import suppress
 from types import TracebackType
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from .._base.dtypes import BOOL
 from .._base.errors import BackendError, Fault
-from .._base.limits import UNCHECKED_BYTES, require_memory
+from .._base.limits import require_memory
 from .._base.plans import CustomPlan, Plan
 from . import outputs, registry
-from .backend import Kernel
+from .backend import HELPER_PREFIX, Kernel
 from .profile import Record
-from .registry import resolved
+from .runner import Runner
 from .scope import current
 from .slot import Slot
 from .storage import Stored, place
 from .tensor import Tensor, stored, wrap
 
 
-def run(plan: Plan, backend: str | None, out: Any, *inputs: Any) -> Any:
-    """Run an op that is one kernel."""
-    # The small call: NumPy in and out on a host backend, with nothing to move, check or record.
-    scope = current()
-    slot = resolved.get(scope.backend if backend is None else backend)
-    if (
-        slot
-        and slot.on_host
-        and out is None
-        and not scope.profiles
-        and plan.nbytes < UNCHECKED_BYTES
-    ):
-        for x in inputs:
-            if type(x) is not ndarray:
-                break
-        else:
-            kernel = slot.kernels.get(plan.kernel)
-            if kernel and kernel.declines(plan) is None:
-                try:
-                    return kernel.function(inputs, slot.backend, plan)
-                except Fault as fault:
-                    raise plan.explain(fault) from None
-                except MemoryError as error:
-                    raise _naming(plan.op, error) from None
-    with Call(plan.op, backend, *inputs) as call:
-        return call.finish(plan, out, *inputs)
-
-
-def _naming(op: str, error: MemoryError) -> MemoryError:
-    text = str(error) or "out of memory."
-    return error if text.startswith(f"{op}:") else MemoryError(f"{op}: {text}")
-
-
-class Call:
-    """One op's run. Between its kernels, values stay on the backend as `Stored` arrays.
+class Call(Runner):
+    """One op's run on a backend. Between its kernels, a device's arrays stay there, as `Stored`.
 
     Leaving the block lets go of all of them, even if an exception keeps the frames alive.
     """
 
-    def __init__(self, op: str, backend: str | None, *inputs: Any) -> None:
+    def __init__(self, op: str, backend: str | None = None, out: Any = None) -> None:
         self.op = op
         self.scope = current()
-        homes = [stored(x, op).slot for x in inputs if isinstance(x, Tensor)]
-        self.gives_tensors = bool(homes)
-        if backend is None and homes:
-            self.slot = homes[0]
-        else:
-            self.slot = registry.resolve(self.scope.backend if backend is None else backend)
+        self._named = backend
+        self._home: Slot | None = None  # Where the first tensor or device array lives.
+        self._gives_tensors = False
         self._held: list[Stored] = []
+        self._out = out if out is None or type(out) is ndarray else self._adopt(out)
 
     def __enter__(self) -> Call:
         return self
@@ -84,38 +51,66 @@ class Call:
         if error is None:
             return
         traceback.clear_frames(trace)
-        if isinstance(error, MemoryError):
-            raise _naming(self.op, error) from None
+        if isinstance(error, MemoryError) and not str(error).startswith(f"{self.op}:"):
+            raise MemoryError(f"{self.op}: {str(error) or 'out of memory.'}") from None
 
-    def require(self, nbytes: int) -> None:
-        """Refuse work on the host that would not fit in memory."""
-        require_memory(self.op, nbytes)
+    @property
+    def slot(self) -> Slot:
+        """The backend that was named, else that of the first tensor, else the current one."""
+        if self._named is None:
+            return self._home or registry.resolve(self.scope.backend)
+        return registry.resolve(self._named)
+
+    def take(self, x: Any) -> Any:
+        """Take note of an input, which may decide the backend and the kind of the result."""
+        self._gives_tensors |= isinstance(x, Tensor)
+        if isinstance(x := self._adopt(x), Tensor):
+            self._home = self._home or stored(x, self.op).slot
+        return x
+
+    def _adopt(self, x: Any) -> Any:
+        """One of a backend's own arrays as a tensor, with no copy. Anything else stays as it is."""
+        if not isinstance(x, Tensor | ndarray | list | tuple | int | float | None):
+            for slot in self.slot, *registry.started():
+                if (data := slot.method("adopt")(x)) is not None:
+                    return wrap(Stored(data, slot))
+        return x
 
     def resident(self, x: Any) -> Any:
-        """Move an input to the backend once, for several kernels."""
         return self._hold(self._place(x, self.slot), self.slot)
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
-        """Run a kernel. Gives a `Stored` array or a tuple of them; plain numbers pass through."""
         return self._launch(plan, inputs, None)
 
-    def finish(self, plan: Plan, out: Any, *inputs: Any) -> Any:
-        """Run the op's last kernel, and give its result to the user, in `out` if there is one."""
-        if out is None:
-            return self.result(self._launch(plan, inputs, None))
-        outputs.check(plan, out)
-        outputs.write(out, self._launch(plan, inputs, out))
-        return out
+    def finish(self, plan: Plan, *inputs: Any) -> Any:
+        if self._out is None:
+            return self._launch(plan, inputs, None)
+        outputs.check(plan, self._out)
+        outputs.write(self._out, self._launch(plan, inputs, self._out))
+
+    def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
+        """Run it where its inputs are, or else on the host, which is not recorded as a fallback."""
+        name, own = HELPER_PREFIX + kernel, self.slot
+        plan = CustomPlan(kernel=name, op=self.op, shape=(), dtype=BOOL, nbytes=0, attrs=attrs)
+        at_home = own.on_host or any(type(x) is not ndarray for x in inputs)
+        for slot in [own] * at_home + [other for other in registry.fallbacks() if other is not own]:
+            if slot.try_start() and (found := slot.kernels.get(name)):
+                placed = tuple([self._place(x, slot) for x in inputs])
+                with suppress(Fault):  # The last of them, `reference`, words any error itself.
+                    return self._hold(found.function(placed, slot.backend, plan), slot)
+        raise BackendError(f"{self.op}: no backend has the kernel {name}.")
 
     def result(self, value: Any) -> Any:
-        """Turn what a kernel gave into the kind of array that the user passed in."""
+        """Turn what the kernels gave into the kind of array that the user passed in."""
         if isinstance(value, tuple):
-            return tuple(map(self.result, value))
-        if isinstance(value, ndarray):
-            value = Stored(value, self.slot)
-        if not isinstance(value, Stored):
-            return value
-        return wrap(Stored(value.on(self.slot), self.slot)) if self.gives_tensors else value.host()
+            return getattr(value, "_make", tuple)([self.result(part) for part in value])
+        if self._home is None or not isinstance(value, ndarray | Stored):
+            return value.host() if isinstance(value, Stored) else value
+        slot = self.slot if self._gives_tensors else self._home
+        data = self._place(value, slot)
+        if self._gives_tensors:
+            return wrap(Stored(data, slot))
+        return data if isinstance(data, ndarray) else slot.method("export")(data)
 
     def _launch(self, plan: Plan, inputs: tuple[Any, ...], out: Any) -> Any:
         slot, kernel, reason = self._route(plan)
@@ -123,34 +118,32 @@ class Call:
             require_memory(self.op, plan.nbytes)
         started = time.perf_counter()
         try:
-            result = self._invoke(slot, kernel, plan, inputs, out)
+            result = self._hold(self._invoke(slot, kernel, plan, inputs, out), slot)
         except Fault as fault:
             traceback.clear_frames(fault.__traceback__)
             raise plan.explain(fault) from None
         if self.scope.profiles:
-            if wait := getattr(slot.backend, "synchronize", None):
-                wait()
-            seconds = time.perf_counter() - started
-            record = Record(self.op, plan.kernel, slot.name, reason, seconds)
+            slot.method("synchronize")()
+            record = Record(self.op, plan.kernel, slot.name, reason, time.perf_counter() - started)
             for profile in self.scope.profiles:
-                profile._note(record, plan, slot.backend)
+                profile.records.append(record)
         return result
 
     def _invoke(
         self, slot: Slot, kernel: Kernel, plan: Plan, inputs: tuple[Any, ...], out: Any
     ) -> Any:
-        placed = tuple(self._place(x, slot) for x in inputs)
-        if isinstance(plan, CustomPlan):
+        placed = tuple([self._place(x, slot) for x in inputs])
+        if type(plan) is CustomPlan:
             result = kernel.function(placed, slot.backend, plan.attrs)
-            if self.gives_tensors and any(result is x for x in inputs):
-                result = np.array(result)  # A tensor must not change with the user's array.
-            return self._hold(result, slot)
+            # A tensor must not change with the user's array.
+            shared = self._gives_tensors and any(result is x for x in inputs)
+            return np.array(result) if shared else result
         if out is not None:
             target, placed = outputs.direct_target(plan, out, slot, kernel, placed)
             if target is not None:
-                return self._hold(kernel.function(placed, slot.backend, plan, target), slot)
+                return kernel.function(placed, slot.backend, plan, out=target)
             require_memory(self.op, plan.nbytes)
-        return self._hold(kernel.function(placed, slot.backend, plan), slot)
+        return kernel.function(placed, slot.backend, plan)
 
     def _place(self, x: Any, slot: Slot) -> Any:
         if isinstance(x, Tensor):
@@ -159,9 +152,9 @@ class Call:
 
     def _hold(self, result: Any, slot: Slot) -> Any:
         if isinstance(result, tuple | list):
-            return tuple(self._hold(part, slot) for part in result)
-        if isinstance(result, np.generic):
-            result = np.asarray(result)
+            return tuple([self._hold(part, slot) for part in result])
+        if isinstance(result, ndarray | np.generic):
+            return np.asanyarray(result)
         if not hasattr(result, "shape"):
             return result
         self._held.append(held := Stored(result, slot))
@@ -169,14 +162,14 @@ class Call:
 
     def _route(self, plan: Plan) -> tuple[Slot, Kernel, str | None]:
         """The backend that runs the plan, its kernel, and the reason if it is a fallback."""
-        reason = f"{self.slot.name} has no {plan.kernel} kernel"
-        if kernel := self.slot.kernels.get(plan.kernel):
-            if (declined := kernel.declines(plan)) is None:
-                return self.slot, kernel, None
-            reason = declined
+        own = self.slot
+        kernel = own.kernels.get(plan.kernel)
+        reason = kernel.declines(plan) if kernel else f"{own.name} has no {plan.kernel} kernel"
+        if kernel and reason is None:
+            return own, kernel, None
         if self.scope.strict:
             raise BackendError(
-                f"{self.op}: {plan.kernel} cannot run on {self.slot.name}, "
+                f"{self.op}: {plan.kernel} cannot run on {own.name}, "
                 f"and strict mode forbids a fallback: {reason}."
             )
         for slot in filter(Slot.try_start, registry.fallbacks()):

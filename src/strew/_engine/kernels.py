@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -25,13 +26,21 @@ def _table(backend_name: str) -> dict[str, Kernel]:
     return slot.table() if slot else kernel_table(backend_name)
 
 
+def _parameters(function: Callable[..., Any]) -> Iterable[str]:
+    try:
+        return list(inspect.signature(function).parameters)[3:]
+    except (TypeError, ValueError):  # Some compiled functions have no signature.
+        return ()
+
+
 def register_kernel(
     kernel_name: str, backend_name: str, *, dtypes: Iterable[Any] | None = None
 ) -> Callable[[Function], Function]:
     """Decorate `function(inputs, backend, attrs)` to make it a backend's kernel.
 
     With `dtypes`, calls whose result has another dtype fall back. A kernel that is already
-    registered is set aside until `unregister_kernel`.
+    registered is set aside until `unregister_kernel`. A function with a parameter `out` is given
+    the user's `out=` wherever it can write straight into that.
     """
     covered = None if dtypes is None else [np.dtype(dtype) for dtype in dtypes]
 
@@ -42,11 +51,13 @@ def register_kernel(
 
     def register(function: Function) -> Function:
         covers = "all" if covered is None else ", ".join(map(_dtypes.name, covered))
+        writes_out = "out" in _parameters(function)
+        in_place = 2 if writes_out and kernel_name == "ScatterUpdate" else None
         table = _table(backend_name)
         with _lock:
             if kernel_name in table:
                 _replaced.setdefault((kernel_name, backend_name), []).append(table[kernel_name])
-            table[kernel_name] = Kernel(function, declines, covers)
+            table[kernel_name] = Kernel(function, declines, covers, writes_out, in_place)
         _changed(backend_name)
         return function
 
@@ -68,7 +79,7 @@ def unregister_kernel(kernel_name: str, backend_name: str) -> None:
 
 def _changed(backend_name: str) -> None:
     if (slot := registry.known(backend_name)) and slot.started:
-        slot.offer_shortcut()
+        slot.offer_shortcuts()
 
 
 def kernels(backend_name: str) -> list[str]:

@@ -11,7 +11,7 @@ from .._base.errors import BackendError
 from .._base.plans import Plan
 from .backend import Kernel
 from .slot import Slot
-from .storage import Stored
+from .storage import Stored, place
 from .tensor import Tensor, stored
 
 
@@ -27,6 +27,10 @@ def check(plan: Plan, out: Any) -> None:
         raise ValueError(f"{plan.op}: out is a broadcast array, whose elements share memory.")
     elif hasattr(out, "mask"):
         raise ValueError(f"{plan.op}: out is a masked array, whose mask would hide the result.")
+    check_fit(plan, out)
+
+
+def check_fit(plan: Plan, out: Any) -> None:
     if out.shape != plan.shape:
         raise ValueError(f"{plan.op}: out has shape {out.shape}, but the result has {plan.shape}.")
     have, want = dtypes.native(out.dtype), plan.dtype
@@ -69,16 +73,16 @@ def _same_view(a: Any, b: Any) -> bool:
     return a is b or (a.dtype == b.dtype and a.__array_interface__ == b.__array_interface__)
 
 
-def write(out: Any, result: Stored) -> None:
+def write(out: Any, result: Any) -> None:
     """Copy a result into `out`, unless the kernel wrote it there."""
     held = stored(out) if isinstance(out, Tensor) else None
     target = held.data if held else out
-    if result.data is target:
+    if (result.data if isinstance(result, Stored) else result) is target:
         return
     if result.shape != out.shape:
         raise BackendError(f"The kernel gave shape {result.shape}, where {out.shape} was due.")
-    if held is None or isinstance(target, np.ndarray):
-        if not _same_view(values := result.host(), target):
-            target[...] = values
-    else:
-        held.slot.method("assign")(target, result.on(held.slot))
+    if held and not isinstance(target, np.ndarray):
+        source = result.on(held.slot) if isinstance(result, Stored) else place(result, held.slot)
+        held.slot.method("assign")(target, source)
+    elif not _same_view(values := result.host() if isinstance(result, Stored) else result, target):
+        target[...] = values

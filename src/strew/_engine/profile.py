@@ -26,9 +26,6 @@ class Profile:
     def __init__(self) -> None:
         self.records: list[Record] = []
 
-    def _note(self, record: Record, plan: object, backend: object) -> None:
-        self.records.append(record)
-
     def __repr__(self) -> str:
         rows = [
             (r.op, r.kernel, r.backend, f"{r.seconds * 1e3:9.3f}", r.fallback or "")

@@ -20,17 +20,17 @@ class Scope:
 
 
 _OUTERMOST = Scope(None, False, ())
-_scope = ContextVar("strew.scope", default=_OUTERMOST)
-current = _scope.get
+variable = ContextVar("strew.scope", default=_OUTERMOST)
+current = variable.get
 
 
 @contextmanager
 def entered(scope: Scope) -> Iterator[None]:
-    token = _scope.set(scope)
+    token = variable.set(scope)
     try:
         yield
     finally:
-        _scope.reset(token)
+        variable.reset(token)
 
 
 @contextmanager

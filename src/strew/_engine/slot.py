@@ -54,8 +54,6 @@ class Slot:
         self.failure: Exception | None = None
         self.on_host = True  # Its kernels take NumPy arrays as they are.
         self.kernels: dict[str, Kernel] = {}  # Filled in when it starts.
-        # Runs plain calls without a plan, and so only while the kernels are the backend's own.
-        self.shortcut: Callable[..., Any] | None = None
         self._lock = threading.RLock()
 
     def start(self) -> Slot:
@@ -96,7 +94,7 @@ class Slot:
         self.on_host = getattr(type(self.backend), "upload", None) is Backend.upload or not hasattr(
             self.backend, "upload"
         )
-        self.offer_shortcut()
+        self.offer_shortcuts()
         self.follow_threads()
         self.started = True
 
@@ -107,10 +105,10 @@ class Slot:
         if self.backend is not None and self.failure is None and Slot.threads is not None:
             self.method("set_num_threads")(Slot.threads)
 
-    def offer_shortcut(self) -> None:
+    def offer_shortcuts(self) -> None:
         own = self.own_kernels()
         intact = own and all(self.kernels.get(name) is kernel for name, kernel in own.items())
-        self.shortcut = getattr(self.backend, "shortcut", None) if intact else None
+        self.method("offer_shortcuts")(self if intact else None)
 
     def method(self, name: str) -> Any:
         """One of the backend's methods, or the default for it."""

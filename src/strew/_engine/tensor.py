@@ -11,6 +11,8 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
+from .._base.errors import BackendError
+from .._base.pickling import pickled
 from . import registry, scope
 from .slot import Slot
 from .storage import Stored, place
@@ -118,8 +120,6 @@ class Tensor:
         return (1, 0)  # kDLCPU: exports always come from host memory.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .._pickles import tensor_v1
-
         return tensor_v1, (self.numpy(), self.backend, self.packed)
 
     def __repr__(self) -> str:
@@ -159,3 +159,12 @@ def from_host(array: Array, slot: Slot | None, packed: bool | None = None) -> Te
     if isinstance(data, np.ndarray):
         data = np.array(data, dtypes.native(data.dtype), order="C")
     return wrap(Stored(data, slot))
+
+
+@pickled
+def tensor_v1(values: Array, backend: str, packed: bool) -> Tensor:
+    """Rebuild a tensor on the backend that held it, or on the current one if that is missing."""
+    try:
+        return from_host(values, registry.resolve(backend), packed or None)
+    except BackendError:
+        return from_host(values, None)

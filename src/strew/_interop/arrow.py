@@ -1,4 +1,4 @@
-"""Reading Arrow's arrays and tables. `_ops/columns.py` says what each function gives."""
+"""Reading Arrow's arrays and tables. `_arguments/columns.py` says what each function gives."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._ops import columns
-from .._ops.columns import Lists, Values
+from .._arguments import columns
+from .._arguments.columns import Lists, Values
 
 _FIXED = pa.FixedSizeListType
 _LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, _FIXED)

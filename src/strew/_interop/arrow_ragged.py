@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import columns
+from .._arguments.arrays import as_array
 from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.dtypes import Array, DType
 from .._base.errors import element
-from .._ops import columns
-from .._ops.arrays import as_array, host
-from .._ops.containers import Ragged
-from .._ops.splits import checked_levels, count_values, splits_from_lengths
+from .._base.shapes import splits_from_lengths
+from .._ops.containers import Ragged, on_host
 
 
 def from_arrow(a: Any) -> Ragged[Any]:
@@ -55,8 +55,7 @@ def to_arrow(values: Any, row_splits: Any) -> Any:
     import pyarrow as pa
 
     op = "Ragged.to_arrow"
-    values = host(as_array(op, "values", values))
-    levels = checked_levels(op, row_splits, count_values(op, values))
+    values, levels = on_host(op, values, row_splits)
     dtype = dtypes.value_dtype(op, "values", values.dtype)
     unit = _arrow_unit(dtype) if dtypes.kind(dtype) == "time" else ""
     if dtype.kind == "c" or dtypes.is_bfloat16(dtype) or unit is None:

@@ -1,4 +1,4 @@
-"""Reading pandas' columns and frames, with no need for pyarrow. See `_ops/columns.py`."""
+"""Reading pandas' columns and frames, with no need for pyarrow. See `_arguments/columns.py`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._arguments import columns
+from .._arguments.arrays import as_any_array
+from .._arguments.columns import Lists, Values
+from .._arguments.objects import is_missing
 from .._base.dtypes import Array
-from .._ops import columns
-from .._ops.arrays import as_any_array
-from .._ops.columns import Lists, Values
-from .._ops.objects import is_missing
 
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _ROWS = (list, tuple, np.ndarray)

@@ -1,4 +1,4 @@
-"""Reading Polars' series and frames, with no need for pyarrow. See `_ops/columns.py`."""
+"""Reading Polars' series and frames, with no need for pyarrow. See `_arguments/columns.py`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._ops import columns
-from .._ops.columns import Lists, Values
+from .._arguments import columns
+from .._arguments.columns import Lists, Values
 
 _TENSOR = "arrow.fixed_shape_tensor"
 

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .._backends.reference.indexing import checked_coordinates
+from .._arguments.arrays import as_array, as_indices, host
+from .._arguments.options import as_shape
+from .._backends.reference.helpers import check_indices
 from .._base import dtypes
-from .._base.errors import Fault
-from .._ops.arrays import as_array, as_indices, host
+from .._base.indexing import Indexing
+from .._base.shapes import count_entries
 from .._ops.containers import Sparse
-from .._ops.options import as_shape
-from .._ops.sparse import check_entries, plan_sort, sparse_coalesce
+from .._ops.sparse import sparse_coalesce
 
 
 def from_scipy(m: Any) -> Sparse[Any]:
     op = "Sparse.from_scipy"
     if not scipy.sparse.issparse(m):
         raise TypeError(f"{op}: m must be a SciPy sparse array or matrix, not {type(m).__name__}.")
-    dtype, shape = dtypes.value_dtype(op, "m", m.dtype), as_shape(op, m.shape)
+    dtype, shape = dtypes.value_dtype(op, "m", m.dtype), as_shape(op, "shape", m.shape)
     entries = m.tocoo(copy=False)
     indices = np.stack(entries.coords, axis=1, dtype=np.int64)
     if m.format == "csr" and m.has_canonical_format:
@@ -33,17 +34,14 @@ def from_scipy(m: Any) -> Sparse[Any]:
 def to_scipy(indices: Any, values: Any, shape: Any) -> Any:
     op = "Sparse.to_scipy"
     indices, values = host(as_indices(op, "indices", indices)), host(as_array(op, "values", values))
-    if not (shape := as_shape(op, shape)):
+    if not (shape := as_shape(op, "shape", shape)):
         raise ValueError(f"{op}: shape is (), but SciPy needs at least one axis.")
-    plan = plan_sort(op, indices.shape, indices.dtype, shape)
-    check_entries(op, indices.shape, values.shape, shape)
+    indexing = Indexing.of_entries(op, indices, shape)
+    count_entries(op, indices.shape, shape, values.shape)
     dtype = dtypes.value_dtype(op, "values", values.dtype)
     if dtypes.kind(dtype) in ("string", "time") or dtypes.is_half(dtype):
         raise TypeError(f"{op}: values has dtype {dtypes.name(dtype)}, which SciPy cannot hold.")
-    try:
-        columns = checked_coordinates(plan.indexing, indices).T
-    except Fault as fault:
-        raise plan.explain(fault) from None
+    columns = check_indices(op, indices, indexing).T
     # The values are copied, because SciPy sorts and sums in place.
     entries = values.astype(dtype), tuple(map(np.ascontiguousarray, columns))
     return scipy.sparse.coo_array(entries, shape=shape)

@@ -1,1 +1,20 @@
-"""What each op means: check the arguments, write a plan, run kernels. One family a file."""
+"""What each op means, one family a file. Importing this package declares them all."""
+
+from . import (  # noqa: F401
+    containers,
+    counts,
+    factorize,
+    fill_empty_rows,
+    gather,
+    one_hot,
+    ragged,
+    ragged_range,
+    reshape,
+    scatter,
+    segment_reduce,
+    softmax,
+    sparse,
+    sparse_segment,
+    strings,
+    update,
+)

@@ -1,23 +1,29 @@
-"""`Sparse` and `Ragged`: the named tuples by which ops chain."""
+"""`Sparse` and `Ragged`, the named tuples by which ops chain, and the ops between the two."""
 
 from __future__ import annotations
 
-import importlib
+import itertools
 from collections.abc import Iterable
+from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from .._arguments import libraries
+from .._arguments.arrays import as_array, as_levels, host
+from .._arguments.roles import Dims, Indices, NestedSplits, Values
+from .._arguments.rows import join_rows
+from .._base import dtypes
+from .._base.dtypes import INT64, Array, Shape
+from .._base.indexing import Indexing
+from .._base.limits import require_memory
+from .._base.plans import IndexedPlan
+from .._base.shapes import count_entries, count_rows
+from .._declare import primitive
+from .._engine import registry
+from .._engine.dispatch import Call
+from .._engine.runner import Runner
+from .gather import plan_take
+
 Kind = TypeVar("Kind")
-
-
-def _conversions() -> Any:
-    # They are built from ops, which in turn return these tuples.
-    from . import conversions
-
-    return conversions
-
-
-def _interop(name: str) -> Any:
-    return importlib.import_module(f"strew._interop.{name}")
 
 
 class Sparse(NamedTuple, Generic[Kind]):
@@ -40,12 +46,12 @@ class Sparse(NamedTuple, Generic[Kind]):
 
         Repeated indices are summed, as SciPy reads them, and stored zeros are kept.
         """
-        sparse: Sparse[Any] = _interop("scipy").from_scipy(m)
+        sparse: Sparse[Any] = libraries.adapter("scipy").from_scipy(m)
         return sparse
 
     def to_scipy(self) -> Any:
         """A `scipy.sparse.coo_array` of the entries. SciPy reads a repeated index as a sum."""
-        return _interop("scipy").to_scipy(*self)
+        return libraries.adapter("scipy").to_scipy(*self)
 
     def to_ragged(self) -> Ragged[Kind]:
         """The values of each row of a matrix, in column order. The columns themselves are lost.
@@ -53,7 +59,7 @@ class Sparse(NamedTuple, Generic[Kind]):
         >>> strew.Sparse([[1, 5], [1, 2]], [7, 8], (3, 9)).to_ragged().to_lists()
         [[], [8, 7], []]
         """
-        ragged: Ragged[Kind] = _conversions().sparse_to_ragged(*self)
+        ragged: Ragged[Kind] = sparse_to_ragged(*self)
         return ragged
 
     @staticmethod
@@ -62,15 +68,12 @@ class Sparse(NamedTuple, Generic[Kind]):
 
         Repeats are summed, as torch means them. Blocks and dense axes give an entry per element.
         """
-        from .._interop.torch.sparse import from_torch
-
-        return from_torch(t)
+        sparse: Sparse[Any] = libraries.adapter("torch").from_torch(t)
+        return sparse
 
     def to_torch(self) -> Any:
         """A torch COO tensor of these entries. Repeats are kept, and torch takes their sum."""
-        from .._interop.torch.sparse import to_torch
-
-        return to_torch(*self)
+        return libraries.adapter("torch").to_torch(*self)
 
 
 class Ragged(NamedTuple, Generic[Kind]):
@@ -89,13 +92,18 @@ class Ragged(NamedTuple, Generic[Kind]):
         >>> strew.Ragged.from_lists([[], [1, 2], []])
         Ragged(values=array([1, 2]), row_splits=array([0, 0, 2, 2]))
         """
-        ragged: Ragged[Any] = _conversions().ragged_from_lists(rows)
-        return ragged
+        return Ragged(*join_rows("Ragged.from_lists", rows))
 
     def to_lists(self) -> list[list[Any]]:
         """The rows as Python lists, nested further if `row_splits` is a list of arrays."""
-        rows: list[list[Any]] = _conversions().ragged_to_lists(*self)
-        return rows
+        values, levels = on_host("Ragged.to_lists", *self)
+        if dtypes.is_bfloat16(values.dtype):
+            values = dtypes.convert(values, dtypes.FLOAT32)
+        # `tolist` would turn nanosecond times into integers.
+        items: list[Any] = list(values) if values.dtype.kind in "mM" else values.tolist()
+        for splits in levels:
+            items = [items[start:end] for start, end in itertools.pairwise(splits.tolist())]
+        return items
 
     def to_sparse(self) -> Sparse[Kind]:
         """A sparse array with each row's values in its first columns.
@@ -104,7 +112,7 @@ class Ragged(NamedTuple, Generic[Kind]):
         >>> sparse.indices.tolist(), sparse.shape
         ([[1, 0], [1, 1]], (3, 2))
         """
-        sparse: Sparse[Kind] = _conversions().ragged_to_sparse(*self)
+        sparse: Sparse[Kind] = ragged_to_sparse(*self)
         return sparse
 
     @staticmethod
@@ -114,23 +122,58 @@ class Ragged(NamedTuple, Generic[Kind]):
         Inner lists of a fixed size become axes of the values. Other inner lists make `row_splits`
         a list of arrays, outermost first, as `ragged_to_dense` takes it.
         """
-        ragged: Ragged[Any] = _interop("arrow_ragged").from_arrow(a)
+        ragged: Ragged[Any] = libraries.adapter("arrow_ragged").from_arrow(a)
         return ragged
 
     def to_arrow(self) -> Any:
         """The rows as a `pyarrow.LargeListArray`."""
-        return _interop("arrow_ragged").to_arrow(*self)
-
-
-class SparseIndices(NamedTuple, Generic[Kind]):
-    """The result of `sparse_reshape`."""
-
-    indices: Kind
-    shape: tuple[int, ...]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return importlib.import_module("strew._pickles").sparse_indices_v1, tuple(self)
+        return libraries.adapter("arrow_ragged").to_arrow(*self)
 
 
 # Pickles name these by their public path, which never changes.
 Sparse.__module__ = Ragged.__module__ = "strew"
+
+
+@primitive(title="Sparse.to_ragged")
+def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims) -> Ragged[Any]:
+    op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
+    if len(shape) != 2:
+        raise ValueError(f"{op}: shape is {shape}, but must have 2 axes.")
+    count_entries(op, indices.shape, shape, values.shape)
+    sort = plan_sort(op, indices, shape)
+    require_memory(op, 8 * shape[0])
+    if (splits := call.helper("OrderedSplits", indices, shape=shape)) is not None:
+        return Ragged(call.helper("Flatten", values, dtype=dtype), splits)
+    distinct, order, ranks = call.kernel(sort, indices)
+    splits = call.helper("SortedSplits", distinct, ranks, rows=shape[0])
+    return Ragged(call.kernel(plan_take(op, values, order), order, values), splits)
+
+
+@primitive(title="Ragged.to_sparse")
+def ragged_to_sparse(call: Runner, values: Values, row_splits: NestedSplits) -> Sparse[Any]:
+    op, inner = call.op, values.shape[1:]
+    if isinstance(row_splits, list):
+        raise ValueError(f"{op}: row_splits is a list of levels, but must be one array.")
+    splits, longest = call.splits(row_splits, count_rows(op, "values", values.shape))
+    require_memory(op, 8 * prod(values.shape) * (2 + len(inner)))
+    indices = call.helper("RaggedCoordinates", splits, inner=inner)
+    flat = call.helper("Flatten", values, dtype=dtypes.native(values.dtype))
+    return Sparse(indices, flat, (splits.shape[0] - 1, longest, *inner))
+
+
+def plan_sort(op: str, indices: Any, shape: Shape) -> IndexedPlan:
+    """The plan that sorts the entries of a sparse array."""
+    indexing = Indexing.of_entries(op, indices, shape)
+    size, nbytes = (indexing.count, len(shape)), 8 * indexing.count * (len(shape) + 2)
+    return IndexedPlan(
+        kernel="SortIndices", op=op, shape=size, dtype=INT64, nbytes=nbytes, indexing=indexing
+    )
+
+
+def on_host(op: str, values: Any, row_splits: Any) -> tuple[Array, list[Array]]:
+    """A ragged array's values, and its checked levels of splits from the innermost out."""
+    values = host(as_array(op, "values", values))
+    with Call(op, registry.best_on_host().name) as call:
+        total = count_rows(op, "values", values.shape)
+        levels = call.levels(as_levels(op, "row_splits", row_splits), total)
+    return values, [splits for splits, _ in reversed(levels)]

@@ -7,31 +7,38 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments.roles import (
+    Flag,
+    Indices,
+    Mode,
+    OptionalDType,
+    OptionalSize,
+    OptionalValues,
+    RowSplits,
+    Size,
+)
 from .._base import dtypes
-from .._base.dtypes import DType, Shape
-from .._base.indexing import Indexing
-from .._base.plans import MultiHotPlan, Reduction, ScatterPlan
-from .._engine.dispatch import Call, run
-from .arrays import as_array, as_dtype, as_indices
-from .entry import public
-from .options import as_size, cached, check_indices, result_bytes, scalar
-from .reductions import plan_reduction
-from .segments import default_size
-from .splits import as_splits
+from .._base.indexing import Indexing, check_integers
+from .._base.plans import MultiHotPlan, ScatterPlan
+from .._base.reductions import plan_reduction
+from .._base.scalars import scalar
+from .._base.shapes import check_flat
+from .._declare import primitive
+from .._engine.runner import Runner
 
 _ADVICE = 'To skip such values, pass mode="drop".'
-_ONE = np.ones((), np.int64)
+ONE = np.ones((), np.int64)
 
 
-@public
+@primitive()
 def bincount(
-    x: Any,
-    size: Any = None,
+    call: Runner,
+    x: Indices,
+    size: OptionalSize = None,
     *,
-    weights: Any = None,
-    binary: bool = False,
-    mode: str = "raise",
-    backend: str | None = None,
+    weights: OptionalValues = None,
+    binary: Flag = False,
+    mode: Mode = "raise",
 ) -> Any:
     """Count how often each integer below `size` occurs in 1-D `x`, or in each row of 2-D `x`.
 
@@ -47,51 +54,38 @@ def bincount(
     array([[1, 0, 2],
            [0, 3, 0]])
     """
-    op = "bincount"
-    x = as_indices(op, "x", x, mode)
-    updates = _ONE if weights is None else as_array(op, "weights", weights)
-    given = None if weights is None else updates.shape
-    reduction = plan_counting(x.shape, given, updates.dtype, binary)
-    size = default_size(op, "x", x) if size is None else as_size(op, "size", size)
-    plan = _plan_bincount(x.shape, x.dtype, size, weights is None, reduction, mode)
-    return run(plan, backend, None, x, updates)
-
-
-def plan_counting(x: Shape, weights: Shape | None, dtype: DType, binary: bool) -> Reduction:
-    """Check `bincount`'s shapes, and settle what it does with each value."""
-    op = "bincount"
-    if len(x) not in (1, 2):
-        raise ValueError(f"{op}: x has shape {x}, but must be 1-D or 2-D.")
-    if weights is not None:
-        if binary:
-            raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
-        if weights != x:
-            raise ValueError(f"{op}: weights has shape {weights}, but x has {x}.")
-    return plan_reduction(op, "weights", dtype, "last" if binary else "sum", None, None)
-
-
-@cached
-def _plan_bincount(
-    x: Shape, index_dtype: DType, size: int, ones: bool, reduction: Reduction, mode: str
-) -> ScatterPlan:
-    op, shape, dtype = "bincount", (*x[:-1], size), reduction.result
-    check_indices(op, "x", index_dtype, mode)
-    indexing = Indexing(
-        "x", x, index_dtype, mode, (size,), prod(x), prod(shape), x[-1], "size", 0, _ADVICE
+    op, updates = call.op, ONE if weights is None else weights
+    if len(x.shape) not in (1, 2):
+        raise ValueError(f"{op}: x has shape {x.shape}, but must be 1-D or 2-D.")
+    if weights is not None and binary:
+        raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
+    if weights is not None and weights.shape != x.shape:
+        raise ValueError(f"{op}: weights has shape {weights.shape}, but x has {x.shape}.")
+    reduction = plan_reduction(op, "weights", updates.dtype, "last" if binary else "sum")
+    size = call.count_ids("x", x, "size") if size is None else size
+    layout = {"dims": (size,), "batches": prod(x.shape[:-1]), "group": x.shape[-1]}
+    plan = ScatterPlan(
+        kernel="ScatterNd",
+        op=op,
+        shape=(*x.shape[:-1], size),
+        dtype=reduction.result,
+        indexing=Indexing.of(x, **layout, name="x", mode=mode, bound="size", advice=_ADVICE),
+        width=1,
+        scalar=weights is None,
+        reduction=reduction,
     )
-    nbytes = result_bytes(op, shape, dtype)
-    return ScatterPlan("ScatterNd", op, shape, dtype, nbytes, None, indexing, 1, ones, reduction)
+    return call.finish(plan, x, updates)
 
 
-@public
+@primitive("MultiHot")
 def multi_hot(
-    values: Any,
-    row_splits: Any,
-    depth: Any,
+    call: Runner,
+    values: Indices,
+    row_splits: RowSplits,
+    depth: Size,
     *,
-    dtype: Any = None,
-    mode: str = "raise",
-    backend: str | None = None,
+    dtype: OptionalDType = None,
+    mode: Mode = "raise",
 ) -> Any:
     """Encode ragged rows of ids as [rows, depth]: one at each id of the row, and zero elsewhere.
 
@@ -102,39 +96,15 @@ def multi_hot(
     array([[1., 0., 1.],
            [0., 0., 0.]], dtype=float32)
     """
-    op = "multi_hot"
-    values = as_indices(op, "values", values, mode)
-    row_splits = as_indices(op, "row_splits", row_splits)
-    plan, splits = plan_multi_hot(values, row_splits, depth, dtype, mode)
-    with Call(op, backend, values, row_splits) as call:
-        return call.finish(plan, None, values, splits)
-
-
-def plan_multi_hot(
-    values: Any, row_splits: Any, depth: Any, dtype: Any, mode: str
-) -> tuple[MultiHotPlan, Any]:
-    """The plan and the checked splits. Of `values`, only the shape and dtype are read."""
-    op = "multi_hot"
-    check_indices(op, "values", values.dtype, mode)
-    if len(values.shape) != 1:
-        raise ValueError(f"{op}: values has shape {values.shape}, but must be 1-D.")
-    count, depth = len(values), as_size(op, "depth", depth)
-    splits = as_splits(op, row_splits, count)
-    on = scalar(op, "one", 1, dtypes.FLOAT32 if dtype is None else as_dtype(op, dtype))
-    shape = (len(splits) - 1, depth)
-    indexing = Indexing(
-        "values",
-        values.shape,
-        values.dtype,
-        mode,
-        (depth,),
-        count,
-        depth,
-        count,
-        "depth",
-        0,
-        _ADVICE,
+    op = call.op
+    check_integers(op, "values", values.dtype)
+    check_flat(op, "values", values.shape)
+    splits, _ = call.splits(row_splits, values.shape[0])
+    on = scalar(op, "one", 1, dtypes.FLOAT32 if dtype is None else dtype)
+    errors = {"name": "values", "mode": mode, "bound": "depth", "advice": _ADVICE}
+    indexing = Indexing.of(values, dims=(depth,), group=values.shape[0], **errors)
+    shape = (splits.shape[0] - 1, depth)
+    plan = MultiHotPlan(
+        kernel="MultiHot", op=op, shape=shape, dtype=on.dtype, indexing=indexing, on=on
     )
-    nbytes = result_bytes(op, shape, on.dtype)
-    plan = MultiHotPlan("MultiHot", op, shape, on.dtype, nbytes, None, indexing, on)
-    return plan, splits
+    return call.finish(plan, values, splits)

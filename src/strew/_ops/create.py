@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._arguments.arrays import as_any_array, as_array, host
+from .._arguments.options import as_dtype
 from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.limits import require_memory
 from .._engine import registry
 from .._engine.tensor import Tensor, from_host
-from .arrays import as_any_array, as_dtype, as_values, host
 
 
 def tensor(
@@ -29,11 +30,13 @@ def tensor(
     Tensor([1., 2.], shape=(2,), dtype=float32, backend='reference')
     """
     op = "tensor"
-    x = as_values(op, "x", x, None) if dtype is None else as_any_array(op, "x", x)
+    x = (as_array if dtype is None else as_any_array)(op, "x", x)
     if backend is None and isinstance(x, Tensor):
         backend = x.backend
     array = host(x)
-    target = dtypes.value_dtype(op, "x", array.dtype) if dtype is None else as_dtype(op, dtype)
+    target = (
+        dtypes.value_dtype(op, "x", array.dtype) if dtype is None else as_dtype(op, "dtype", dtype)
+    )
     require_memory(op, array.size * target.itemsize)
     if dtype is not None:
         array = cast_exactly(op, "x", array, target)

@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments.roles import Flag, Keys, OptionalInt, Scalar
 from .._base import dtypes
-from .._base.casting import representable
-from .._base.dtypes import INT64, Array, DType
-from .._base.plans import DefaultPlan, UniquePlan
-from .._engine.dispatch import Call
-from .arrays import as_array, as_variable_width, host
-from .entry import public
+from .._base.dtypes import INT64, DType
+from .._base.plans import LookupPlan, UniquePlan
+from .._base.scalars import scalar
+from .._base.shapes import check_flat, normal_axis
+from .._declare import primitive
+from .._engine.runner import Runner
 from .gather import plan_take
-from .options import as_axis, freeze, scalar
 
 
-@public
+@primitive("Unique")
 def unique(
-    x: Any,
+    call: Runner,
+    x: Keys,
     *,
-    axis: int | None = None,
-    return_index: bool = False,
-    return_counts: bool = False,
-    backend: str | None = None,
+    axis: OptionalInt = None,
+    return_index: Flag = False,
+    return_counts: Flag = False,
 ) -> tuple[Any, ...]:
     """The distinct values of 1-D `x`, or its distinct slices along `axis`, as they first appear.
 
@@ -35,28 +35,29 @@ def unique(
     >>> strew.unique([7, 3, 7], return_counts=True)
     (array([7, 3]), array([0, 1, 0]), array([2, 1]))
     """
-    op = "unique"
-    x = as_array(op, "x", as_variable_width(x))
-    dtype = dtypes.value_dtype(op, "x", x.dtype)
-    if axis is None and len(x.shape) != 1:
-        raise ValueError(f"{op}: x has shape {x.shape}, but must be 1-D unless an axis is given.")
-    axis = 0 if axis is None else as_axis(op, axis, len(x.shape), "x")
-    outer, length, inner = prod(x.shape[:axis]), x.shape[axis], prod(x.shape[axis + 1 :])
+    op, shape, dtype = call.op, x.shape, dtypes.value_dtype(call.op, "x", x.dtype)
+    if axis is None and len(shape) != 1:
+        raise ValueError(f"{op}: x has shape {shape}, but must be 1-D unless an axis is given.")
+    axis = 0 if axis is None else normal_axis(op, axis, len(shape), "x")
     plan = UniquePlan(
-        "Unique", op, (length,), dtype, 16 * length, None, outer, length, inner, bool(return_counts)
+        kernel="Unique",
+        op=op,
+        shape=(shape[axis],),
+        dtype=dtype,
+        nbytes=16 * shape[axis],
+        outer=prod(shape[:axis]),
+        length=shape[axis],
+        inner=prod(shape[axis + 1 :]),
+        counts=return_counts,
     )
-    with Call(op, backend, x) as call:
-        x = call.resident(x)
-        inverse, index, counts = call.kernel(plan, x)
-        values = call.kernel(plan_take(op, index.shape, x.shape, dtype, axis=axis), index, x)
-        extras = [index] * bool(return_index) + [counts] * bool(return_counts)
-        return tuple(map(call.result, (values, inverse, *extras)))
+    x = call.resident(x)
+    inverse, index, counts = call.kernel(plan, x)
+    values = call.kernel(plan_take(op, x, index, axis), index, x)
+    return values, inverse, *[index] * return_index, *[counts] * return_counts
 
 
-@public
-def lookup(
-    values: Any, vocabulary: Any, *, default_value: Any = -1, backend: str | None = None
-) -> Any:
+@primitive("Lookup")
+def lookup(call: Runner, values: Keys, vocabulary: Keys, *, default_value: Scalar = -1) -> Any:
     """Each value's position in a 1-D `vocabulary`, or `default_value` if it is not there.
 
     A repeated entry gives its first position. Numbers of different dtypes match when they are
@@ -65,37 +66,28 @@ def lookup(
     >>> strew.lookup(["b", "z", "a"], ["a", "b"])
     array([ 1, -1,  0])
     """
-    op = "lookup"
-    values = as_array(op, "values", as_variable_width(values))
-    vocabulary = as_array(op, "vocabulary", as_variable_width(vocabulary))
-    if len(vocabulary.shape) != 1:
-        raise ValueError(f"{op}: vocabulary has shape {vocabulary.shape}, but must be 1-D.")
-    dtype = dtypes.value_dtype(op, "values", values.dtype)
-    missing = freeze(op, "default_value", -1 if default_value is None else default_value)
-    default = scalar(op, "default_value", missing, INT64)
-    with Call(op, backend, values, vocabulary) as call:
-        positions = np.arange(len(vocabulary))
-        if not prod(values.shape) or not len(vocabulary):
-            vocabulary, positions = np.empty(0, dtype), positions[:0]
-        elif dtypes.value_dtype(op, "vocabulary", vocabulary.dtype) != dtype:
-            vocabulary, positions = _comparable(op, host(vocabulary), dtype)
-        # The plan's dtype is that of the keys, since that decides which backends can run it.
-        plan = DefaultPlan("Lookup", op, values.shape, dtype, 8 * prod(values.shape), None, default)
-        return call.finish(plan, None, values, vocabulary, positions)
+    op, shape, dtype = call.op, values.shape, dtypes.value_dtype(call.op, "values", values.dtype)
+    check_flat(op, "vocabulary", vocabulary.shape)
+    default = scalar(op, "default_value", -1 if default_value is None else default_value, INT64)
+    if prod(shape) and vocabulary.shape[0]:
+        _check_comparable(op, dtype, dtypes.value_dtype(op, "vocabulary", vocabulary.dtype))
+        vocabulary, positions = call.helper("Comparable", vocabulary, dtype=dtype)
+    else:
+        vocabulary, positions = np.empty(0, dtype), np.empty(0, INT64)
+    plan = LookupPlan(
+        kernel="Lookup", op=op, shape=shape, dtype=dtype, nbytes=8 * prod(shape), default=default
+    )
+    return call.finish(plan, values, vocabulary, positions)
 
 
-def _comparable(op: str, vocabulary: Array, dtype: DType) -> tuple[Array, Array]:
-    """The entries that a value of `dtype` could equal, as that dtype, and their positions."""
-    families = {
-        "string" if dtypes.is_string(d) else d.kind if d.kind in "mM" else "number"
-        for d in (vocabulary.dtype, dtype)
-    }
-    if len(families) > 1:
-        raise TypeError(
-            f"{op}: values of dtype {dtypes.name(dtype)} can never equal "
-            f"a vocabulary of dtype {dtypes.name(vocabulary.dtype)}."
+def _check_comparable(op: str, values: DType, vocabulary: DType) -> None:
+    def family(dtype: DType) -> str:
+        return (
+            "string" if dtypes.is_string(dtype) else dtype.kind if dtype.kind in "mM" else "number"
         )
-    if families == {"string"}:
-        return vocabulary, np.arange(len(vocabulary))
-    positions = np.flatnonzero(representable(vocabulary, dtype))
-    return dtypes.convert(vocabulary[positions], dtype), positions
+
+    if family(values) != family(vocabulary):
+        raise TypeError(
+            f"{op}: values of dtype {dtypes.name(values)} can never equal "
+            f"a vocabulary of dtype {dtypes.name(vocabulary)}."
+        )

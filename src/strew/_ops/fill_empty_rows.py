@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from .._arguments.roles import Dims, Entries, Indices, Scalar
 from .._base import dtypes
-from .._base.dtypes import DType, Shape
+from .._base.dtypes import INT64
+from .._base.indexing import check_integers
+from .._base.pickling import pickled
 from .._base.plans import FillEmptyRowsPlan
-from .._engine.dispatch import run
-from .arrays import as_entries, as_indices, check_values
-from .entry import public
-from .options import as_shape, cached, check_indices, count_elements, freeze, scalar
+from .._base.scalars import scalar
+from .._base.shapes import count_elements, count_entries
+from .._declare import primitive
+from .._engine.runner import Runner
 
 Kind = TypeVar("Kind")
 
@@ -24,14 +27,17 @@ class FilledRows(NamedTuple, Generic[Kind]):
     reverse_index_map: Kind
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .._pickles import filled_rows_v1
-
         return filled_rows_v1, tuple(self)
 
 
-@public
+@pickled
+def filled_rows_v1(*fields: Any) -> FilledRows[Any]:
+    return FilledRows(*fields)
+
+
+@primitive("SparseFillEmptyRows")
 def sparse_fill_empty_rows(
-    indices: Any, values: Any, shape: Any, default_value: Any, *, backend: str | None = None
+    call: Runner, indices: Indices, values: Entries, shape: Dims, default_value: Scalar
 ) -> FilledRows[Any]:
     """Give each row that has no entry the entry `[row, 0, ...]` with `default_value`.
 
@@ -55,48 +61,32 @@ def sparse_fill_empty_rows(
     >>> filled.empty_row_indicator.tolist(), filled.reverse_index_map.tolist()
     ([False, True, False], [2, 0])
     """
-    op = "sparse_fill_empty_rows"
-    indices, values = as_indices(op, "indices", indices), as_entries(op, values, default_value)
-    default = freeze(op, "default_value", default_value)
-    plan = _plan(
-        indices.shape, indices.dtype, values.shape, values.dtype, as_shape(op, shape), default
-    )
-    filled = FilledRows(*run(plan, backend, None, indices, values))
-    if indices.dtype.kind == "u":
-        check_values(op, "indices", indices, dtypes.INT64)  # The unchecked coordinates too.
-    return filled
-
-
-@cached
-def _plan(
-    indices: Shape, index_dtype: DType, values: Shape, dtype: DType, shape: Shape, default: Any
-) -> FillEmptyRowsPlan:
-    op = "sparse_fill_empty_rows"
-    check_indices(op, "indices", index_dtype)
+    op, rank = call.op, len(shape)
+    check_integers(op, "indices", indices.dtype)
     count_elements(op, shape)
-    rank = len(shape)
     if rank == 0:
         raise ValueError(f"{op}: shape is (), but needs a first axis to count the rows.")
-    if indices[1:] != (rank,) and indices != (0,):
-        raise ValueError(f"{op}: indices has shape {indices}, but shape {shape} needs [N, {rank}].")
-    entries, rows = indices[0], shape[0]
-    if values != (entries,):
+    if indices.shape[1:] != (rank,) and indices.shape != (0,):
         raise ValueError(
-            f"{op}: values has shape {values}, but indices of shape {indices} need {(entries,)}."
+            f"{op}: indices has shape {indices.shape}, but shape {shape} needs [N, {rank}]."
         )
-    fill = scalar(op, "default_value", default, dtypes.value_dtype(op, "values", dtype))
-    most = entries + rows
-    nbytes = most * (8 * rank + fill.dtype.itemsize) + rows + 8 * entries
-    return FillEmptyRowsPlan(
-        "SparseFillEmptyRows",
-        op,
-        (most,),
-        fill.dtype,
-        nbytes,
-        None,
-        entries,
-        rank,
-        shape,
-        index_dtype,
-        fill,
+    entries, rows = count_entries(op, indices.shape, shape, values.shape), shape[0]
+    fill = scalar(
+        op, "default_value", default_value, dtypes.value_dtype(op, "values", values.dtype)
     )
+    nbytes = (entries + rows) * (8 * rank + fill.dtype.itemsize) + rows + 8 * entries
+    plan = FillEmptyRowsPlan(
+        kernel="SparseFillEmptyRows",
+        op=op,
+        shape=(entries + rows,),
+        dtype=fill.dtype,
+        nbytes=nbytes,
+        entries=entries,
+        rank=rank,
+        dense_shape=shape,
+        index_dtype=indices.dtype,
+        default=fill,
+    )
+    filled = FilledRows(*call.finish(plan, indices, values))
+    call.check_cast("indices", indices, INT64)  # The kernel has checked only the rows.
+    return filled

@@ -5,29 +5,30 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments.roles import Indices, Int, Mode, Scalar, Values
 from .._base import dtypes
 from .._base.dtypes import DType, Shape
 from .._base.indexing import Indexing
 from .._base.plans import GatherPlan
-from .._engine.dispatch import run
-from .arrays import as_array, as_indices
-from .entry import public
-from .options import as_axis, as_int, cached, check_indices, freeze, result_bytes, scalar
+from .._base.scalars import Frozen, scalar
+from .._base.shapes import count_rows, normal_axis
+from .._declare import primitive
+from .._engine.runner import Runner
 
+ROWS = "the number of rows"
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
-@public
+@primitive("Gather", out=True)
 def gather(
-    x: Any,
-    indices: Any,
+    call: Runner,
+    x: Values,
+    indices: Indices,
     *,
-    axis: int = 0,
-    batch_dims: int = 0,
-    mode: str = "raise",
-    default_value: Any = None,
-    out: Any = None,
-    backend: str | None = None,
+    axis: Int = 0,
+    batch_dims: Int = 0,
+    mode: Mode = "raise",
+    default_value: Scalar = None,
 ) -> Any:
     """Take the slices of `x` at `indices` along `axis`.
 
@@ -47,31 +48,25 @@ def gather(
     >>> strew.gather([10, 20, 30], [2, 0, 5], mode="drop", default_value=-1)
     array([30, 10, -1])
     """
-    op = "gather"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
-    plan = _plan_gather(
-        x.shape,
-        x.dtype,
-        indices.shape,
-        indices.dtype,
-        as_int(op, "axis", axis),
-        as_int(op, "batch_dims", batch_dims),
-        mode,
-        freeze(op, "default_value", default_value),
+    axis = normal_axis(call.op, axis, len(x.shape), "x")
+    batch = _count_batch_axes(
+        call.op, x.shape, indices.shape, batch_dims, min(axis, len(indices.shape))
     )
-    return run(plan, backend, out, indices, x)
+    plan = plan_take(
+        call.op, x, indices, axis, batch, default_value, mode=mode, bound=x.shape, advice=_ADVICE
+    )
+    return call.finish(plan, indices, x)
 
 
-@public
+@primitive(out=True)
 def gather_nd(
-    x: Any,
-    indices: Any,
+    call: Runner,
+    x: Values,
+    indices: Indices,
     *,
-    batch_dims: int = 0,
-    mode: str = "raise",
-    default_value: Any = None,
-    out: Any = None,
-    backend: str | None = None,
+    batch_dims: Int = 0,
+    mode: Mode = "raise",
+    default_value: Scalar = None,
 ) -> Any:
     """Take the slices of `x` at coordinates `indices`, of shape [..., K].
 
@@ -81,79 +76,35 @@ def gather_nd(
     >>> strew.gather_nd([[1, 2], [3, 4]], [[1, 0], [0, 1]])
     array([3, 2])
     """
-    op = "gather_nd"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
-    plan = _plan_gather_nd(
-        x.shape,
-        x.dtype,
-        indices.shape,
-        indices.dtype,
-        as_int(op, "batch_dims", batch_dims),
-        mode,
-        freeze(op, "default_value", default_value),
-    )
-    return run(plan, backend, out, indices, x)
-
-
-@cached
-def _plan_gather(
-    x: Shape,
-    dtype: DType,
-    indices: Shape,
-    index_dtype: DType,
-    axis: int,
-    batch_dims: int,
-    mode: str,
-    default: Any,
-) -> GatherPlan:
-    op = "gather"
-    check_indices(op, "indices", index_dtype, mode)
-    axis = as_axis(op, axis, len(x), "x")
-    batch = _count_batch_axes(op, x, indices, batch_dims, min(axis, len(indices)))
-    indexing = _index_axis(x, indices, index_dtype, axis, batch, mode, x)
-    indexing.advice = _ADVICE
-    return _plan(op, indexing, x[:axis] + indices[batch:], x[axis + 1 :], dtype, default)
-
-
-@cached
-def _plan_gather_nd(
-    x: Shape,
-    dtype: DType,
-    indices: Shape,
-    index_dtype: DType,
-    batch_dims: int,
-    mode: str,
-    default: Any,
-) -> GatherPlan:
-    op = "gather_nd"
-    check_indices(op, "indices", index_dtype, mode)
-    if not indices:
-        raise ValueError(f"{op}: indices must have at least one axis, but is a scalar.")
-    batch = _count_batch_axes(op, x, indices, batch_dims, min(len(x), len(indices) - 1))
-    lead, end = indices[:-1], batch + indices[-1]
-    if end > len(x):
+    op, shape, lead = call.op, x.shape, indices.shape[:-1]
+    count_rows(op, "indices", indices.shape)
+    batch = _count_batch_axes(op, shape, indices.shape, batch_dims, min(len(shape), len(lead)))
+    if (end := batch + indices.shape[-1]) > len(shape):
         raise ValueError(
-            f"{op}: indices has {indices[-1]} coordinates each, "
-            f"but x of shape {x} has {len(x) - batch} axes to index."
+            f"{op}: indices has {indices.shape[-1]} coordinates each, "
+            f"but x of shape {shape} has {len(shape) - batch} axes to index."
         )
-    count, cells, group = prod(lead), prod(x[:end]), prod(lead[batch:])
-    indexing = Indexing(
-        "indices", indices, index_dtype, mode, x[batch:end], count, cells, group, x, batch, _ADVICE
-    )
-    return _plan(op, indexing, lead, x[end:], dtype, default)
+    layout = {"dims": shape[batch:end], "batches": prod(lead[:batch]), "group": prod(lead[batch:])}
+    indexing = Indexing.of(indices, **layout, mode=mode, bound=shape, axis=batch, advice=_ADVICE)
+    return call.finish(_plan(op, indexing, lead, shape[end:], x.dtype, default_value), indices, x)
 
 
-def _index_axis(
-    x: Shape, indices: Shape, dtype: DType, axis: int, batch: int, mode: str, bound: Shape | str
-) -> Indexing:
-    """Indices along one axis of `x`, with which they share `batch` leading axes."""
-    group, blocks = prod(indices[batch:]), prod(x[:axis])
-    count, cells = blocks * group, blocks * x[axis]
-    indexing = Indexing(
-        "indices", indices, dtype, mode, (x[axis],), count, cells, group, bound, axis
+def plan_take(
+    op: str,
+    x: Any,
+    indices: Any,
+    axis: int = 0,
+    batch: int = 0,
+    default: Frozen | None = None,
+    **more: Any,
+) -> GatherPlan:
+    """A gather along one axis of `x`, which shares `batch` leading axes with the indices."""
+    shape, own = x.shape, indices.shape[batch:]
+    layout = {"batches": prod(shape[:batch]), "repeat": prod(shape[batch:axis]), "group": prod(own)}
+    indexing = Indexing.of(
+        indices, **layout, dims=(shape[axis],), axis=axis, **{"bound": ROWS} | more
     )
-    indexing.repeat = prod(x[batch:axis])
-    return indexing
+    return _plan(op, indexing, shape[:axis] + own, shape[axis + 1 :], x.dtype, default)
 
 
 def _count_batch_axes(op: str, x: Shape, indices: Shape, batch_dims: int, most: int) -> int:
@@ -171,23 +122,15 @@ def _count_batch_axes(op: str, x: Shape, indices: Shape, batch_dims: int, most: 
 
 
 def _plan(
-    op: str, indexing: Indexing, lead: Shape, piece: Shape, dtype: DType, default: Any
+    op: str, indexing: Indexing, lead: Shape, piece: Shape, dtype: DType, default: Frozen | None
 ) -> GatherPlan:
     fill = scalar(op, "default_value", default, dtypes.value_dtype(op, "x", dtype))
-    shape = lead + piece
-    nbytes = result_bytes(op, shape, fill.dtype)
-    return GatherPlan("Gather", op, shape, fill.dtype, nbytes, None, indexing, prod(piece), fill)
-
-
-def plan_take(
-    op: str,
-    indices: Shape,
-    x: Shape,
-    dtype: DType,
-    index_dtype: DType = dtypes.INT64,
-    axis: int = 0,
-    bound: str = "the number of rows",
-) -> GatherPlan:
-    """A gather along one axis, as a step of another op."""
-    indexing = _index_axis(x, indices, index_dtype, axis, 0, "raise", bound)
-    return _plan(op, indexing, x[:axis] + indices, x[axis + 1 :], dtype, None)
+    return GatherPlan(
+        kernel="Gather",
+        op=op,
+        shape=lead + piece,
+        dtype=fill.dtype,
+        indexing=indexing,
+        width=prod(piece),
+        default=fill,
+    )

@@ -5,30 +5,39 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from numpy import ndarray
+from .._arguments.roles import (
+    CastValues,
+    Dims,
+    Indices,
+    Mode,
+    OptionalDType,
+    Reduce,
+    Scalar,
+    SparseReduce,
+    Values,
+)
+from .._base.dtypes import Shape
+from .._base.indexing import Indexing, check_integers
+from .._base.plans import ScatterPlan
+from .._base.reductions import Reduction, plan_reduction
+from .._base.shapes import count_entries, result_bytes
+from .._declare import primitive
+from .._engine.runner import Runner
 
-from .._base.dtypes import DType, Shape
-from .._base.indexing import Indexing
-from .._base.plans import Reduction, ScatterPlan
-from .._engine.dispatch import run
-from .arrays import as_indices, as_values, check_values
-from .entry import public
-from .options import SKIP_ADVICE, as_shape, cached, check_indices, freeze, result_bytes
-from .reductions import plan_reduction
+SKIP_ADVICE = 'To skip such updates, pass mode="drop".'
 
 
-@public
+@primitive("ScatterNd", out=True)
 def scatter_nd(
-    indices: Any,
-    updates: Any,
-    shape: Any,
+    call: Runner,
+    indices: Indices,
+    updates: CastValues,
+    shape: Dims,
     *,
-    reduce: str = "sum",
-    default_value: Any = None,
-    mode: str = "raise",
-    dtype: Any = None,
-    out: Any = None,
-    backend: str | None = None,
+    reduce: Reduce = "sum",
+    default_value: Scalar = None,
+    mode: Mode = "raise",
+    dtype: OptionalDType = None,
 ) -> Any:
     """Build an array of `shape` by combining `updates` at `indices`, in input order.
 
@@ -50,37 +59,25 @@ def scatter_nd(
     array([[-1,  7],
            [-1, -1]])
     """
-    op = "scatter_nd"
-    plain = type(indices) is ndarray and type(updates) is ndarray and not updates.dtype.hasobject
-    if not plain or dtype is not None:
-        indices = as_indices(op, "indices", indices, mode)
-        updates = as_values(op, "updates", updates, dtype)
-    if default_value is not None:
-        default_value = freeze(op, "default_value", default_value)
-    plan = _plan_scatter_nd(
-        indices.shape,
-        indices.dtype,
-        updates.shape,
-        plan_reduction(op, "updates", updates.dtype, reduce, dtype, default_value),
-        as_shape(op, shape),
-        mode,
-    )
-    if dtype is not None and plan.reduction.checks_cast:
-        check_values(op, "updates", updates, plan.reduction.cast)
-    return run(plan, backend, out, indices, updates)
+    op, updates = call.op, call.cast_unless_numbers("updates", updates, dtype)
+    reduction = plan_reduction(op, "updates", updates.dtype, reduce, dtype, default_value)
+    entries = split_indices(op, indices.shape, updates.shape, shape)
+    fields = scatter_fields(op, indices, entries, "updates", updates.shape, shape, mode, reduction)
+    plan = ScatterPlan(kernel="ScatterNd", **fields)
+    call.check_cast("updates", updates, reduction.cast)
+    return call.finish(plan, indices, updates)
 
 
-@public
+@primitive("SparseToDense", out=True)
 def sparse_to_dense(
-    indices: Any,
-    values: Any,
-    shape: Any,
-    default_value: Any = None,
+    call: Runner,
+    indices: Indices,
+    values: Values,
+    shape: Dims,
+    default_value: Scalar = None,
     *,
-    reduce: str = "last",
-    mode: str = "raise",
-    out: Any = None,
-    backend: str | None = None,
+    reduce: SparseReduce = "last",
+    mode: Mode = "raise",
 ) -> Any:
     """Write sparse entries into a dense array that is `default_value` elsewhere.
 
@@ -98,68 +95,11 @@ def sparse_to_dense(
     array([['none', 'a'],
            ['b', 'none']], dtype='<U4')
     """
-    op = "sparse_to_dense"
-    if type(indices) is not ndarray or type(values) is not ndarray or values.dtype.hasobject:
-        indices = as_indices(op, "indices", indices, mode)
-        values = as_values(op, "values", values, None)
-    if default_value is not None:
-        default_value = freeze(op, "default_value", default_value)
-    plan = _plan_sparse_to_dense(
-        indices.shape,
-        indices.dtype,
-        values.shape,
-        plan_reduction(op, "values", values.dtype, reduce, None, default_value, ("raise",)),
-        as_shape(op, shape),
-        mode,
-    )
-    return run(plan, backend, out, indices, values)
-
-
-@cached
-def _plan_scatter_nd(
-    indices: Shape,
-    index_dtype: DType,
-    updates: Shape,
-    reduction: Reduction,
-    shape: Shape,
-    mode: str,
-) -> ScatterPlan:
-    op = "scatter_nd"
-    lead, depth = split_indices(op, indices, updates, shape)
-    return plan_scatter(
-        "ScatterNd",
-        op,
-        indices,
-        index_dtype,
-        lead,
-        depth,
-        "updates",
-        updates,
-        reduction,
-        shape,
-        mode,
-    )
-
-
-@cached
-def _plan_sparse_to_dense(
-    indices: Shape, index_dtype: DType, values: Shape, reduction: Reduction, shape: Shape, mode: str
-) -> ScatterPlan:
-    op = "sparse_to_dense"
-    count = count_entries(op, indices, shape)
-    return plan_scatter(
-        "SparseToDense",
-        op,
-        indices,
-        index_dtype,
-        (count,),
-        len(shape),
-        "values",
-        values,
-        reduction,
-        shape,
-        mode,
-    )
+    op = call.op
+    reduction = plan_reduction(op, "values", values.dtype, reduce, None, default_value)
+    entries = (count_entries(op, indices.shape, shape),), len(shape)
+    fields = scatter_fields(op, indices, entries, "values", values.shape, shape, mode, reduction)
+    return call.finish(ScatterPlan(kernel="SparseToDense", **fields), indices, values)
 
 
 def split_indices(op: str, indices: Shape, updates: Shape, shape: Shape) -> tuple[Shape, int]:
@@ -173,35 +113,19 @@ def split_indices(op: str, indices: Shape, updates: Shape, shape: Shape) -> tupl
     return indices, len(shape) - len(updates) + 1 if empty else 1
 
 
-def count_entries(op: str, indices: Shape, shape: Shape) -> int:
-    """The number of entries in the indices of a sparse array: a scalar, [N] or [N, rank]."""
-    depth = indices[1] if len(indices) == 2 else 1
-    if len(indices) > 2 or (depth != len(shape) and indices != (0,)):
-        raise ValueError(
-            f"{op}: indices has shape {indices}, but shape {shape} needs [N, {len(shape)}]."
-        )
-    return indices[0] if indices else 1
-
-
-def plan_scatter(
-    kernel: str,
+def scatter_fields(
     op: str,
-    indices: Shape,
-    index_dtype: DType,
-    lead: Shape,
-    depth: int,
-    argument: str,
+    indices: Any,
+    entries: tuple[Shape, int],
+    name: str,
     updates: Shape,
-    reduction: Reduction,
     shape: Shape,
     mode: str,
-) -> ScatterPlan:
-    """The shape calculation of every scatter by coordinates.
-
-    `lead` is the shape of the list of indices, and `depth` the coordinates in each.
-    """
-    check_indices(op, "indices", index_dtype, mode)
-    nbytes = result_bytes(op, shape, reduction.result)
+    reduction: Reduction,
+) -> dict[str, Any]:
+    """The plan of any scatter by coordinates. `entries` is what `split_indices` gives."""
+    check_integers(op, "indices", indices.dtype)
+    (lead, depth), nbytes = entries, result_bytes(op, shape, reduction.result)
     if depth > len(shape):
         raise ValueError(
             f"{op}: indices has {depth} coordinates each, but shape {shape} has {len(shape)} axes."
@@ -209,14 +133,13 @@ def plan_scatter(
     dims, piece = shape[:depth], shape[depth:]
     if updates and updates != lead + piece:
         raise ValueError(
-            f"{op}: {argument} has shape {updates}, but indices of shape {indices} "
+            f"{op}: {name} has shape {updates}, but indices of shape {indices.shape} "
             f"into shape {shape} need {lead + piece} or a scalar."
         )
-    count = prod(lead)
-    indexing = Indexing(
-        "indices", indices, index_dtype, mode, dims, count, prod(dims), count, shape, 0, SKIP_ADVICE
+    indexing = Indexing.of(
+        indices, mode=mode, dims=dims, group=prod(lead), bound=shape, advice=SKIP_ADVICE
     )
-    dtype = reduction.result
-    return ScatterPlan(
-        kernel, op, shape, dtype, nbytes, None, indexing, prod(piece), not updates, reduction
+    result = {"op": op, "shape": shape, "dtype": reduction.result, "nbytes": nbytes}
+    return dict(
+        result, indexing=indexing, width=prod(piece), scalar=not updates, reduction=reduction
     )

@@ -2,42 +2,47 @@
 
 from __future__ import annotations
 
-import numbers
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from .._arguments.roles import (
+    CastValues,
+    Flag,
+    Int,
+    Mode,
+    OptionalDType,
+    OptionalSize,
+    Real,
+    Scalar,
+    SegmentReduce,
+)
 from .._base import dtypes
-from .._base.dtypes import DType, Shape
-from .._base.plans import ScatterPlan, StatisticPlan
-from .._engine.dispatch import Call, run
-from .arrays import as_dtype, as_values, check_values
-from .entry import public
-from .options import as_axis, as_int, cached, check_choice, freeze, result_bytes, scalar
-from .reductions import REDUCTIONS, plan_reduction
-from .segments import as_segment_ids, grouping, index_segments, split_data
-from .sparse_segment import plan_listed
-
-STATISTICS = ("count", "argmin", "argmax", "var", "std", "logsumexp")
-_ONE = np.ones((), np.int64)
+from .._base.dtypes import FLOAT64, INT64, DType
+from .._base.plans import Plan, ScatterPlan, StatisticPlan
+from .._base.reductions import REDUCERS, plan_reduction
+from .._declare import primitive
+from .._engine.runner import Runner
+from .counts import ONE
+from .segments import SegmentIds, grouping, ids_and_count, index_segments, split_data
+from .sparse_segment import plan_bags
 
 
-@public
+@primitive("SegmentStatistic", out=True)
 def segment_reduce(
-    data: Any,
-    segment_ids: Any,
-    num_segments: Any = None,
+    call: Runner,
+    data: CastValues,
+    segment_ids: SegmentIds,
+    num_segments: OptionalSize = None,
     *,
-    reduce: str = "sum",
-    axis: int = 0,
-    default_value: Any = None,
-    skip_nan: bool = False,
-    ddof: float = 0,
-    mode: str = "raise",
-    dtype: Any = None,
-    out: Any = None,
-    backend: str | None = None,
+    reduce: SegmentReduce = "sum",
+    axis: Int = 0,
+    default_value: Scalar = None,
+    skip_nan: Flag = False,
+    ddof: Real = 0,
+    mode: Mode = "raise",
+    dtype: OptionalDType = None,
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
 
@@ -64,129 +69,50 @@ def segment_reduce(
     >>> strew.segment_reduce([4, 7, 7], [0, 0, 0], 2, reduce="argmax")
     array([ 1, -1])
     """
-    op = "segment_reduce"
-    data = as_values(op, "data", data, dtype)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
-    check_ddof(ddof)
-    plan = _plan(
-        data.shape,
-        data.dtype,
-        ids.shape,
-        ids.dtype,
-        segments,
-        reduce,
-        as_int(op, "axis", axis),
-        freeze(op, "default_value", default_value),
-        bool(skip_nan),
-        ddof,
-        mode,
-        dtype,
-    )
-    if dtype is not None and not dtypes.is_string(data.dtype):
-        check_values(op, "data", data, as_dtype(op, dtype))
-    if isinstance(plan, ScatterPlan):
-        if plan.scalar:
-            with Call(op, backend, data, ids) as call:
-                return call.finish(plan, out, ids, _ONE)
-        groups = grouping(segment_ids, plan.width * data.dtype.itemsize)
-        if groups and plan.indexing.repeat == 1:
-            ids, order = groups
-            listed = plan_listed(
-                op,
-                (len(order), plan.width),
-                order.shape,
-                order.dtype,
-                ids.dtype,
-                plan.shape,
-                segments,
-                plan.reduction,
-            )
-            return run(listed, backend, out, ids, data, order)
-    return run(plan, backend, out, ids, data)
-
-
-def check_ddof(ddof: Any) -> None:
-    if type(ddof) is not int and not (isinstance(ddof, numbers.Real) and ddof == ddof):
-        raise TypeError(f"segment_reduce: ddof must be a number, not {ddof!r}.")
-
-
-@cached
-def _plan(
-    data: Shape,
-    source: DType,
-    ids: Shape,
-    index_dtype: DType,
-    segments: int,
-    reduce: str,
-    axis: int,
-    default: Any,
-    skip_nan: bool,
-    ddof: float,
-    mode: str,
-    dtype: Any,
-) -> ScatterPlan | StatisticPlan:
-    op = "segment_reduce"
-    check_choice(op, "reduce", reduce, REDUCTIONS + STATISTICS)
-    outer, piece = split_data(op, data, ids, as_axis(op, axis, max(len(data), 1), "data"))
-    indexing = index_segments(op, ids, index_dtype, segments, mode, prod(outer))
-    shape, width = (*outer, segments, *piece), prod(piece)
-    source = dtypes.value_dtype(op, "data", source)
-    # The op has cast any strings, to a dtype that is wide enough for the longest.
-    cast = source if dtype is None or dtypes.is_string(source) else as_dtype(op, dtype)
+    op, data = call.op, call.cast_unless_numbers("data", data, dtype)
+    ids, segments = ids_and_count(call, segment_ids, num_segments)
+    outer, piece = split_data(op, data.shape, ids.shape, axis)
+    reduction = plan_reduction(op, "data", data.dtype, reduce, dtype, default_value)
+    shape, width, cast = (*outer, segments, *piece), prod(piece), reduction.cast
+    fields: dict[str, Any] = {"op": op, "shape": shape, "dtype": reduction.result, "width": width}
+    fields["indexing"] = index_segments(ids, segments, mode, prod(outer))
     skip_nan = skip_nan and dtypes.can_be_missing(cast)
 
-    if reduce in REDUCTIONS or reduce == "count":
-        counts = reduce == "count"
-        if counts:
-            reduction = plan_reduction(op, "data", dtypes.INT64, "sum", None, default)
-        else:
-            reduction = plan_reduction(op, "data", source, reduce, dtype, default)
-        result, fill = reduction.result, reduction.default
-        if not skip_nan:
-            nbytes = result_bytes(op, shape, result)
-            return ScatterPlan(
-                "ScatterNd", op, shape, result, nbytes, None, indexing, width, counts, reduction
-            )
-    else:
-        result = _statistic_dtype(op, reduce, cast)
-        empty = {"argmin": -1, "argmax": -1, "logsumexp": -np.inf}.get(reduce)
-        fill = scalar(op, "default_value", empty if default is None else default, result)
-    return StatisticPlan(
-        "SegmentStatistic",
-        op,
-        shape,
-        result,
-        result_bytes(op, shape, result),
-        None,
-        indexing,
-        width,
-        reduce,
-        source,
-        cast,
-        _compute_dtype(reduce, cast),
-        fill,
-        skip_nan,
-        float(ddof),
-    )
-
-
-def _statistic_dtype(op: str, reduce: str, dtype: DType) -> DType:
-    kind = dtypes.kind(dtype)
-    if kind in ("string", "time") or (kind == "complex" and reduce not in ("var", "std")):
-        raise TypeError(
-            f'{op}: reduce is "{reduce}", which data of dtype {dtypes.name(dtype)} cannot take.'
+    plan: Plan
+    inputs: tuple[Any, ...] = ids, data
+    if reduce == "count" and not skip_nan:
+        ones = plan_reduction(op, "data", INT64, "sum", None, default_value)
+        plan, inputs = (
+            ScatterPlan(kernel="ScatterNd", **fields, scalar=True, reduction=ones),
+            (ids, ONE),
         )
-    if reduce.startswith("arg"):
-        return dtypes.INT64
-    return dtypes.FLOAT64 if kind in ("bool", "int") else dtypes.real(dtype)
+    elif skip_nan or REDUCERS[reduce].family == "statistic":
+        plan = StatisticPlan(
+            kernel="SegmentStatistic",
+            **fields,
+            name=reduce,
+            source=reduction.source,
+            cast=cast,
+            compute=_compute_dtype(reduce, cast),
+            default=reduction.default,
+            skip_nan=skip_nan,
+            ddof=ddof,
+        )
+    elif (groups := grouping(segment_ids, width * data.dtype.itemsize)) and prod(outer) == 1:
+        inputs = groups[0], data, groups[1]
+        plan = plan_bags(op, (prod(ids.shape), width), groups[1], groups[0], segments, reduction)
+        plan.shape = shape
+    else:
+        plan = ScatterPlan(kernel="ScatterNd", **fields, reduction=reduction)
+    call.check_cast("data", data, cast)
+    return call.finish(plan, *inputs)
 
 
 def _compute_dtype(reduce: str, dtype: DType) -> DType:
-    kind = dtypes.kind(dtype)
     if reduce in ("var", "std"):
         return dtypes.widest(dtype)
-    if kind not in ("bool", "int"):
+    if dtypes.kind(dtype) not in ("bool", "int"):
         return dtypes.FLOAT32 if dtypes.is_half(dtype) else dtype
-    if reduce == "logsumexp":
-        return dtypes.FLOAT64
-    return dtype if dtype == np.uint64 else dtypes.INT64
+    if REDUCERS[reduce].result != "int64":
+        return FLOAT64
+    return dtype if dtype == np.uint64 else INT64

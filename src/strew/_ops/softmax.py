@@ -5,26 +5,26 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments.roles import Flag, Int, Mode, OptionalSize, Values
 from .._base import dtypes
-from .._base.dtypes import DType, Shape
 from .._base.plans import SoftmaxPlan
-from .._engine.dispatch import run
-from .arrays import as_array
-from .entry import public
-from .options import as_axis, as_int, cached, result_bytes
-from .segments import as_segment_ids, index_segments, split_data
+from .._base.reductions import REDUCERS
+from .._base.shapes import result_bytes
+from .._declare import primitive
+from .._engine.runner import Runner
+from .segments import SegmentIds, ids_and_count, index_segments, split_data
 
 
-@public
+@primitive("SegmentSoftmax")
 def segment_softmax(
-    data: Any,
-    segment_ids: Any,
-    num_segments: Any = None,
+    call: Runner,
+    data: Values,
+    segment_ids: SegmentIds,
+    num_segments: OptionalSize = None,
     *,
-    log: bool = False,
-    axis: int = 0,
-    mode: str = "raise",
-    backend: str | None = None,
+    log: Flag = False,
+    axis: Int = 0,
+    mode: Mode = "raise",
 ) -> Any:
     """Softmax over the slices of `data` that share a segment id, or with `log` its logarithm.
 
@@ -36,35 +36,28 @@ def segment_softmax(
     >>> strew.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0])
     array([0.5, 1. , 0.5])
     """
-    op = "segment_softmax"
-    data = as_array(op, "data", data)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
-    axis = as_int(op, "axis", axis)
-    plan = _plan(data.shape, data.dtype, ids.shape, ids.dtype, segments, bool(log), axis, mode)
-    return run(plan, backend, None, ids, data)
-
-
-@cached
-def _plan(
-    data: Shape,
-    dtype: DType,
-    ids: Shape,
-    index_dtype: DType,
-    segments: int,
-    log: bool,
-    axis: int,
-    mode: str,
-) -> SoftmaxPlan:
-    op = "segment_softmax"
-    outer, piece = split_data(op, data, ids, as_axis(op, axis, max(len(data), 1), "data"))
-    indexing, width = index_segments(op, ids, index_dtype, segments, mode, prod(outer)), prod(piece)
-    kind = dtypes.kind(dtype)
-    if kind not in ("bool", "int", "float"):
-        raise TypeError(f"{op}: data must be real numbers, but the dtype is {dtypes.name(dtype)}.")
-    result = dtypes.native(dtype) if kind == "float" else dtypes.FLOAT64
-    compute = dtypes.FLOAT32 if dtypes.is_half(result) else result
+    op, (ids, segments) = call.op, ids_and_count(call, segment_ids, num_segments)
+    outer, piece = split_data(op, data.shape, ids.shape, axis)
+    indexing, width = index_segments(ids, segments, mode, prod(outer)), prod(piece)
+    if dtypes.kind(data.dtype) not in ("bool", "int", "float"):
+        raise TypeError(
+            f"{op}: data must be real numbers, but the dtype is {dtypes.name(data.dtype)}."
+        )
+    dtype = REDUCERS["mean"].result_dtype(dtypes.native(data.dtype))
+    compute = dtypes.FLOAT32 if dtypes.is_half(dtype) else dtype
     # Each segment's maximum and sum count too, since there may be far more segments than data.
-    nbytes = result_bytes(op, data, result) + 2 * result_bytes(op, (indexing.cells, width), compute)
-    return SoftmaxPlan(
-        "SegmentSoftmax", op, data, result, nbytes, None, indexing, width, compute, log
+    nbytes = result_bytes(op, data.shape, dtype) + 2 * result_bytes(
+        op, (indexing.cells, width), compute
     )
+    plan = SoftmaxPlan(
+        kernel="SegmentSoftmax",
+        op=op,
+        shape=data.shape,
+        dtype=dtype,
+        nbytes=nbytes,
+        indexing=indexing,
+        width=width,
+        compute=compute,
+        log=log,
+    )
+    return call.finish(plan, ids, data)

@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
-import dataclasses
 from math import prod
 from typing import Any
 
-import numpy as np
-
+from .._arguments.roles import (
+    BagReduce,
+    Indices,
+    Mode,
+    OptionalSize,
+    OptionalValues,
+    Scalar,
+    Values,
+)
 from .._base import dtypes
-from .._base.casting import cast_exactly
-from .._base.dtypes import DType, Shape
-from .._base.indexing import Indexing
-from .._base.plans import ListedPlan, Reduction
-from .._engine.dispatch import Call, run
-from .arrays import as_array, as_indices, on_host
-from .entry import public
+from .._base.dtypes import Shape
+from .._base.indexing import Indexing, check_integers
+from .._base.plans import EmbeddingBagPlan
+from .._base.reductions import Reduction, plan_reduction
+from .._base.shapes import count_rows
+from .._declare import primitive
+from .._engine.runner import Runner
 from .gather import plan_take
-from .options import cached, check_indices, freeze, result_bytes
-from .reductions import plan_reduction
-from .segments import SKIP_ADVICE, as_segment_ids, grouping, index_segments
-from .splits import count_values
+from .segments import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments
 
 
-@public
+@primitive("SparseSegmentReduce", out=True)
 def sparse_segment_reduce(
-    data: Any,
-    indices: Any,
-    segment_ids: Any,
-    num_segments: Any = None,
+    call: Runner,
+    data: Values,
+    indices: Indices,
+    segment_ids: SegmentIds,
+    num_segments: OptionalSize = None,
     *,
-    reduce: str = "sum",
-    weights: Any = None,
-    default_value: Any = None,
-    mode: str = "raise",
-    out: Any = None,
-    backend: str | None = None,
+    reduce: BagReduce = "sum",
+    weights: OptionalValues = None,
+    default_value: Scalar = None,
+    mode: Mode = "raise",
 ) -> Any:
     """`segment_reduce(data[indices] * weights, segment_ids)` with no temporary.
 
@@ -61,53 +63,34 @@ def sparse_segment_reduce(
     array([[21., 42.],
            [ 5., 10.]])
     """
-    op = "sparse_segment_reduce"
-    data, indices = as_array(op, "data", data), as_indices(op, "indices", indices, mode)
-    ids, segments = as_segment_ids(op, segment_ids, num_segments, mode)
-    check_listed(data, indices.shape, ids.shape)
-    default = freeze(op, "default_value", default_value)
-    reduction = plan_reduction(op, "data", data.dtype, reduce, None, default, ("sqrtn",))
-    listed, heads = [indices], 0
-    if weights is not None:
-        weights = as_array(op, "weights", weights)
-        heads = _count_heads(op, weights.shape, indices.shape, data.shape)
-        reduction, dtype = _weighted(op, reduction)
-        if weights.dtype != dtype:
-            weights = on_host(weights, lambda values: cast_exactly(op, "weights", values, dtype))
-        listed.append(weights)
-    shape = (segments, *data.shape[1:])
-    plan = plan_listed(
-        op,
-        data.shape,
-        indices.shape,
-        indices.dtype,
-        ids.dtype,
-        shape,
-        segments,
-        reduction,
-        mode,
-        heads,
-    )
-    if groups := grouping(segment_ids, plan.width * data.dtype.itemsize):
-        sorted_ids, order = groups
-        with Call(op, backend, data, *listed) as call:
-            takes = [plan_take(op, order.shape, x.shape, x.dtype, order.dtype) for x in listed]
-            ordered = [call.kernel(take, order, x) for take, x in zip(takes, listed, strict=True)]
-            try:
-                return call.finish(plan, out, sorted_ids, data, *ordered)
-            except IndexError:
-                pass  # It names a position in sorted order. The call below finds the user's.
-    return run(plan, backend, out, ids, data, *listed)
-
-
-def check_listed(data: Any, indices: Shape, ids: Shape) -> None:
-    op = "sparse_segment_reduce"
-    count_values(op, data, "data")
-    if len(indices) != 1 or indices != ids:
+    op, (ids, segments) = call.op, ids_and_count(call, segment_ids, num_segments)
+    count_rows(op, "data", data.shape)
+    if len(indices.shape) != 1 or indices.shape != ids.shape:
         raise ValueError(
-            f"{op}: indices has shape {indices} and segment_ids has {ids}, "
+            f"{op}: indices has shape {indices.shape} and segment_ids has {ids.shape}, "
             "but they must be 1-D and of one length."
         )
+    reduction = plan_reduction(
+        op, "data", data.dtype, reduce, None, default_value, weights is not None
+    )
+    plan, entries = plan_bags(op, data.shape, indices, ids, segments, reduction, mode), [indices]
+    if weights is not None:
+        plan.heads = _count_heads(op, weights.shape, indices.shape, data.shape)
+        if dtypes.kind(data.dtype) in ("string", "time"):
+            raise TypeError(
+                f"{op}: data of dtype {dtypes.name(reduction.source)} cannot be weighted."
+            )
+        dtype = reduction.accumulator
+        dtype = dtypes.real(dtype) if reduce in ("mean", "sqrtn") else dtype
+        entries.append(call.cast("weights", weights, dtype))
+    if groups := grouping(segment_ids, plan.width * data.dtype.itemsize):
+        sorted_ids, order = groups
+        ordered = [call.kernel(plan_take(op, x, order), order, x) for x in entries]
+        try:
+            return call.finish(plan, sorted_ids, data, *ordered)
+        except IndexError:
+            pass  # It names a position in sorted order. The call below finds the user's.
+    return call.finish(plan, ids, data, *entries)
 
 
 def _count_heads(op: str, weights: Shape, indices: Shape, data: Shape) -> int:
@@ -119,47 +102,24 @@ def _count_heads(op: str, weights: Shape, indices: Shape, data: Shape) -> int:
     return max(data[1], 1)
 
 
-@cached
-def _weighted(op: str, reduction: Reduction) -> tuple[Reduction, DType]:
-    """The reduction of weighted rows, and the dtype of their weights."""
-    if dtypes.kind(reduction.source) in ("string", "time"):
-        raise TypeError(f"{op}: data of dtype {dtypes.name(reduction.source)} cannot be weighted.")
-    if dtypes.is_half(reduction.accumulator):
-        zero = np.zeros((), np.float32)
-        reduction = dataclasses.replace(reduction, accumulator=zero.dtype, start=zero, memo=None)
-    divides = reduction.name in ("mean", "sqrtn")
-    return reduction, dtypes.real(reduction.accumulator) if divides else reduction.accumulator
-
-
-@cached
-def plan_listed(
+def plan_bags(
     op: str,
     data: Shape,
-    indices: Shape,
-    index_dtype: DType,
-    id_dtype: DType,
-    shape: Shape,
+    indices: Any,
+    ids: Any,
     segments: int,
     reduction: Reduction,
     mode: str = "raise",
-    heads: int = 0,
-) -> ListedPlan:
-    check_indices(op, "indices", index_dtype, mode)
-    (count,), rows = indices, data[0]
-    source = Indexing(
-        "indices", indices, index_dtype, mode, (rows,), count, rows, count, data, 0, SKIP_ADVICE
-    )
-    return ListedPlan(
-        "SparseSegmentReduce",
-        op,
-        shape,
-        reduction.result,
-        result_bytes(op, shape, reduction.result),
-        None,
-        index_segments(op, indices, id_dtype, segments, mode),
-        prod(data[1:]),
-        False,
-        reduction,
-        source,
-        heads,
+) -> EmbeddingBagPlan:
+    check_integers(op, "indices", indices.dtype)
+    errors = {"mode": mode, "bound": data, "advice": SKIP_ADVICE}
+    return EmbeddingBagPlan(
+        kernel="SparseSegmentReduce",
+        op=op,
+        shape=(segments, *data[1:]),
+        dtype=reduction.result,
+        indexing=index_segments(ids, segments, mode),
+        width=prod(data[1:]),
+        reduction=reduction,
+        source=Indexing.of(indices, dims=data[:1], group=indices.shape[0], **errors),
     )

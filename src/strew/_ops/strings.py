@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .._arguments.arrays import host
+from .._arguments.roles import Dims, Flag, Int, Phrase, RowSplits, Strings, StringsOrNulls
+from .._arguments.text import Text, as_utf8, naming_surrogates
+from .._base import forks
 from .._base.dtypes import INT64, Array
-from .._base.limits import UNCHECKED_BYTES, memory_limit
+from .._base.limits import UNCHECKED_BYTES, memory_limit, require_memory
+from .._base.shapes import check_flat, splits_from_lengths
 from .._base.string_plans import CELL_BYTES, HashPlan, NgramsPlan, SplitPlan
-from .._engine.dispatch import Call
-from .arrays import as_indices
+from .._declare import primitive
+from .._engine.runner import Runner
 from .containers import Ragged, Sparse
-from .entry import public
-from .options import as_int, as_shape
-from .splits import as_splits, splits_from_lengths
-from .text import Text, as_text, as_utf8, naming_surrogates
 
 # Up to here, a row's length with both pads fits int64.
 _MAX_WIDTH = 2**60
 
 
-@public
+@primitive("StringSplit")
 def string_split(
-    strings: Any,
-    delimiters: str | bytes = " ",
-    *,
-    skip_empty: bool = True,
-    backend: str | None = None,
+    call: Runner, strings: StringsOrNulls, delimiters: Phrase = " ", *, skip_empty: Flag = True
 ) -> Sparse[Any]:
     """Split 1-D strings into tokens: a sparse matrix with one row for each string.
 
@@ -45,29 +41,36 @@ def string_split(
     >>> tokens.to_ragged().to_lists(), tokens.shape
     ([['to', 'be', 'or'], [], ['né']], (3, 3))
     """
-    op = "string_split"
-    text = as_text(op, "strings", strings, null_is_empty=True)
-    _check_flat(op, "strings", text)
-    characters = as_utf8(op, "delimiters", delimiters, text.dtype).decode(errors="surrogateescape")
+    op, dtype = call.op, strings.dtype
+    check_flat(op, "strings", strings.shape)
+    characters = as_utf8(op, "delimiters", delimiters, dtype).decode(errors="surrogateescape")
     each = tuple(c.encode(errors="surrogateescape") for c in dict.fromkeys(characters))
-    plan = SplitPlan("StringSplit", op, text.shape, text.dtype, 0, None, each, bool(skip_empty))
-    with naming_surrogates(op, "strings", text), Call(op, backend, strings) as call:
-        indices, tokens, longest = call.result(call.kernel(plan, text.flat))
-        return Sparse(indices, tokens, (len(text.flat), longest))
+    plan = SplitPlan(
+        kernel="StringSplit",
+        op=op,
+        shape=strings.shape,
+        dtype=dtype,
+        nbytes=0,
+        delimiters=each,
+        skip_empty=skip_empty,
+    )
+    with naming_surrogates(op, "strings", strings):
+        indices, tokens, longest = call.finish(plan, strings.flat)
+    return Sparse(indices, tokens, (len(strings.flat), longest))
 
 
-@public
+@primitive("StringNgrams")
 def string_ngrams(
-    tokens: Any,
-    row_splits: Any,
-    widths: Any,
+    call: Runner,
+    tokens: Strings,
+    row_splits: RowSplits,
+    widths: Dims,
     *,
-    separator: str | bytes = " ",
-    left_pad: str | bytes = "",
-    right_pad: str | bytes = "",
-    pad_width: int = 0,
-    preserve_short: bool = False,
-    backend: str | None = None,
+    separator: Phrase = " ",
+    left_pad: Phrase = "",
+    right_pad: Phrase = "",
+    pad_width: Int = 0,
+    preserve_short: Flag = False,
 ) -> Ragged[Any]:
     """Join each run of adjacent tokens in each row.
 
@@ -89,29 +92,31 @@ def string_ngrams(
     >>> strew.string_ngrams(["a"], [0, 1], 2, left_pad="<", right_pad=">", pad_width=1).to_lists()
     [['< a', 'a >']]
     """
-    op = "string_ngrams"
-    text = as_text(op, "tokens", tokens)
-    _check_flat(op, "tokens", text)
-    widths = as_shape(op, widths, "widths")
+    op, dtype = call.op, tokens.dtype
+    check_flat(op, "tokens", tokens.shape)
     for position, width in enumerate(widths):
         _check_range(op, f"widths[{position}]", width, 1, _MAX_WIDTH)
-    pad_width = _check_range(op, "pad_width", pad_width, -1, None)
-    pads = tuple(width - 1 if pad_width < 0 else min(pad_width, width - 1) for width in widths)
-    short_pad = min(max(pad_width, 0), _MAX_WIDTH) if preserve_short else None
-    options = {"separator": separator, "left_pad": left_pad, "right_pad": right_pad}
-    between, left, right = (as_utf8(op, name, x, text.dtype) for name, x in options.items())
-    row_splits = as_indices(op, "row_splits", row_splits)
-    splits = as_splits(op, row_splits, len(text.flat), of="tokens")
-
+    _check_range(op, "pad_width", pad_width, -1, None)
     plan = NgramsPlan(
-        "StringNgrams", op, (), text.dtype, 0, None, widths, pads, short_pad, between, left, right
+        kernel="StringNgrams",
+        op=op,
+        shape=(),
+        dtype=dtype,
+        widths=widths,
+        pads=tuple(width - 1 if pad_width < 0 else min(pad_width, width - 1) for width in widths),
+        short_pad=min(max(pad_width, 0), _MAX_WIDTH) if preserve_short else None,
+        separator=as_utf8(op, "separator", separator, dtype),
+        left_pad=as_utf8(op, "left_pad", left_pad, dtype),
+        right_pad=as_utf8(op, "right_pad", right_pad, dtype),
     )
-    counts, plan.nbytes = _measure_ngrams(plan, text, splits)
-    with naming_surrogates(op, "tokens", text), Call(op, backend, tokens, row_splits) as call:
-        call.require(plan.nbytes)
-        result_splits = splits_from_lengths(op, counts)
-        plan.shape = (int(result_splits[-1]),)
-        return Ragged(call.finish(plan, None, text.flat, splits), call.result(result_splits))
+    # Strings are on the host on every backend, and so are their splits.
+    splits, _ = call.splits(host(row_splits), len(tokens.flat), of="tokens")
+    counts, plan.nbytes = _measure_ngrams(plan, tokens, splits)
+    require_memory(op, plan.nbytes)
+    result_splits = splits_from_lengths(op, counts)
+    plan.shape = (int(result_splits[-1]),)
+    with naming_surrogates(op, "tokens", tokens):
+        return Ragged(call.finish(plan, tokens.flat, splits), result_splits)
 
 
 def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array, int]:
@@ -147,8 +152,8 @@ def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array,
     return counts, int(nbytes)
 
 
-@public
-def string_to_hash_bucket(strings: Any, num_buckets: int, *, backend: str | None = None) -> Any:
+@primitive("StringToHashBucket")
+def string_to_hash_bucket(call: Runner, strings: Strings, num_buckets: Int) -> Any:
     """Each string's bucket: FarmHash Fingerprint64 of its UTF-8 bytes, modulo `num_buckets`.
 
     The strings may have any shape. The buckets are those of TensorFlow's `to_hash_bucket_fast`,
@@ -157,21 +162,24 @@ def string_to_hash_bucket(strings: Any, num_buckets: int, *, backend: str | None
     >>> strew.string_to_hash_bucket(["a", "b", "c", "d"], 10)
     array([9, 2, 2, 5])
     """
-    op = "string_to_hash_bucket"
-    buckets = _check_range(op, "num_buckets", num_buckets, 1, 2**63)
-    text = as_text(op, "strings", strings)
-    nbytes = 8 * len(text.flat)
+    op = call.op
+    _check_range(op, "num_buckets", num_buckets, 1, 2**63)
     plan = HashPlan(
-        "StringToHashBucket", op, text.shape, INT64, nbytes, None, buckets, _fingerprint(op)
+        kernel="StringToHashBucket",
+        op=op,
+        shape=strings.shape,
+        dtype=INT64,
+        buckets=num_buckets,
+        fingerprint=_fingerprint(op),
     )
-    with naming_surrogates(op, "strings", text), Call(op, backend, strings) as call:
-        return call.finish(plan, None, text.flat)
+    with naming_surrogates(op, "strings", strings):
+        return call.finish(plan, strings.flat)
 
 
 def _fingerprint(op: str) -> Callable[[str | bytes], int]:
     advice = f'{op}: FarmHash comes from pyfarmhash. Run: pip install "strew[text]"'
     try:
-        module = importlib.import_module("farmhash")
+        module = forks.import_module("farmhash")
     except ImportError as error:
         raise ImportError(advice, name="farmhash") from error
     if not hasattr(module, "fingerprint64"):
@@ -180,14 +188,8 @@ def _fingerprint(op: str) -> Callable[[str | bytes], int]:
     return function
 
 
-def _check_flat(op: str, name: str, text: Text) -> None:
-    if len(text.shape) != 1:
-        raise ValueError(f"{op}: {name} has shape {text.shape}, but must be 1-D.")
-
-
-def _check_range(op: str, name: str, value: Any, least: int, most: int | None) -> int:
-    if (number := as_int(op, name, value)) < least:
+def _check_range(op: str, name: str, number: int, least: int, most: int | None) -> None:
+    if number < least:
         raise ValueError(f"{op}: {name} is {number}, but must be at least {least}.")
     if most is not None and number > most:
         raise ValueError(f"{op}: {name} is {number}, but the limit is {most}.")
-    return number

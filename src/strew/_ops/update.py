@@ -5,36 +5,31 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-import numpy as np
-
+from .._arguments.roles import CastValues, Flag, Indices, Mode, OptionalInt, Reduce, Values
 from .._base import dtypes
-from .._base.casting import cast_exactly
-from .._base.dtypes import DType, Shape
-from .._base.indexing import Indexing
-from .._base.limits import require_memory
-from .._base.plans import Reduction, UpdatePlan
-from .._engine.dispatch import run
-from .arrays import as_any_array, as_array, as_indices, check_values, on_host
-from .entry import public
-from .options import SKIP_ADVICE, as_axis, as_shape, cached, check_indices, result_bytes
-from .reductions import plan_reduction
-from .scatter import plan_scatter, split_indices
+from .._base.dtypes import Shape
+from .._base.indexing import Indexing, check_integers
+from .._base.plans import UpdatePlan
+from .._base.reductions import Reduction, plan_reduction
+from .._base.shapes import normal_axis
+from .._declare import primitive
+from .._engine.runner import Runner
+from .scatter import SKIP_ADVICE, scatter_fields, split_indices
 
 # More updates than this are cast by the kernel, block by block.
 _CAST_AT_ONCE = 1 << 16
 
 
-@public
+@primitive("ScatterUpdate", out=True)
 def scatter_update(
-    x: Any,
-    indices: Any,
-    updates: Any,
+    call: Runner,
+    x: Values,
+    indices: Indices,
+    updates: CastValues,
     *,
-    reduce: str = "last",
-    include_self: bool = True,
-    mode: str = "raise",
-    out: Any = None,
-    backend: str | None = None,
+    reduce: Reduce = "last",
+    include_self: Flag = True,
+    mode: Mode = "raise",
 ) -> Any:
     """Combine `updates` into a copy of `x`, with indices and reductions as in `scatter_nd`.
 
@@ -45,27 +40,26 @@ def scatter_update(
     >>> strew.scatter_update([1, 2, 3], [0, 0], [10, 20], reduce="sum")
     array([31,  2,  3])
     """
-    op = "scatter_update"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
-    x, updates, reduction = _operands(op, x, updates, reduce)
-    plan = _plan_update(
-        indices.shape, indices.dtype, updates.shape, reduction, x.shape, mode, bool(include_self)
+    op, (updates, reduction) = call.op, _cast_updates(call, x, updates, reduce)
+    entries = split_indices(op, indices.shape, updates.shape, x.shape)
+    fields = scatter_fields(
+        op, indices, entries, "updates", updates.shape, x.shape, mode, reduction
     )
-    return run(plan, backend, out, indices, updates, x)
+    plan = UpdatePlan(kernel="ScatterUpdate", **fields, include_self=include_self)
+    return call.finish(plan, indices, updates, x)
 
 
-@public
+@primitive(out=True)
 def scatter_along_axis(
-    x: Any,
-    indices: Any,
-    updates: Any,
-    axis: int | None,
+    call: Runner,
+    x: Values,
+    indices: Indices,
+    updates: CastValues,
+    axis: OptionalInt,
     *,
-    reduce: str = "last",
-    include_self: bool = True,
-    mode: str = "raise",
-    out: Any = None,
-    backend: str | None = None,
+    reduce: Reduce = "last",
+    include_self: Flag = True,
+    mode: Mode = "raise",
 ) -> Any:
     """`np.put_along_axis` with a reduction, onto a copy of `x`.
 
@@ -77,139 +71,74 @@ def scatter_along_axis(
     array([[ 1, 11],
            [12,  4]])
     """
-    op = "scatter_along_axis"
-    x, indices = as_array(op, "x", x), as_indices(op, "indices", indices, mode)
-    x, updates, reduction = _operands(op, x, updates, reduce)
+    op, (updates, reduction) = call.op, _cast_updates(call, x, updates, reduce)
     table = (prod(x.shape),) if axis is None else x.shape
-    along = 0 if axis is None else as_axis(op, axis, len(table), "x")
-    shape = _broadcast_indices(op, table, indices.shape, updates.shape, along)
-    check_indices(op, "indices", indices.dtype, mode)
-    indices = _expand(op, indices, shape)
-    updates = _expand(op, updates, shape) if updates.shape else updates
+    axis = 0 if axis is None else normal_axis(op, axis, len(table), "x")
+    shape = _broadcast_indices(op, table, indices.shape, updates.shape, axis)
+    check_integers(op, "indices", indices.dtype)
+    errors = {
+        "mode": mode,
+        "dims": (table[axis],),
+        "bound": table,
+        "axis": axis,
+        "advice": SKIP_ADVICE,
+    }
 
     # Where x has size 1 and the indices do not, that axis lists more updates for the same cells.
-    listing = [a for a in range(len(table)) if a == along or table[a] != shape[a]]
+    listing = [a for a in range(len(table)) if a == axis or table[a] != shape[a]]
+    order = [a for a in range(len(table)) if a not in listing]
+    place = sum(a < axis for a in order)
+    order[place:place] = listing
+    merged = (*table[:axis], prod(shape[a] for a in listing), *table[axis + 1 :])
     if len(listing) > 1:
         # Checked in their given order first, so that an error names the user's position.
-        probe = _plan_along(shape, indices.dtype, True, reduction, table, along, None, mode, False)
-        run(probe, backend, None, indices, np.zeros((), updates.dtype), np.zeros(0, x.dtype))
-        before = [a for a in range(along) if a not in listing]
-        order = before + listing + [a for a in range(along, len(table)) if a not in listing]
-        merged = (*table[:along], prod(shape[a] for a in listing), *table[along + 1 :])
-        indices, updates = (
-            on_host(y, lambda v: v.transpose(order).reshape(merged)) if y.shape else y
-            for y in (indices, updates)
+        given = Indexing.of(indices, group=prod(indices.shape), **errors)
+        call.helper("CheckIndices", indices, indexing=given)
+
+    def arranged(y: Any) -> Any:
+        same = y.shape == shape and len(listing) == 1
+        return (
+            y if same else call.helper("Rearrange", y, broadcast=shape, order=order, shape=merged)
         )
-    scalar, keeps = not updates.shape, bool(include_self)
-    plan = _plan_along(
-        indices.shape, indices.dtype, scalar, reduction, table, along, x.shape, mode, keeps
+
+    indices, updates = arranged(indices), arranged(updates) if updates.shape else updates
+    batches, lanes = prod(table[:axis]), prod(table[axis + 1 :])
+    plan = UpdatePlan(
+        kernel="ScatterUpdate",
+        op=op,
+        shape=x.shape,
+        dtype=reduction.result,
+        indexing=Indexing.of(indices, batches=batches, group=merged[axis], lanes=lanes, **errors),
+        width=1,
+        scalar=not updates.shape,
+        reduction=reduction,
+        include_self=include_self,
     )
-    return run(plan, backend, out, indices, updates, x)
+    return call.finish(plan, indices, updates, x)
 
 
-def _operands(op: str, x: Any, updates: Any, reduce: str) -> tuple[Any, Any, Reduction]:
-    """`x` and the updates in dtypes that a kernel can combine, and how it is to do so."""
-    dtype = dtypes.value_dtype(op, "x", x.dtype)
-    updates = (as_array if dtype.kind == "O" else as_any_array)(op, "updates", updates)
+def _cast_updates(call: Runner, x: Any, updates: Any, reduce: str) -> tuple[Any, Reduction]:
+    """The updates in a dtype that a kernel can combine with `x`, and how it is to do so."""
+    dtype = dtypes.value_dtype(call.op, "x", x.dtype)
     if dtypes.native(updates.dtype) != dtype:
         numbers = not {dtypes.kind(updates.dtype), dtypes.kind(dtype)} & {"string", "time"}
         if numbers and prod(updates.shape) > _CAST_AT_ONCE:
-            check_values(op, "updates", updates, dtype)
+            call.check_cast("updates", updates, dtype)
         else:
-            updates = on_host(updates, lambda values: cast_exactly(op, "updates", values, dtype))
-            dtype = updates.dtype  # Wider than x's, for longer strings.
-    return x, updates, plan_reduction(op, "x", updates.dtype, reduce, dtype, None)
-
-
-@cached
-def _plan_update(
-    indices: Shape,
-    index_dtype: DType,
-    updates: Shape,
-    reduction: Reduction,
-    shape: Shape,
-    mode: str,
-    include_self: bool,
-) -> UpdatePlan:
-    op = "scatter_update"
-    lead, depth = split_indices(op, indices, updates, shape)
-    plan = plan_scatter(
-        "ScatterUpdate",
-        op,
-        indices,
-        index_dtype,
-        lead,
-        depth,
-        "updates",
-        updates,
-        reduction,
-        shape,
-        mode,
-    )
-    return UpdatePlan(**plan, memo=None, include_self=include_self)
+            updates = call.cast("updates", updates, dtype)
+            dtype = dtype if numbers else updates.dtype  # Wider than x's, for longer strings.
+    return updates, plan_reduction(call.op, "x", updates.dtype, reduce, dtype)
 
 
 def _broadcast_indices(op: str, table: Shape, indices: Shape, updates: Shape, axis: int) -> Shape:
-    try:
-        if len(indices) != len(table):
-            raise ValueError
-        shape = np.broadcast_shapes((*table[:axis], 1, *table[axis + 1 :]), indices)
-    except ValueError:
+    pairs = list(zip((*table[:axis], 1, *table[axis + 1 :]), indices, strict=False))
+    if len(indices) != len(table) or any(a != b and 1 not in (a, b) for a, b in pairs):
         raise ValueError(
             f"{op}: indices has shape {indices}, which must have as many axes as {table} "
             f"and broadcast against it except on axis {axis}."
-        ) from None
-    pairs = zip(updates[::-1], shape[::-1], strict=False)
-    if len(updates) > len(shape) or any(size not in (1, full) for size, full in pairs):
-        raise ValueError(f"{op}: updates has shape {updates}, which does not broadcast to {shape}.")
-    return as_shape(op, shape)
-
-
-def _expand(op: str, x: Any, shape: Shape) -> Any:
-    if x.shape == shape:
-        return x
-    require_memory(op, prod(shape) * x.dtype.itemsize, "broadcasting")
-    return on_host(x, lambda values: np.broadcast_to(values, shape))
-
-
-@cached
-def _plan_along(
-    indices: Shape,
-    index_dtype: DType,
-    scalar: bool,
-    reduction: Reduction,
-    table: Shape,
-    axis: int,
-    shape: Shape | None,
-    mode: str,
-    include_self: bool,
-) -> UpdatePlan:
-    """With `shape=None` the result is empty, so the plan only checks the indices."""
-    op, count, size = "scatter_along_axis", prod(indices), table[axis]
-    indexing = Indexing(
-        "indices", indices, index_dtype, mode, (size,), count, size, count, table, axis, SKIP_ADVICE
-    )
-    if shape is None:
-        shape, width = (0,), 0
-    else:
-        indexing.cells, indexing.group, indexing.lanes = (
-            prod(table),
-            indices[axis],
-            prod(table[axis + 1 :]),
         )
-        width = 1
-    dtype = reduction.result
-    nbytes = result_bytes(op, shape, dtype)
-    return UpdatePlan(
-        "ScatterUpdate",
-        op,
-        shape,
-        dtype,
-        nbytes,
-        None,
-        indexing,
-        width,
-        scalar,
-        reduction,
-        include_self,
-    )
+    shape = tuple(b if a == b or a == 1 else a for a, b in pairs)
+    sizes = zip(updates[::-1], shape[::-1], strict=False)
+    if len(updates) > len(shape) or any(size not in (full, 1) for size, full in sizes):
+        raise ValueError(f"{op}: updates has shape {updates}, which does not broadcast to {shape}.")
+    return shape

@@ -12,8 +12,9 @@ from typing import Any
 from ..._base import dtypes
 from ..._base.errors import BackendError
 from ..._base.plans import Plan, StatisticPlan
-from ..._engine.backend import Kernel
+from ..._engine.backend import HELPER_PREFIX, Kernel
 from . import factorize, gather, scatter, sparse, statistics
+from .helpers import HELPERS
 
 
 def require_built(package_file: str, advice: str) -> None:
@@ -36,7 +37,12 @@ def kernel(
     return Kernel(function, _declines, "all but strings", writes_out, in_place)
 
 
+def _helper(function: Callable[..., Any]) -> Kernel:
+    return kernel(lambda inputs, machine, plan: function(machine, *inputs, **plan.attrs))
+
+
 KERNELS = {
+    **{HELPER_PREFIX + name: _helper(function) for name, function in HELPERS.items()},
     "DenseToSparse": kernel(sparse.dense_to_sparse),
     "Gather": kernel(gather.gather, writes_out=True),
     "Lookup": kernel(factorize.lookup),

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import struct
 from math import prod
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.indexing import MODES, Indexing
+from ..._base.reductions import REDUCERS
+
+Words: TypeAlias = tuple[Any, ...]
 
 (
     CONVERT,
@@ -29,14 +31,19 @@ from ..._base.indexing import MODES, Indexing
     DENSE_TO_SPARSE,
     UNIQUE,
     LOOKUP,
-) = range(16)
+    CHECK_CAST,
+    COUNT_IDS,
+    CHECK_SPLITS,
+    SELECT_ROWS,
+    RANGE_SPLITS,
+    COMPARABLE,
+) = range(22)
 
 _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
 )
-_REDUCTIONS = ("sum", "mean", "prod", "min", "max", "first", "last", "raise", "sqrtn", "long sum")
-REDUCE = {name: code for code, name in enumerate(_REDUCTIONS)}
+REDUCE = {name: code for code, name in enumerate(REDUCERS)}
 _MODE = {name: code for code, name in enumerate(MODES)}
 
 
@@ -55,7 +62,7 @@ class Machine(Protocol):
     def call(self, *arguments: Any) -> int:
         """Run a kernel and return its count, or raise its `Fault`.
 
-        An argument is an int, None (a null address), an array (its address) or packed words.
+        An argument is an int, None (a null address), an array (its address), or a tuple of those.
         """
 
 
@@ -64,38 +71,16 @@ def type_code(dtype: DType) -> int:
     return _TYPES.index("int64" if dtype.kind in "mM" else dtypes.name(dtype))
 
 
-@functools.cache
-def _packer(count: int) -> Any:
-    return struct.Struct(f"{count}q").pack
-
-
-def pack(*words: int) -> bytes:
-    packed: bytes = _packer(len(words))(*words)
-    return packed
-
-
-def constant(value: Array) -> bytes:
+def constant(value: Array) -> Words:
     """One value of any type, as two words."""
-    return value.tobytes().ljust(16, b"\0")
+    return struct.unpack("2q", value.tobytes().ljust(16, b"\0"))
 
 
-def pack_indexing(indexing: Indexing) -> bytes:
-    """What the C++ `Indexing` reads, up to the array's address."""
-    dims = indexing.dims
-    depth = len(dims)
-    packed: bytes = _packer(9 + depth)(
-        type_code(indexing.dtype),
-        _MODE[indexing.mode],
-        prod(indexing.shape) // depth if depth else 0,
-        indexing.count,
-        indexing.cells,
-        indexing.group,
-        indexing.repeat,
-        indexing.lanes,
-        depth,
-        *dims,
-    )
-    return packed
+def pack_indexing(rule: Indexing, indices: Any) -> Words:
+    """What the C++ `Indexing` reads."""
+    lists = rule.batches * rule.group * rule.lanes if rule.dims else 0
+    layout = lists, rule.count, rule.cells, rule.group, rule.repeat, rule.lanes
+    return type_code(indices.dtype), _MODE[rule.mode], layout, len(rule.dims), rule.dims, indices
 
 
 def plain_indices(machine: Machine, indices: Any) -> Any:
@@ -103,12 +88,6 @@ def plain_indices(machine: Machine, indices: Any) -> Any:
     if indices.dtype.itemsize == 8 or dtypes.native(indices.dtype) == dtypes.INT32:
         return indices
     return cast(machine, indices, dtypes.INT64)
-
-
-def pack_coordinates(machine: Machine, indexing: Indexing, indices: Any) -> tuple[bytes, Any]:
-    """An `Indexing` and its array, for those kernels."""
-    indices = plain_indices(machine, indices)
-    return pack_indexing(dataclasses.replace(indexing, dtype=indices.dtype)), indices
 
 
 def cast(machine: Machine, array: Any, dtype: DType) -> Any:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import struct
 from math import prod
 from typing import Any
 
 from ..._base.dtypes import INT64
-from ..._base.plans import DefaultPlan, UniquePlan
+from ..._base.plans import LookupPlan, UniquePlan
 from .abi import LOOKUP, UNIQUE, Machine, type_code
 
 # The hash's key, which keeps anyone from preparing values that collide.
-_SECRET = os.urandom(16)
+_SECRET = struct.unpack("2q", os.urandom(16))
 
 
 def unique(inputs: tuple[Any], machine: Machine, plan: UniquePlan) -> tuple[Any, Any, Any]:
@@ -22,7 +23,7 @@ def unique(inputs: tuple[Any], machine: Machine, plan: UniquePlan) -> tuple[Any,
     return inverse, machine.head(index, size), machine.head(counts, size) if plan.counts else None
 
 
-def lookup(inputs: tuple[Any, Any, Any], machine: Machine, plan: DefaultPlan) -> Any:
+def lookup(inputs: tuple[Any, Any, Any], machine: Machine, plan: LookupPlan) -> Any:
     values, vocabulary, positions = inputs
     result = machine.empty(plan.shape, INT64)
     arrays = values, prod(plan.shape), vocabulary, vocabulary.shape[0], positions

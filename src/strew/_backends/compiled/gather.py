@@ -4,30 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._base.plans import GatherPlan, MultiHotPlan, Plan, RunsPlan
+from ..._base.plans import GatherPlan, MultiHotPlan, Plan, RaggedRowsPlan
 from . import abi
-from .abi import Machine, constant, pack, pack_indexing, type_code
+from .abi import Machine, constant, pack_indexing, type_code
 
 
 def gather(inputs: tuple[Any, Any], machine: Machine, plan: GatherPlan, out: Any = None) -> Any:
-    if plan.memo is None:
-        rows = pack(plan.width, plan.dtype.itemsize) + constant(plan.default)
-        plan.memo = pack_indexing(plan.indexing), rows
-    indexing, rows = plan.memo
+    rows = plan.width, plan.dtype.itemsize, constant(plan.default)
     result = machine.empty(plan.shape, plan.dtype) if out is None else out
     source = machine.rows(inputs[1], plan.indexing.cells, plan.width)
-    machine.call(abi.GATHER, indexing, inputs[0], rows, *source, result, out is not None)
+    indexing = pack_indexing(plan.indexing, inputs[0])
+    machine.call(abi.GATHER, indexing, rows, source, result, out is not None)
     return result
 
 
-def ragged_to_dense(inputs: tuple[Any, Any, Any], machine: Machine, plan: RunsPlan) -> Any:
+def ragged_to_dense(inputs: tuple[Any, Any, Any], machine: Machine, plan: RaggedRowsPlan) -> Any:
     result = machine.empty(plan.shape, plan.dtype)
     sizes = inputs[1].shape[0], plan.length, inputs[0].shape[0], plan.width, plan.dtype.itemsize
     machine.call(abi.RAGGED_TO_DENSE, *sizes, constant(plan.default), *inputs, result)
     return result
 
 
-def ragged_gather(inputs: tuple[Any, Any, Any], machine: Machine, plan: RunsPlan) -> Any:
+def ragged_gather(inputs: tuple[Any, Any, Any], machine: Machine, plan: RaggedRowsPlan) -> Any:
     result = machine.empty(plan.shape, plan.dtype)
     sizes = inputs[1].shape[0], plan.width * plan.dtype.itemsize
     machine.call(abi.RAGGED_GATHER, *sizes, *inputs, result)
@@ -42,6 +40,6 @@ def ragged_range(inputs: tuple[Any, Any, Any], machine: Machine, plan: Plan) -> 
 
 def multi_hot(inputs: tuple[Any, Any], machine: Machine, plan: MultiHotPlan) -> Any:
     result = machine.empty(plan.shape, plan.dtype)
-    rows = pack(plan.shape[0], plan.dtype.itemsize) + constant(plan.on)
-    machine.call(abi.MULTI_HOT, pack_indexing(plan.indexing), inputs[0], rows, inputs[1], result)
+    rows = plan.shape[0], plan.dtype.itemsize, constant(plan.on)
+    machine.call(abi.MULTI_HOT, pack_indexing(plan.indexing, inputs[0]), rows, inputs[1], result)
     return result

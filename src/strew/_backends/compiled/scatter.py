@@ -4,38 +4,32 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._base.plans import ListedPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
-from .abi import REDUCE, SCATTER, Machine, constant, pack, pack_indexing, type_code
+from ..._base.plans import EmbeddingBagPlan, OneHotPlan, ScatterPlan, UpdatePlan
+from ..._base.reductions import Reduction
+from .abi import REDUCE, SCATTER, Machine, Words, constant, pack_indexing, type_code
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)
 HUGE_PAGE = 2 << 20
 
 
-def pack_reduction(r: Reduction) -> bytes:
-    types = map(type_code, (r.source, r.cast, r.accumulator, r.result))
-    r.memo = packed = pack(REDUCE[r.name], *types) + constant(r.start) + constant(r.default)
-    return packed
+def pack_reduction(r: Reduction) -> Words:
+    if not r.memo:
+        types = map(type_code, (r.source, r.cast, r.accumulator, r.result))
+        r.memo = REDUCE[r.name], *types, *constant(r.start), *constant(r.default)
+    return r.memo
 
 
 def _run(
     machine: Machine, plan: ScatterPlan, out: Any, indices: Any, source: Any, *form: Any
 ) -> Any:
-    if (indexing := plan.memo) is None:
-        indexing = plan.memo = pack_indexing(plan.indexing)
-    reduction = plan.reduction.memo or pack_reduction(plan.reduction)
     result = machine.empty(plan.shape, plan.dtype) if out is None else out
-    machine.call(
-        SCATTER,
-        indexing,
-        indices,
+    how = (
+        pack_indexing(plan.indexing, indices),
         plan.width,
         plan.scalar,
-        reduction,
-        source,
-        result,
-        out is not None,
-        *form,
+        pack_reduction(plan.reduction),
     )
+    machine.call(SCATTER, how, source, result, out is not None, form)
     return result
 
 
@@ -61,34 +55,19 @@ def scatter_update(
 
 
 def sparse_segment_reduce(
-    inputs: tuple[Any, ...], machine: Machine, plan: ListedPlan, out: Any = None
+    inputs: tuple[Any, ...], machine: Machine, plan: EmbeddingBagPlan, out: Any = None
 ) -> Any:
     ids, data, rows = inputs[:3]
     data, stride = machine.rows(data, plan.source.cells, plan.width)
     weights = (inputs[3], type_code(inputs[3].dtype), plan.heads) if plan.heads else (None, 0, 1)
-    return _run(
-        machine,
-        plan,
-        out,
-        ids,
-        data,
-        LISTED_ROWS,
-        pack_indexing(plan.source),
-        rows,
-        stride,
-        *weights,
-    )
-
-
-def pack_overwrite(plan: OneHotPlan) -> bytes:
-    return pack(True, REDUCE["last"], *[type_code(plan.dtype)] * 4) + constant(plan.off) * 2
+    source = pack_indexing(plan.source, rows), stride, weights
+    return _run(machine, plan, out, ids, data, LISTED_ROWS, source)
 
 
 def one_hot(inputs: tuple[Any], machine: Machine, plan: OneHotPlan, out: Any = None) -> Any:
     """A scatter that overwrites `off` with the one value `on`."""
-    if plan.memo is None:
-        plan.memo = pack_indexing(plan.indexing), pack(1) + pack_overwrite(plan)
-    indexing, overwrite = plan.memo
+    overwrite = REDUCE["last"], (type_code(plan.dtype),) * 4, constant(plan.off) * 2
     result = machine.empty(plan.shape, plan.dtype) if out is None else out
-    machine.call(SCATTER, indexing, inputs[0], overwrite, plan.on, result, out is not None, FRESH)
+    how = pack_indexing(plan.indexing, inputs[0]), 1, True, overwrite
+    machine.call(SCATTER, how, plan.on, result, out is not None, FRESH)
     return result

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._base.dtypes import BOOL, INT64
 from ..._base.limits import require_memory
-from ..._base.plans import DefaultPlan, FillEmptyRowsPlan, IndexedPlan, ReindexPlan
+from ..._base.plans import DenseToSparsePlan, FillEmptyRowsPlan, IndexedPlan, SparseReshapePlan
 from .abi import (
     DENSE_TO_SPARSE,
     FILL_EMPTY_ROWS,
@@ -15,8 +15,7 @@ from .abi import (
     SPARSE_RESHAPE,
     Machine,
     constant,
-    pack,
-    pack_coordinates,
+    pack_indexing,
     plain_indices,
     type_code,
 )
@@ -33,45 +32,35 @@ def fill_empty_rows(
     out_values = machine.empty((plan.entries + rows,), plan.dtype)
     empty = machine.empty((rows,), BOOL)
     reverse_map = machine.empty((plan.entries,), INT64)
-    count = machine.call(
-        FILL_EMPTY_ROWS,
-        type_code(indices.dtype),
-        plan.dtype.itemsize,
-        plan.entries,
-        plan.rank,
-        rows,
-        constant(plan.default),
-        indices,
-        values,
-        out_indices,
-        out_values,
-        empty,
-        reverse_map,
-    )
+    sizes = type_code(indices.dtype), plan.dtype.itemsize, plan.entries, plan.rank, rows
+    outputs = out_indices, out_values, empty, reverse_map
+    count = machine.call(FILL_EMPTY_ROWS, sizes, constant(plan.default), indices, values, outputs)
     return machine.head(out_indices, count), machine.head(out_values, count), empty, reverse_map
 
 
 def sort_indices(inputs: tuple[Any], machine: Machine, plan: IndexedPlan) -> tuple[Any, Any, Any]:
-    coordinates = pack_coordinates(machine, plan.indexing, inputs[0])
+    coordinates = pack_indexing(plan.indexing, plain_indices(machine, inputs[0]))
     distinct = machine.empty(plan.shape, INT64)
     order, ranks = (machine.empty(plan.shape[:1], INT64) for _ in range(2))
-    count = machine.call(SORT_INDICES, *coordinates, distinct, order, ranks)
+    count = machine.call(SORT_INDICES, coordinates, distinct, order, ranks)
     return machine.head(distinct, count), order, ranks
 
 
-def sparse_reshape(inputs: tuple[Any], machine: Machine, plan: ReindexPlan) -> Any:
-    coordinates = pack_coordinates(machine, plan.indexing, inputs[0])
+def sparse_reshape(inputs: tuple[Any], machine: Machine, plan: SparseReshapePlan) -> Any:
+    coordinates = pack_indexing(plan.indexing, plain_indices(machine, inputs[0]))
     result = machine.empty(plan.shape, INT64)
-    machine.call(SPARSE_RESHAPE, *coordinates, pack(len(plan.new_shape), *plan.new_shape), result)
+    machine.call(SPARSE_RESHAPE, coordinates, len(plan.new_shape), plan.new_shape, result)
     return result
 
 
-def dense_to_sparse(inputs: tuple[Any], machine: Machine, plan: DefaultPlan) -> tuple[Any, Any]:
+def dense_to_sparse(
+    inputs: tuple[Any], machine: Machine, plan: DenseToSparsePlan
+) -> tuple[Any, Any]:
     """Count, then write. Allocating for the worst case would take many times the input's size."""
     size, rank = prod(plan.shape), len(plan.shape)
     chunks = min(size // 256 + 1, 128)
     firsts = machine.empty((chunks + 1,), INT64)
-    layout = pack(DENSE_TO_SPARSE, type_code(plan.dtype), size, rank, *plan.shape)
+    layout = DENSE_TO_SPARSE, type_code(plan.dtype), size, rank, plan.shape
     request = layout, constant(plan.default), inputs[0], chunks, firsts
     count = machine.call(*request, None, None)
     require_memory(plan.op, count * (8 * rank + plan.dtype.itemsize))

@@ -6,50 +6,40 @@ import struct
 from math import prod
 from typing import Any
 
-from ..._base.dtypes import identity
-from ..._base.plans import Reduction, SoftmaxPlan, StatisticPlan
+from ..._base.plans import SoftmaxPlan, StatisticPlan
+from ..._base.reductions import identity
 from . import abi
-from .abi import Machine, cast, constant, pack, pack_indexing, type_code
-from .scatter import FRESH, pack_reduction
+from .abi import REDUCE, Machine, cast, constant, pack_indexing, type_code
+from .scatter import FRESH
 
-# `Statistic` in csrc/kernels/statistics.cpp.
-_STATISTICS = (
-    *("sum", "mean", "prod", "min", "max", "first", "last"),
-    *("count", "argmin", "argmax", "var", "std", "logsumexp"),
-)
 EXP_OF_DIFFERENCE, DIFFERENCE, QUOTIENT = range(3)
 
 
 def segment_statistic(inputs: tuple[Any, Any], machine: Machine, plan: StatisticPlan) -> Any:
-    types = map(type_code, (plan.source, plan.cast, plan.compute, plan.dtype))
-    request = pack(
-        plan.width, plan.indexing.group, _STATISTICS.index(plan.name), *types, plan.skip_nan
-    )
-    request += struct.pack("d", plan.ddof) + constant(plan.default)
+    types = tuple(map(type_code, (plan.source, plan.cast, plan.compute, plan.dtype)))
+    options = plan.skip_nan, struct.unpack("q", struct.pack("d", plan.ddof)), constant(plan.default)
+    how = pack_indexing(plan.indexing, inputs[0]), plan.width, REDUCE[plan.name], types, options
     result = machine.empty(plan.shape, plan.dtype)
-    indexing = pack_indexing(plan.indexing)
-    machine.call(abi.SEGMENT_STATISTIC, indexing, inputs[0], request, inputs[1], result)
+    machine.call(abi.SEGMENT_STATISTIC, how, inputs[1], result)
     return result
 
 
 def segment_softmax(inputs: tuple[Any, Any], machine: Machine, plan: SoftmaxPlan) -> Any:
     """Two scatters, for the maxima and the sums, with an element-wise step after each."""
-    ids, dtype = inputs[0], plan.compute
-    indexing, code = pack_indexing(plan.indexing), type_code(dtype)
+    indexing, dtype = pack_indexing(plan.indexing, inputs[0]), plan.compute
     data, result = cast(machine, inputs[1], dtype), machine.empty(plan.shape, dtype)
+    code = type_code(dtype)
 
     def reduce(name: str, values: Any) -> Any:
-        start = identity(name, dtype)
-        reduction = pack_reduction(Reduction(name, dtype, dtype, dtype, dtype, start, start, False))
+        reduction = REDUCE[name], (code,) * 4, constant(identity(name, dtype)) * 2
         table = machine.empty((plan.indexing.cells, plan.width), dtype)
         machine.call(
-            abi.SCATTER, indexing, ids, plan.width, False, reduction, values, table, False, FRESH
+            abi.SCATTER, indexing, plan.width, False, reduction, values, table, False, FRESH
         )
         return table
 
     def apply(step: int, values: Any, table: Any) -> None:
-        arrays = values, table, result
-        machine.call(abi.MAP_WITH_SEGMENTS, indexing, ids, step, code, plan.width, *arrays)
+        machine.call(abi.MAP_WITH_SEGMENTS, indexing, step, code, plan.width, values, table, result)
 
     maxima = reduce("max", data)
     if 0 not in plan.shape:

@@ -10,12 +10,12 @@ import numpy as np
 from ..._base import limits
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import BackendError, SettingError
+from ..._engine import registry, scope
 from ..._engine.backend import Backend, Kernel
 from ..._engine.threads import get_num_threads
 from .. import compiled
 from ..reference.reshape import reshape
 from . import strings
-from .shortcuts import recipe
 
 KERNELS = {**compiled.KERNELS, **strings.KERNELS, "Reshape": Kernel(reshape)}
 
@@ -32,8 +32,6 @@ class Cpu(Backend):
         self.native = _native
         self.call = _native.call
         self.empty = _native.empty
-        self.shortcut = _native.shortcut
-        self.recipe = recipe
 
         available = _native.instruction_sets()
         wanted = os.environ.get("STREW_CPU_ISA", "").lower() or available[-1]
@@ -48,6 +46,9 @@ class Cpu(Backend):
         cap = limits.setting("STREW_POOL_BYTES", 0)
         self.pool_cap = min(DEFAULT_POOL_BYTES, memory // 8) if cap is None else min(cap, memory)
         _native.set_limits(self.pool_cap, memory)
+
+    def offer_shortcuts(self, slot: object) -> None:
+        self.native.offer_shortcuts(slot, scope.variable, registry.resolved)
 
     def untouched_zeros(self, shape: Shape, dtype: DType) -> Array:
         """Zeros whose pages the system provides only when they are first used."""

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from ..._engine.backend import Backend, Kernel
+from collections.abc import Callable
+from typing import Any
+
+from ..._engine.backend import HELPER_PREFIX, Backend, Kernel
 from . import factorize, gather, scatter, sparse, statistics, strings
+from .helpers import HELPERS
 from .reshape import reshape
 
+
+def _helper(function: Callable[..., Any]) -> Kernel:
+    return Kernel(lambda inputs, backend, plan: function(plan.op, *inputs, **plan.attrs))
+
+
 KERNELS = {
+    **{HELPER_PREFIX + name: _helper(function) for name, function in HELPERS.items()},
     "DenseToSparse": Kernel(factorize.dense_to_sparse),
     "Gather": Kernel(gather.gather),
     "Lookup": Kernel(factorize.lookup),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.dtypes import Array
+from ..._base.reductions import unknown
 
 
 def combine(reduce: str, table: Array, ids: Array, rows: Array) -> None:
@@ -12,8 +13,10 @@ def combine(reduce: str, table: Array, ids: Array, rows: Array) -> None:
     with np.errstate(all="ignore"):
         if reduce in ("min", "max"):
             _extreme(reduce, table, ids, rows)
-        elif reduce != "prod":
+        elif reduce == "sum":
             _at(np.add, table, ids, rows)
+        elif reduce != "prod":
+            raise unknown(reduce, "The reference backend")
         elif table.dtype.kind == "c":
             _complex_product(table, ids, rows)
         else:

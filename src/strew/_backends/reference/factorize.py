@@ -9,7 +9,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import Array
 from ..._base.limits import require_memory
-from ..._base.plans import DefaultPlan, UniquePlan
+from ..._base.plans import DenseToSparsePlan, LookupPlan, UniquePlan
 
 
 def _bits(x: Array) -> Array:
@@ -72,7 +72,7 @@ def unique(
     return inverse, index, np.bincount(inverse) if plan.counts else None
 
 
-def lookup(inputs: tuple[Array, Array, Array], backend: object, plan: DefaultPlan) -> Array:
+def lookup(inputs: tuple[Array, Array, Array], backend: object, plan: LookupPlan) -> Array:
     values, vocabulary, positions = inputs
     if dtypes.is_string(plan.dtype):
         # Backwards, so that the first of any repeats is the one that stays.
@@ -90,7 +90,7 @@ def lookup(inputs: tuple[Array, Array, Array], backend: object, plan: DefaultPla
 
 
 def dense_to_sparse(
-    inputs: tuple[Array], backend: object, plan: DefaultPlan
+    inputs: tuple[Array], backend: object, plan: DenseToSparsePlan
 ) -> tuple[Array, Array]:
     (x,) = inputs
     if dtypes.is_string(x.dtype):

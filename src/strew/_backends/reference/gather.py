@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.dtypes import Array, convert
-from ..._base.plans import GatherPlan, Plan, RunsPlan
+from ..._base.plans import GatherPlan, Plan, RaggedRowsPlan
 from .indexing import DROPPED, cell_ids
 
 
@@ -26,7 +26,9 @@ def _places(lengths: Array) -> tuple[Array, Array]:
     return runs, np.arange(len(runs)) - (np.cumsum(lengths) - lengths)[runs]
 
 
-def ragged_to_dense(inputs: tuple[Array, Array, Array], backend: object, plan: RunsPlan) -> Array:
+def ragged_to_dense(
+    inputs: tuple[Array, Array, Array], backend: object, plan: RaggedRowsPlan
+) -> Array:
     values, starts, ends = inputs
     runs, places = _places(np.minimum(ends - starts, plan.length))
     result = np.full((len(starts), plan.length, plan.width), plan.default, plan.dtype)
@@ -34,7 +36,9 @@ def ragged_to_dense(inputs: tuple[Array, Array, Array], backend: object, plan: R
     return result.reshape(plan.shape)
 
 
-def ragged_gather(inputs: tuple[Array, Array, Array], backend: object, plan: RunsPlan) -> Array:
+def ragged_gather(
+    inputs: tuple[Array, Array, Array], backend: object, plan: RaggedRowsPlan
+) -> Array:
     values, starts, splits = inputs
     runs, places = _places(np.diff(splits))
     result: Array = values[starts[runs] + places].astype(plan.dtype, order="C", copy=False)

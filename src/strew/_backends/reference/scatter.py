@@ -8,15 +8,8 @@ import numpy as np
 
 from ..._base.dtypes import Array, DType, convert, real, widest
 from ..._base.errors import Problem
-from ..._base.plans import (
-    LONG_SEGMENT,
-    ListedPlan,
-    MultiHotPlan,
-    OneHotPlan,
-    Reduction,
-    ScatterPlan,
-    UpdatePlan,
-)
+from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
+from ..._base.reductions import LONG_SEGMENT, REDUCERS, Reduction
 from .combine import combine, divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
 
@@ -47,7 +40,9 @@ def scatter_update(
     return result
 
 
-def sparse_segment_reduce(inputs: tuple[Array, ...], backend: object, plan: ListedPlan) -> Array:
+def sparse_segment_reduce(
+    inputs: tuple[Array, ...], backend: object, plan: EmbeddingBagPlan
+) -> Array:
     segment_ids, data, indices = inputs[:3]
     rows = cell_ids(plan.source, indices, Problem.BAD_SOURCE_INDEX)
     ids = np.where(rows == DROPPED, DROPPED, cell_ids(plan.indexing, segment_ids))
@@ -93,7 +88,7 @@ def reduce_into(
     if result.size == 0:
         return
     table = result.reshape(-1, plan.width)
-    if name in ("first", "last", "raise"):
+    if REDUCERS[name].moves:
         cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
         winners = winners if name == "first" else len(ids) - 1 - winners
         for chosen in chunks(cells, plan.width):
@@ -102,6 +97,7 @@ def reduce_into(
 
     cells, slots, counts = reached(ids)
     counts += include_self
+    averages = name in ("mean", "sqrtn")
 
     def reduce_in(dtype: DType) -> Array:
         """The results of the cells that are reached, from totals of this dtype."""
@@ -109,16 +105,16 @@ def reduce_into(
         if include_self:
             totals = convert(table[cells], dtype)
         for chosen in chunks(ids, plan.width):
-            combine("sum" if name == "sqrtn" else name, totals, slots[chosen], fetch(chosen, dtype))
-        if name in ("mean", "sqrtn") and weights is not None:
+            combine("sum" if averages else name, totals, slots[chosen], fetch(chosen, dtype))
+        if averages and weights is not None:
             _divide_by_weights(totals, slots, weights, name == "sqrtn")
-        elif name in ("mean", "sqrtn"):
+        elif averages:
             divisors = counts[:, None].astype(real(dtype))
             divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
         return convert(totals, plan.dtype)
 
     results, long = reduce_in(accumulator), counts > LONG_SEGMENT
-    if name in ("mean", "sqrtn") and accumulator != widest(accumulator) and long.any():
+    if averages and accumulator != widest(accumulator) and long.any():
         results[long] = reduce_in(widest(accumulator))[long]
     table[cells] = results
 

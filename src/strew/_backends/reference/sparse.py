@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._base.dtypes import Array
 from ..._base.errors import Fault, Problem
-from ..._base.plans import FillEmptyRowsPlan, IndexedPlan, ReindexPlan
+from ..._base.plans import FillEmptyRowsPlan, IndexedPlan, SparseReshapePlan
 from .indexing import cell_ids, checked_coordinates
 
 
@@ -36,10 +36,7 @@ def _check_rows(rows: Array, row_count: int) -> None:
     bad = (rows < 0) | (rows >= row_count)
     if bad.any():
         position = int(bad.argmax())
-        row = rows.item(position)
-        if row_count == 0:
-            raise Fault(Problem.NO_ROWS, position, row)
-        raise Fault(Problem.NEGATIVE_ROW if row < 0 else Problem.ROW_PAST_END, position, row)
+        raise Fault(Problem.BAD_INDEX, position, rows.item(position))
 
 
 def sort_indices(inputs: tuple[Array], backend: object, plan: IndexedPlan) -> tuple[Array, ...]:
@@ -52,7 +49,7 @@ def sort_indices(inputs: tuple[Array], backend: object, plan: IndexedPlan) -> tu
     return ordered[is_new], order, np.cumsum(is_new) - 1
 
 
-def sparse_reshape(inputs: tuple[Array], backend: object, plan: ReindexPlan) -> Array:
+def sparse_reshape(inputs: tuple[Array], backend: object, plan: SparseReshapePlan) -> Array:
     flat = cell_ids(plan.indexing, inputs[0])
     result = np.empty(plan.shape, np.int64)
     for axis in reversed(range(len(plan.new_shape))):

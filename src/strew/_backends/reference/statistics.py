@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._base.dtypes import FLOAT64, INT64, Array, DType, convert, identity, missing, widest
-from ..._base.plans import LONG_SEGMENT, SoftmaxPlan, StatisticPlan
+from ..._base.dtypes import FLOAT64, INT64, Array, DType, convert, missing, widest
+from ..._base.plans import SoftmaxPlan, StatisticPlan
+from ..._base.reductions import LONG_SEGMENT, identity, unknown
 from .combine import combine, divide
 from .elementary import exp_nonpositive, log_of_sum
 from .indexing import DROPPED, cell_ids
@@ -70,6 +71,8 @@ def _statistic(elements: Elements, counts: Array, plan: StatisticPlan) -> Array:
         return _position_of(elements, elements.values(name[3:]))
     if name in ("mean", "logsumexp"):
         return _from_total(elements, counts, name, plan.compute)
+    if name not in ("var", "std"):
+        raise unknown(name, "The reference backend")
 
     # Two passes, both measuring from the segment's first value, so a large mean swamps neither.
     origin = _first_or_last(elements, "first")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Iterator
 from math import prod
 from typing import Any
 
@@ -10,7 +12,6 @@ import numpy as np
 from ..._base import dtypes, forks, limits
 from ..._base.dtypes import Array, DType, Shape
 from ..._engine.backend import Backend, new_lease
-from ..compiled.abi import pack
 from .allocator import Allocator, Span, aligned
 from .instance import LIMIT, PAGE, Instance, compile_module
 
@@ -81,8 +82,9 @@ class Wasm(Backend):
         with self._lock:
             self._allocator.collect()
             # Upload first, since making room can move the other arrays.
-            placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in arguments]
-            request = b"".join(map(_words, placed))
+            placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in _flat(arguments)]
+            words = [x.buffer.span.offset if isinstance(x, WasmArray) else x or 0 for x in placed]
+            request = struct.pack(f"<{len(words)}q", *words)
             return self._instance.run(request, self._allocator.top)
 
     def storage(self, data: WasmArray) -> tuple[object, int]:
@@ -137,7 +139,6 @@ class Wasm(Backend):
         )
 
 
-def _words(argument: Any) -> bytes:
-    if isinstance(argument, bytes):
-        return argument
-    return pack(argument.buffer.span.offset if isinstance(argument, WasmArray) else argument or 0)
+def _flat(arguments: tuple[Any, ...]) -> Iterator[Any]:
+    for argument in arguments:
+        yield from _flat(argument) if isinstance(argument, tuple) else (argument,)

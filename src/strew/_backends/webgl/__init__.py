@@ -20,8 +20,8 @@ from .reshape import reshape
 def _kernel(
     function: Callable[..., Any], declines: Callable[[Any], str | None], covers: str
 ) -> Kernel:
-    def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any, *out: Any) -> Any:
-        return backend.run(function, plan, *inputs, *out)
+    def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any) -> Any:
+        return backend.run(function, plan, *inputs)
 
     return Kernel(run, declines, covers)
 
@@ -34,12 +34,12 @@ def _reducing_kernel(
 ) -> Kernel:
     """A kernel that leaves a call with a long segment to the reference kernel `on_host`."""
 
-    def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any, *out: Any) -> Any:
+    def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any, out: Any = None) -> Any:
         with suppress(long_segments.Found):
-            return backend.run(function, plan, *inputs, *out)
+            return backend.run(function, plan, *inputs, *[out] * (out is not None))
         result = on_host(tuple(map(backend.download, inputs)), backend, plan)
         uploaded = backend.upload(result, packed=not out and any(x.packed for x in inputs))
-        return backend.run(Device.copy, *out, uploaded) if out else uploaded
+        return backend.run(Device.copy, out, uploaded) if out else uploaded
 
     return Kernel(run, declines, covers)
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.indexing import Indexing
-from ..._base.plans import IndexedPlan, ListedPlan, Plan, Reduction, ScatterPlan
+from ..._base.plans import EmbeddingBagPlan, IndexedPlan, Plan, ScatterPlan
+from ..._base.reductions import Reduction
 
 MOVES = "all but strings"
 REDUCTIONS = "all but strings, prod, and sums in float64"
@@ -25,7 +26,7 @@ def scatter(plan: ScatterPlan) -> str | None:
     return indexed(plan) or _arithmetic(plan.reduction, plan.indexing.group + 1)
 
 
-def listed(plan: ListedPlan) -> str | None:
+def listed(plan: EmbeddingBagPlan) -> str | None:
     reduction = plan.reduction
     if reason := scatter(plan) or _unaddressable(plan, plan.source):
         return reason
@@ -49,6 +50,8 @@ def _unaddressable(plan: Plan, indexing: Indexing) -> str | None:
 def _arithmetic(reduction: Reduction, terms: int) -> str | None:
     """`terms` is the most values that one cell may combine."""
     name, cast, accumulator = reduction.name, reduction.cast, reduction.accumulator
+    if name not in ("sum", "mean", "sqrtn", "prod", "min", "max", "first", "last", "raise"):
+        return f"{name} has no shader"
     if name == "prod" and cast.kind != "b":
         return "GL's blending cannot multiply exactly"
     if name not in ("sum", "mean", "sqrtn") or accumulator.name not in ("float64", "complex128"):

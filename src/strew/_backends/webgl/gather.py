@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._base.plans import GatherPlan, RunsPlan
+from ..._base.plans import GatherPlan, RaggedRowsPlan
 from .device import UINT32, Device, DeviceArray
 from .indexing import cell_ids
 from .reshape import shaped
@@ -13,7 +13,7 @@ def gather(gl: Device, plan: GatherPlan, indices: DeviceArray, x: DeviceArray) -
 
 
 def ragged_to_dense(
-    gl: Device, plan: RunsPlan, values: DeviceArray, starts: DeviceArray, ends: DeviceArray
+    gl: Device, plan: RaggedRowsPlan, values: DeviceArray, starts: DeviceArray, ends: DeviceArray
 ) -> DeviceArray:
     inputs = {"starts": starts, "ends": ends, "padded_length": plan.length}
     picks = gl.map("padded_runs", starts.size * plan.length, UINT32, **inputs)
@@ -21,7 +21,7 @@ def ragged_to_dense(
 
 
 def ragged_gather(
-    gl: Device, plan: RunsPlan, values: DeviceArray, starts: DeviceArray, splits: DeviceArray
+    gl: Device, plan: RaggedRowsPlan, values: DeviceArray, starts: DeviceArray, splits: DeviceArray
 ) -> DeviceArray:
     rows = plan.shape[0] if plan.width else 0
     return _take(
@@ -30,6 +30,10 @@ def ragged_gather(
 
 
 def _take(
-    gl: Device, plan: GatherPlan | RunsPlan, x: DeviceArray, picks: DeviceArray, *more: DeviceArray
+    gl: Device,
+    plan: GatherPlan | RaggedRowsPlan,
+    x: DeviceArray,
+    picks: DeviceArray,
+    *more: DeviceArray,
 ) -> DeviceArray:
     return shaped(gl, plan, gl.take(x, picks, plan.width, gl.full(1, plan.default)), x, *more)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..._base.plans import LONG_SEGMENT, ScatterPlan, UpdatePlan
+from ..._base.plans import ScatterPlan, UpdatePlan
+from ..._base.reductions import LONG_SEGMENT
 from .device import UINT32, Device, DeviceArray
 from .indexing import first_bad
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT64, INT64, DType
-from ..._base.plans import Reduction
+from ..._base.reductions import Reduction
 from . import long_segments
 from .device import UINT32, Device, DeviceArray, Rows
 from .indexing import first_bad

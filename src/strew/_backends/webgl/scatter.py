@@ -6,7 +6,8 @@ from math import prod
 
 from ..._base import dtypes
 from ..._base.errors import Problem
-from ..._base.plans import ListedPlan, MultiHotPlan, OneHotPlan, Reduction, ScatterPlan, UpdatePlan
+from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
+from ..._base.reductions import Reduction
 from . import long_segments
 from .device import UINT32, Device, DeviceArray, Rows, words
 from .indexing import NOTHING, cell_ids, check_no_repeats, winners
@@ -45,7 +46,7 @@ def scatter_update(
 
 def sparse_segment_reduce(
     gl: Device,
-    plan: ListedPlan,
+    plan: EmbeddingBagPlan,
     segment_ids: DeviceArray,
     data: DeviceArray,
     indices: DeviceArray,

@@ -18,8 +18,8 @@ from ..._base.indexing import Indexing
 from ..._engine import registry
 from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
-from ..._ops.arrays import as_array, as_dtype, as_indices, as_values
-from ..._ops.options import check_indices
+from ..._arguments.arrays import as_array, as_dtype, as_indices, as_values
+from ..._arguments.options import check_indices
 
 
 class _Unknown(int):

@@ -11,7 +11,7 @@ from dask.array.core import blockwise
 from ..._base.dtypes import Array
 from ..._base.indexing import Indexing
 from ..._ops import one_hot as eager
-from ..._ops.options import as_int, freeze
+from ..._arguments.options import as_int, freeze
 from . import chunks as chunking
 from .arguments import Backend, as_inputs, read_indices, shape_of
 from .errors import checked_cells, relocate

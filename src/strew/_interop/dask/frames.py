@@ -21,7 +21,7 @@ from dask.dataframe.dask_expr._merge import BroadcastJoin, HashJoinP2P
 from dask.dataframe.dask_expr._shuffle import ShuffleBase
 from dask.dataframe.dask_expr.io import IO
 
-from ..._ops import columns
+from ..._arguments import columns
 
 # The steps of a plan that may give their rows in another order each time that they run.
 _SHUFFLES = (ShuffleBase, HashJoinP2P, BroadcastJoin)

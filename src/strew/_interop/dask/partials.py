@@ -15,7 +15,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from ..._ops.arrays import as_any_array, as_array
+from ..._arguments.arrays import as_any_array, as_array
 from ..._ops.factorize import unique
 from .arguments import Backend, read_indices
 from .chunks import region

@@ -12,9 +12,9 @@ from ..._base import dtypes
 from ..._base.dtypes import DType, Shape
 from ..._ops import counts, scatter
 from ..._ops import segment_reduce as segmented
-from ..._ops.arrays import as_dtype, as_indices
-from ..._ops.columns import is_column
-from ..._ops.options import as_axis, as_int, as_shape, as_size, check_indices, freeze
+from ..._arguments.arrays import as_dtype, as_indices
+from ..._arguments.columns import is_column
+from ..._arguments.options import as_axis, as_int, as_shape, as_size, check_indices, freeze
 from ..._ops.reductions import plan_reduction
 from ..._ops.segments import Segments, as_segment_ids, default_size
 from .arguments import (

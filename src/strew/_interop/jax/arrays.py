@@ -12,8 +12,8 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.casting import always_fits, cast_exactly
 from ..._base.dtypes import Array, DType
-from ..._ops.arrays import as_array, as_indices, host
-from ..._ops.options import freeze
+from ..._arguments.arrays import as_array, as_indices, host
+from ..._arguments.options import freeze
 
 WIDEN = 'For 64 bits, call jax.config.update("jax_enable_x64", True).'
 

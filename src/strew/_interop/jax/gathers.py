@@ -12,7 +12,7 @@ from ..._base.plans import GatherPlan
 from ..._ops import counts
 from ..._ops.gather import _plan_gather, _plan_gather_nd
 from ..._ops.one_hot import _plan as _plan_one_hot
-from ..._ops.options import as_int, as_shape
+from ..._arguments.options import as_int, as_shape
 from ..._ops.reshape import _plan as _plan_reshape
 from .arrays import cast, constant, frozen, index_operand, is_traced, narrow, operand
 from .indexing import cell_ids, require_countable

@@ -12,7 +12,7 @@ from ..._base import dtypes
 from ..._base.dtypes import INT64, DType
 from ..._base.plans import Reduction, ScatterPlan, UpdatePlan
 from ..._ops import counts, scatter, update
-from ..._ops.options import as_axis, as_shape, as_size, check_indices
+from ..._arguments.options import as_axis, as_shape, as_size, check_indices
 from ..._ops.reductions import plan_reduction
 from ..._ops.segments import default_size
 from .arrays import cast, constant, frozen, index_operand, is_traced, narrow, operand

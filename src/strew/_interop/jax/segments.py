@@ -11,8 +11,8 @@ import numpy as np
 from ..._base.dtypes import INT64
 from ..._base.plans import ScatterPlan, StatisticPlan
 from ..._ops import softmax, sparse_segment
-from ..._ops.arrays import host
-from ..._ops.options import as_int, as_size
+from ..._arguments.arrays import host
+from ..._arguments.options import as_int, as_size
 from ..._ops.reductions import plan_reduction
 from ..._ops.segment_reduce import _plan, check_ddof
 from ..._ops.segments import as_segment_ids

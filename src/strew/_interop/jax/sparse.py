@@ -15,7 +15,7 @@ from ..._base.dtypes import Array
 from ..._engine.dispatch import run
 from ..._ops import fill_empty_rows, ragged, sparse
 from ..._ops.containers import Ragged, Sparse
-from ..._ops.options import scalar
+from ..._arguments.options import scalar
 from ..._ops.reductions import plan_reduction
 from .arrays import arrays_in, cast, constant, frozen, index_operand, narrow, operand, to_jax
 from .indexing import as_rows, require_concrete, require_countable

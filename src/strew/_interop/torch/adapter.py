@@ -11,7 +11,7 @@ from torch._C._dynamo import eval_frame
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
 from ..._ops.frameworks import title
-from ..._ops.options import as_shape
+from ..._arguments.options import as_shape
 from ..._ops.reshape import infer_shape
 from . import autograd, eager, forward_mode, traced
 from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested

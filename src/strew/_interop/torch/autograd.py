@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._engine import scope
-from ..._ops.arrays import as_indices
+from ..._arguments.arrays import as_indices
 from ..._ops.frameworks import title
 from ..._ops.segments import Segments
 from . import eager, forward_mode, gradients

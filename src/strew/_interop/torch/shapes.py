@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from ..._base import dtypes
-from ..._ops.arrays import as_dtype
+from ..._arguments.arrays import as_dtype
 from ..._ops.one_hot import one_hot
 from ..._ops.ragged_range import ragged_range
 from .convert import numpy_dtype

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._ops.arrays import as_indices, host
+from ..._arguments.arrays import as_indices, host
 from ..._ops.containers import Sparse
-from ..._ops.options import as_shape
+from ..._arguments.options import as_shape
 from ..._ops.sparse import check_entries, sparse_coalesce, sparse_reshape
 from .convert import check_dense, check_device, copy_to_tensor, from_numpy
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.casting import ends_in_nul
 from .._base.dtypes import MAX_RANK, Array
-from .._base.errors import element
+from .._base.errors import at_element
 from .._base.limits import require_memory
 from . import columns
 from .objects import integers, is_integer
@@ -39,8 +39,8 @@ def from_python(op: str, name: str, x: Any) -> Array:
         items = _as_objects(x)
         for position, item in enumerate(items.flat):
             if not isinstance(item, str | bytes):
-                where = element(name, array.shape, position)
-                raise ValueError(f"{op}: {where} is {item!r}, but other entries are strings.")
+                fact = f"is {item!r}, but other entries are strings."
+                raise at_element(ValueError, op, name, array.shape, position, item, fact)
         if any(map(ends_in_nul, items.flat)):
             return items
     elif array.dtype.kind in "fc" and array.ndim and array.size:

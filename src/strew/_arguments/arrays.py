@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import reprlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._base import dtypes
-from .._base.casting import always_fits, cast_exactly, check_cast
-from .._base.dtypes import Array, DType
-from .._base.errors import element
-from .._engine.tensor import Tensor, from_host, stored
-from . import columns, frameworks, lists, objects
+from .._base.dtypes import Array
+from .._base.errors import at_element
+from .._engine.tensor import Tensor, stored
+from . import columns, libraries, lists, objects
 
 _PLAIN = (list, tuple, range, int, float, complex, str, bytes)
 
@@ -23,11 +19,6 @@ def as_array(op: str, name: str, x: Any) -> Any:
     if type(x) is np.ndarray and x.dtype.kind != "O":
         return x
     array = as_any_array(op, name, x)
-    # A scalar such as 2**70 may be a default, which is yet to take the data's dtype.
-    return _without_boxed_numbers(op, name, array) if array.shape else array
-
-
-def _without_boxed_numbers(op: str, name: str, array: Any) -> Any:
     if isinstance(array, np.ndarray) and array.dtype.kind == "O":
         objects.refuse_numbers(op, name, array)
     return array
@@ -42,15 +33,15 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
         return x
     if isinstance(x, np.ndarray | np.generic):
         if np.any(mask := getattr(x, "mask", False)):
-            where = element(name, x.shape, int(np.argmax(mask)))
-            raise ValueError(f"{op}: {where} is masked. Fill or remove masked entries first.")
+            fact = "is masked. Fill or remove masked entries first."
+            raise at_element(ValueError, op, name, x.shape, int(np.argmax(mask)), None, fact)
         return np.asarray(x)
     if isinstance(x, _PLAIN):
         if (array := lists.from_python(op, name, x)).dtype.kind == "O":
             objects.refuse_missing_numbers(op, name, array)
         return array
-    if frameworks.owner(x) == "torch":
-        return frameworks.adapter("torch").to_numpy(op, name, x)
+    if libraries.framework_of(x) == "torch":
+        return libraries.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
         return columns.to_numpy(op, name, x)
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
@@ -80,11 +71,17 @@ def as_variable_width(x: Any) -> Any:
     return x
 
 
+def as_keys(op: str, name: str, x: Any) -> Any:
+    return as_array(op, name, as_variable_width(x))
+
+
 def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     """Like `as_array`, but an empty list is int64. The plan checks the dtype.
 
     An op that has a `mode` passes it. With "drop", a null becomes -1, which that mode skips.
     """
+    if type(x) is np.ndarray:
+        return x
     if isinstance(x, np.ndarray | Tensor):
         return as_any_array(op, name, x)
     if isinstance(x, _PLAIN) or not columns.is_column(x):
@@ -114,8 +111,8 @@ def _unboxed_indices(op: str, name: str, array: Array, mode: str | None) -> Arra
     for position, item in enumerate(items):
         if not -(2**63) <= item < 2**63:
             if mode not in ("drop", "clip"):
-                where = element(name, array.shape, position)
-                raise IndexError(f"{op}: {where} is {item}, which is beyond any array's size.")
+                fact = f"is {item}, which is beyond any array's size."
+                raise at_element(IndexError, op, name, array.shape, position, item, fact)
             items[position] = -1 if item < 0 else 2**63 - 1
     return np.array(items, np.int64).reshape(array.shape)
 
@@ -126,46 +123,16 @@ def host(x: Any) -> Array:
     return array
 
 
-def as_values(op: str, name: str, x: Any, dtype: Any) -> Any:
-    """Like `as_array`, for values that a kernel will cast to `dtype` unless that is None.
-
-    Kernels cast numbers block by block. Other casts are made here.
-    """
-    array = as_any_array(op, name, x)
-    if dtype is None or (target := as_dtype(op, dtype)).kind == array.dtype.kind == "O":
-        return _without_boxed_numbers(op, name, array)
-    if {dtypes.kind(array.dtype), dtypes.kind(target)} & {"string", "time"}:
-        return on_host(array, lambda values: cast_exactly(op, name, values, target))
-    return array
+def is_nested(row_splits: Any) -> bool:
+    """Whether this is a list of levels, and not one array of splits."""
+    if not isinstance(row_splits, (list, tuple)) or not row_splits:
+        return False
+    first = row_splits[0]
+    return isinstance(first, (list, tuple, range)) or len(getattr(first, "shape", ())) > 0
 
 
-def on_host(x: Any, change: Callable[[Array], Array]) -> Any:
-    """Apply a NumPy function to an array, or to a `Tensor`, which stays on its backend."""
-    return from_host(change(host(x)), stored(x).slot) if isinstance(x, Tensor) else change(x)
-
-
-def check_values(op: str, name: str, x: Any, dtype: DType) -> None:
-    """Raise unless every number in `x` fits `dtype`."""
-    if not always_fits(x.dtype, dtype):
-        check_cast(op, name, host(x), dtype)
-
-
-def as_dtype(op: str, dtype: Any) -> DType:
-    """The `dtype=` argument as a supported dtype."""
-    if type(dtype).__module__ == "torch":
-        dtype = frameworks.adapter("torch").numpy_dtype(op, "the result", dtype)
-    try:
-        result = np.dtype(dtype)
-    except (TypeError, ValueError, RecursionError):
-        raise TypeError(
-            f"{op}: dtype is {reprlib.repr(dtype)}, which NumPy does not know."
-        ) from None
-    return dtypes.value_dtype(op, "the result", result)
-
-
-def as_entries(op: str, values: Any, default: Any) -> Any:
-    """Like `as_array`. No values give no sign of their kind, so a string default decides."""
-    array = as_array(op, "values", values)
-    if isinstance(default, str) and array.shape == (0,) and array.dtype.kind in "if":
-        return on_host(array, lambda _: np.empty(0, np.dtypes.StringDType()))
-    return array
+def as_levels(op: str, name: str, row_splits: Any) -> Any:
+    """One array of row splits, or a list of them."""
+    if is_nested(row_splits):
+        return [as_indices(op, f"{name}[{n}]", level) for n, level in enumerate(row_splits)]
+    return as_indices(op, name, row_splits)

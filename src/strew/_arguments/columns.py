@@ -5,7 +5,6 @@ Each library has a reader in `strew._interop`, with its own `read` and `lists`.
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ import numpy as np
 
 from .._base.casting import representable
 from .._base.dtypes import Array, Shape
-from .._base.errors import element
+from .._base.errors import at_element
+from . import libraries
 from .objects import integers
 
 _READERS = {"pandas": "pandas", "pyarrow": "arrow", "polars": "polars"}
@@ -50,7 +50,7 @@ class Lists(NamedTuple):
 
 def _reader(x: Any) -> str | None:
     roots = (cls.__module__.partition(".")[0] for cls in type(x).__mro__)
-    return next((f"strew._interop.{_READERS[root]}" for root in roots if root in _READERS), None)
+    return next((_READERS[root] for root in roots if root in _READERS), None)
 
 
 def is_column(x: Any) -> bool:
@@ -59,14 +59,14 @@ def is_column(x: Any) -> bool:
 
 def read(op: str, name: str, x: Any) -> Values:
     """A column or a table, with dictionaries decoded, and lists of one length as an axis."""
-    values: Values = importlib.import_module(_reader(x) or "").read(op, name, x)
+    values: Values = libraries.adapter(_reader(x) or "").read(op, name, x)
     return values
 
 
 def lists(x: Any) -> Lists | None:
     """None unless `x` is a list column."""
     reader = _reader(x)
-    rows: Lists | None = importlib.import_module(reader).lists(x) if reader else None
+    rows: Lists | None = libraries.adapter(reader).lists(x) if reader else None
     return rows
 
 
@@ -85,8 +85,8 @@ def to_objects(op: str, name: str, x: Any) -> Array:
 
 def refuse_nulls(op: str, name: str, nulls: Array | None, advice: str) -> None:
     if nulls is not None and nulls.any():
-        where = element(name, nulls.shape, int(nulls.argmax()))
-        raise ValueError(f"{op}: {where} is null. {advice}".rstrip())
+        position = int(nulls.argmax())
+        raise at_element(ValueError, op, name, nulls.shape, position, None, f"is null. {advice}")
 
 
 def read_items(op: str, name: str, rows: Lists) -> Values:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
-from .._base.errors import element
+from .._base.errors import at_element, element
 from . import columns
 from .arrays import as_any_array, host
 from .lists import check_depth, sized
@@ -33,7 +34,7 @@ class Text(NamedTuple):
         return np.fromiter(map(len, self.flat.tolist()), np.int64, len(self.flat))
 
 
-def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
+def as_text(op: str, name: str, x: Any, null_is_empty: bool = False) -> Text:
     if isinstance(x, list | tuple | str | bytes):
         # Left to choose, NumPy would pad every string to the longest, and drop final NULs.
         with sized(op, name):
@@ -72,8 +73,8 @@ def as_text(op: str, name: str, x: Any, *, null_is_empty: bool = False) -> Text:
                 f"but {mixed if isinstance(item, str | bytes) else 'must be a string'}."
             )
         if not null_is_empty:
-            where = element(name, array.shape, position)
-            raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
+            fact = "is null. Fill or remove nulls first."
+            raise at_element(ValueError, op, name, array.shape, position, None, fact)
         items[position] = empty
     return Text(np.array(items, object), array.shape, STR if wanted is str else BYTES)
 
@@ -95,7 +96,7 @@ def as_utf8(op: str, name: str, value: Any, dtype: DType) -> bytes:
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
     if not isinstance(value, str | bytes):
-        raise TypeError(f"{op}: {name} must be a string, not {value!r}.")
+        raise TypeError(f"{op}: {name} must be a string, not {reprlib.repr(value)}.")
     try:
         if isinstance(value, str):
             return value.encode()

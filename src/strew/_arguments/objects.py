@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.dtypes import Array
-from .._base.errors import element
+from .._base.errors import at_element
 
 
 def is_missing(item: Any) -> bool:
@@ -42,8 +42,8 @@ def refuse_missing_numbers(op: str, name: str, items: Array) -> None:
     if any(isinstance(item, numbers.Number) for item in items.flat):
         for position, item in enumerate(items.flat):
             if is_missing(item):
-                where = element(name, items.shape, position)
-                raise ValueError(f"{op}: {where} is null. Fill or remove nulls first.")
+                fact = "is null. Fill or remove nulls first."
+                raise at_element(ValueError, op, name, items.shape, position, None, fact)
 
 
 def refuse_numbers(op: str, name: str, items: Array) -> None:
@@ -58,14 +58,15 @@ def refuse_numbers(op: str, name: str, items: Array) -> None:
     if integers(items) is items:
         for n, item in enumerate(items.flat):
             if is_integer(item) and _outgrows_floats(int(item)):
-                raise ValueError(
-                    f"{op}: {element(name, items.shape, n)} is {item}, but no integer dtype holds "
-                    f"all of {name}, and floats may round it. Convert {name} to one dtype first."
+                fact = (
+                    f"is {item}, but no integer dtype holds all of {name}, and floats may round "
+                    f"it. Convert {name} to one dtype first."
                 )
-    raise TypeError(
-        f"{op}: {element(name, items.shape, position)} is {first!r}, but dtype object is for "
-        f"strings. Convert {name} to a numeric dtype first."
+                raise at_element(ValueError, op, name, items.shape, n, item, fact)
+    fact = (
+        f"is {first!r}, but dtype object is for strings. Convert {name} to a numeric dtype first."
     )
+    raise at_element(TypeError, op, name, items.shape, position, first, fact)
 
 
 def _outgrows_floats(number: int) -> bool:

@@ -1,0 +1,86 @@
+"""The one door to `strew._interop`. A library's adapter is loaded when its first object arrives.
+
+`torch.compile` traces this file. So it keeps no cache, whose filling would force a second compile,
+and it uses import statements, which are the only imports that can be traced.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .._base import forks
+
+_FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
+_PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
+
+
+def adapter(name: str) -> Any:
+    """The module of that name in `strew._interop`."""
+    if name == "torch":
+        from .._interop import torch
+
+        return torch
+    return forks.postponing(_load, name)
+
+
+def _load(name: str) -> Any:
+    module: Any
+    match name:
+        case "arrow":
+            from .._interop import arrow as module
+        case "arrow_ragged":
+            from .._interop import arrow_ragged as module
+        case "dask":
+            from .._interop import dask as module
+        case "jax":
+            from .._interop import jax as module
+        case "pandas":
+            from .._interop import pandas as module
+        case "polars":
+            from .._interop import polars as module
+        case "scipy":
+            from .._interop import scipy as module
+    return module
+
+
+def framework_of(value: Any) -> str | None:
+    """The framework whose array this is: "torch", "jax", "dask" or None."""
+    for base in type(value).__mro__:
+        if name := _FRAMEWORKS.get(base.__module__.partition(".")[0]):
+            return name if hasattr(value, "shape") else None
+    return None
+
+
+def is_compiled(value: Any) -> bool:
+    """Whether this is a tensor in a function that `torch.compile` is tracing."""
+    return framework_of(value) == "torch" and adapter("torch").is_compiling()
+
+
+def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
+    """The adapter of the framework arrays among an op's arguments, or None."""
+    found: tuple[tuple[str, Any], ...] = ()
+    for value in arguments:
+        if type(value) not in _PLAIN:
+            # The first items of a list are enough for shapes and for nested row splits.
+            for item in value[:8] if type(value) in (list, tuple) else (value,):
+                if type(item) not in _PLAIN and (name := framework_of(item)):
+                    found += ((name, item),)
+    if not found:
+        return None
+    names = {name for name, _ in found}
+    if len(names) > 1:
+        names = {name for name, value in found if not _is_size(name, value)} or {found[0][0]}
+    if len(names) > 1:
+        raise TypeError(
+            f"{op}: the arguments mix arrays of {' and '.join(sorted(names))}. "
+            "Convert them to one kind first."
+        )
+    return adapter(names.pop())
+
+
+def _is_size(name: str, value: Any) -> bool:
+    """Whether it is one integer, which any framework can read with no gradient or laziness lost."""
+    return name != "dask" and value.shape == () and "int" in str(value.dtype)

@@ -1,0 +1,115 @@
+"""The roles that an op's arguments can have. An op gives each its role as its annotation.
+
+Each alias has the type that the op's body gets. Its `Role` says how to make that from what the user
+passed, and is all that the adapters, the short cuts and the type stub know of the argument.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._base import reductions
+from .._base.dtypes import Shape
+from .._base.indexing import MODES
+from . import arrays, options, text
+
+# Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
+Reader: TypeAlias = Callable[[str, str, Any, Mapping[str, Any]], Any]
+
+
+class Role(NamedTuple):
+    # "values" and "scalar" can have gradients. A "size" or "shape" may differ from call to call
+    # in a short cut, as an array's shape does. "splits" are indices that may be a list of levels.
+    kind: Literal["values", "indices", "splits", "scalar", "size", "shape", "option"]
+    hint: str  # The type that users see.
+    read: Reader
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in ("values", "indices", "splits")
+
+
+def _alone(read: Callable[[str, str, Any], Any]) -> Reader:
+    return lambda op, name, value, _: read(op, name, value)
+
+
+def _optional(role: Role) -> Role:
+    def read(op: str, name: str, value: Any, arguments: Mapping[str, Any]) -> Any:
+        return None if value is None else role.read(op, name, value, arguments)
+
+    return Role(role.kind, f"{role.hint} | None", read)
+
+
+def _choice(choices: tuple[str, ...]) -> Role:
+    hint = f"Literal[{', '.join(map(repr, choices))}]"
+    return Role("option", hint, lambda op, name, x, _: options.as_choice(op, name, x, choices))
+
+
+def _cast_values(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    """Objects may be numbers if they are to be cast to `dtype=`, or to the dtype of `x`."""
+    dtype = arguments["x"].dtype if "x" in arguments else arguments["dtype"]
+    casts = dtype is not None and dtype.kind != "O"
+    return (arrays.as_any_array if casts else arrays.as_array)(op, name, x)
+
+
+def _entries(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    """No values give no sign of their kind, so a string default decides."""
+    array, default = arrays.as_array(op, name, x), arguments["default_value"]
+    if array.shape == (0,) and array.dtype.kind in "if" and default is not None:
+        return np.empty(0, text.STR) if isinstance(default.array.item(), str) else array
+    return array
+
+
+def _number(op: str, name: str, x: Any) -> Any:
+    """A Python number or an empty list stays as it is, since it has no dtype of its own."""
+    if isinstance(x, list | tuple) and not x:
+        return []
+    return x if type(x) in (int, float) else arrays.as_array(op, name, x)
+
+
+def read_indices(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    return arrays.as_indices(op, name, x, arguments.get("mode"))
+
+
+def _values(read: Reader) -> Role:
+    return Role("values", "ArrayLike", read)
+
+
+_VALUES = _values(_alone(arrays.as_array))
+_INT = Role("option", "SupportsIndex", _alone(options.as_int))
+_SIZE = Role("size", "SupportsIndex", _alone(options.as_size))
+_SHAPE = Role("shape", "ShapeLike", _alone(options.as_shape))
+
+Values = Annotated[Any, _VALUES]
+OptionalValues = Annotated[Any, _optional(_VALUES)]
+CastValues = Annotated[Any, _values(_cast_values)]
+Entries = Annotated[Any, _values(_entries)]
+Keys = Annotated[Any, _values(_alone(arrays.as_keys))]
+Numbers = Annotated[Any, _values(_alone(_number))]
+Strings = Annotated[text.Text, _values(_alone(text.as_text))]
+StringsOrNulls = Annotated[text.Text, _values(lambda op, n, x, _: text.as_text(op, n, x, True))]
+Indices = Annotated[Any, Role("indices", "ArrayLike", read_indices)]
+RowSplits = Annotated[Any, Role("indices", "ArrayLike", _alone(arrays.as_indices))]
+NestedSplits = Annotated[Any, Role("splits", "ArrayLike", _alone(arrays.as_levels))]
+
+Scalar = Annotated[Any, _optional(Role("scalar", "object", _alone(options.as_scalar)))]  # Frozen
+Size = Annotated[int, _SIZE]
+OptionalSize = Annotated[int | None, _optional(_SIZE)]
+Dims = Annotated[Shape, _SHAPE]
+OptionalDims = Annotated[Shape | None, _optional(_SHAPE)]
+Int = Annotated[int, _INT]
+OptionalInt = Annotated[int | None, _optional(_INT)]
+Real = Annotated[float, Role("option", "float", _alone(options.as_real))]
+Flag = Annotated[bool, Role("option", "bool", _alone(options.as_flag))]
+Phrase = Annotated[Any, Role("option", "str | bytes", lambda op, name, value, _: value)]
+OptionalDType = Annotated[
+    Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))
+]
+Mode = Annotated[str, _choice(MODES)]
+Reduce = Annotated[str, _choice(reductions.names("scatter"))]
+SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
+BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]
+SegmentReduce = Annotated[str, _choice(reductions.names("scatter", "statistic"))]

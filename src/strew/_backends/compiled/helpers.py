@@ -1,0 +1,87 @@
+"""Callers of the compiled helper kernels. `reference/helpers.py` says what each gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+from ..._base import dtypes
+from ..._base.casting import always_fits
+from ..._base.dtypes import FLOAT64, INT64, DType
+from ..._base.errors import Fault, Problem
+from ..._base.indexing import Indexing
+from . import abi
+from .abi import Machine, pack_indexing, type_code
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise Fault(Problem.UNSURE)
+
+
+def check_cast(machine: Machine, x: Any, name: str, dtype: DType) -> None:
+    _require(not {dtypes.kind(x.dtype), dtypes.kind(dtype)} & {"string", "time", None})
+    if not always_fits(x.dtype, dtype):
+        machine.call(abi.CHECK_CAST, type_code(dtype), type_code(x.dtype), prod(x.shape), x)
+
+
+def cast(machine: Machine, x: Any, name: str, dtype: DType) -> Any:
+    check_cast(machine, x, name, dtype)
+    _require(dtypes.native(x.dtype) != dtype)
+    return abi.cast(machine, x, dtype)
+
+
+def count_ids(machine: Machine, ids: Any, **_: str) -> int:
+    return machine.call(abi.COUNT_IDS, type_code(ids.dtype), prod(ids.shape), ids)
+
+
+def check_splits(
+    machine: Machine, x: Any, total: int | None, copy: bool, **_: str
+) -> tuple[Any, int]:
+    own = machine.empty(x.shape, INT64) if copy or x.dtype != INT64 else None
+    limit = -1 if total is None else total
+    longest = machine.call(abi.CHECK_SPLITS, type_code(x.dtype), x.shape[0], limit, x, own)
+    return x if own is None else own, longest
+
+
+def select_rows(machine: Machine, splits: Any, indices: Any, indexing: Indexing, size: int) -> Any:
+    outputs = machine.empty(indices.shape, INT64), machine.empty((indexing.count + 1,), INT64)
+    return *outputs, machine.call(
+        abi.SELECT_ROWS, pack_indexing(indexing, indices), size, splits, outputs
+    )
+
+
+def range_splits(machine: Machine, *inputs: Any, rows: int) -> Any:
+    dtype = inputs[0].dtype
+    wide = FLOAT64 if dtypes.kind(dtype) == "float" else INT64
+    outputs = machine.empty((rows,), wide), machine.empty((rows,), wide)
+    splits = machine.empty((rows + 1,), INT64)
+    given = tuple((x, len(x.shape)) for x in inputs)
+    return (
+        *outputs,
+        splits,
+        machine.call(abi.RANGE_SPLITS, rows, type_code(dtype), given, outputs, splits),
+    )
+
+
+def comparable(machine: Machine, vocabulary: Any, dtype: DType) -> tuple[Any, Any]:
+    own = dtypes.native(vocabulary.dtype)
+    _require(not dtypes.is_string(dtype) and (own == dtype or {own.kind, dtype.kind} <= set("iu")))
+    kept = None if own == dtype else machine.empty(vocabulary.shape, dtype)
+    positions, types = machine.empty(vocabulary.shape, INT64), (type_code(dtype), type_code(own))
+    count = machine.call(abi.COMPARABLE, types, vocabulary.shape, vocabulary, kept, positions)
+    if kept is None:
+        return vocabulary, positions
+    return machine.head(kept, count), machine.head(positions, count)
+
+
+HELPERS: dict[str, Callable[..., Any]] = {
+    "Cast": cast,
+    "CheckCast": check_cast,
+    "CheckSplits": check_splits,
+    "Comparable": comparable,
+    "CountIds": count_ids,
+    "RangeSplits": range_splits,
+    "SelectRows": select_rows,
+}

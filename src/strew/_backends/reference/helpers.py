@@ -1,0 +1,151 @@
+"""The helper kernels: all that an op must learn of its values, or do to them, beside its kernels.
+
+Each takes the op's name, its arrays and its attributes. These versions word the errors. Another
+backend's version may raise `Fault` for any input, and so leave it to the one here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..._base import dtypes
+from ..._base.casting import cast_exactly, check_cast, representable
+from ..._base.dtypes import INT64, Array, DType, Shape
+from ..._base.errors import Fault, at_element
+from ..._base.indexing import Indexing
+from ..._base.limits import require_memory
+from ..._base.shapes import splits_from_lengths
+from .indexing import checked_coordinates
+from .ranges import range_splits
+
+
+def check_indices(op: str, indices: Array, indexing: Indexing) -> Array:
+    try:
+        return checked_coordinates(indexing, indices)
+    except Fault as fault:
+        raise indexing.out_of_range(op, fault) from None
+
+
+def check_splits(
+    op: str, x: Array, name: str, total: int | None, of: str, copy: bool
+) -> tuple[Array, int]:
+    splits, bad = np.array(x), 0
+    last = int(splits[-1])
+    if splits[0] != 0:
+        rule = "must be 0"
+    elif (falls := splits[1:] < splits[:-1]).any():
+        bad = int(falls.argmax()) + 1
+        rule = f"may not be below the {splits[bad - 1]} before it"
+    elif last != total and (total is not None or last >= 2**63):
+        bad = len(splits) - 1
+        rule = "no array is that long" if total is None else f"there are {total} {of}"
+    else:
+        return splits.astype(INT64, copy=False), int(np.diff(splits).max(initial=0))
+    value = splits.item(bad)
+    raise at_element(ValueError, op, name, x.shape, bad, value, f"is {value}, but {rule}.")
+
+
+def select_rows(
+    op: str, splits: Array, indices: Array, indexing: Indexing, size: int
+) -> tuple[Array, Array, int]:
+    """Where each chosen row starts, the splits of those rows end to end, and their length."""
+    rows = check_indices(op, indices, indexing)[:, 0]
+    starts, ends = splits[rows], splits[rows + 1]
+    if ((starts < 0) | (starts > ends) | (ends > size)).any():
+        raise ValueError(f"{op}: another thread changed an input during the call.")
+    new_splits = splits_from_lengths(op, ends - starts)
+    return starts, new_splits, int(new_splits[-1])
+
+
+def row_bounds(op: str, *levels: Array, rows: Shape) -> tuple[Array, Array]:
+    """Where each innermost row starts and ends in the values, once padded or cut to `rows`."""
+    if rows == (levels[0].shape[0] - 1,):
+        return levels[0][:-1], levels[0][1:]
+    starts, ends = np.zeros(1, np.int64), np.array([len(levels[0]) - 1])
+    for splits, size in zip(levels, rows, strict=True):
+        # A row past its parent's end is padding: it starts and ends in one place.
+        edges = splits[np.minimum(starts[:, None] + np.arange(size + 1), ends[:, None])]
+        starts, ends = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+    return starts, ends
+
+
+def resize(op: str, values: Array, piece: Shape, default: Array) -> Array:
+    """Pad or cut each value to the shape `piece`."""
+    require_memory(op, len(values) * prod(piece) * default.itemsize)
+    resized = np.full((len(values), *piece), default)
+    common = (slice(None), *(slice(size) for size in map(min, piece, values.shape[1:])))
+    resized[common] = values[common]
+    return resized
+
+
+def rearrange(op: str, x: Array, broadcast: Shape, order: list[int], shape: Shape) -> Array:
+    require_memory(op, prod(shape) * x.itemsize, "broadcasting")
+    return np.broadcast_to(x, broadcast).transpose(order).reshape(shape)
+
+
+def comparable(op: str, vocabulary: Array, dtype: DType) -> tuple[Array, Array]:
+    """The entries that a value of `dtype` could equal, as that dtype, and their positions."""
+    if dtypes.is_string(dtype) or dtypes.native(vocabulary.dtype) == dtype:
+        return vocabulary, np.arange(len(vocabulary))
+    positions = np.flatnonzero(representable(vocabulary, dtype))
+    return dtypes.convert(vocabulary[positions], dtype), positions
+
+
+def first_repeat(op: str, order: Array, ranks: Array) -> tuple[int, int]:
+    """From SortIndices: the first entry whose index has come before, and that earlier entry."""
+    repeats = np.flatnonzero(ranks[1:] == ranks[:-1]) + 1
+    first = repeats[order[repeats].argmin()]
+    return int(order[first]), int(order[first - 1])
+
+
+def ordered_splits(op: str, indices: Array, shape: Shape) -> Array | None:
+    """The row splits of entries that are in range and in row-major order, or else None."""
+    rows, columns = (np.array(part) for part in indices.reshape(-1, 2).T)
+    if not len(rows) or min(rows[0], columns.min()) < 0:
+        return None
+    if int(rows[-1]) >= shape[0] or int(columns.max()) >= shape[1]:
+        return None
+    falls = (rows[1:] < rows[:-1]) | ((rows[1:] == rows[:-1]) & (columns[1:] < columns[:-1]))
+    if falls.any():
+        return None
+    return np.searchsorted(rows.astype(np.int64, copy=False), np.arange(shape[0] + 1))
+
+
+def sorted_splits(op: str, distinct: Array, ranks: Array, rows: int) -> Array:
+    """The row splits of the entries of a matrix, from SortIndices."""
+    return splits_from_lengths(op, np.bincount(distinct[ranks, 0], minlength=rows))
+
+
+def ragged_coordinates(op: str, splits: Array, inner: Shape) -> Array:
+    """The row, the column and the inner position of each element of a ragged array."""
+    lengths, count = splits[1:] - splits[:-1], int(splits[-1])
+    indices = np.empty((count, prod(inner), 2 + len(inner)), np.int64)
+    indices[..., 0] = np.arange(len(lengths)).repeat(lengths)[:, None]
+    indices[..., 1] = (np.arange(count) - splits[:-1].repeat(lengths))[:, None]
+    if inner:
+        indices[..., 2:] = np.indices(inner).reshape(len(inner), prod(inner)).T
+    return indices.reshape(-1, 2 + len(inner))
+
+
+HELPERS: dict[str, Callable[..., Any]] = {
+    "Cast": lambda op, x, name, dtype: cast_exactly(op, name, x, dtype),
+    "CheckCast": lambda op, x, name, dtype: check_cast(op, name, x, dtype),
+    "CheckIndices": check_indices,
+    "CheckSplits": check_splits,
+    "Comparable": comparable,
+    "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
+    "FirstRepeat": first_repeat,
+    "Flatten": lambda op, x, dtype: np.array(x, dtype, order="C").reshape(-1),
+    "OrderedSplits": ordered_splits,
+    "RaggedCoordinates": ragged_coordinates,
+    "RangeSplits": range_splits,
+    "Rearrange": rearrange,
+    "Resize": resize,
+    "RowBounds": row_bounds,
+    "SelectRows": select_rows,
+    "SortedSplits": sorted_splits,
+}

@@ -1,0 +1,159 @@
+"""Declaring an op. Its record is all that the rest of strew knows of it.
+
+`torch.compile` traces the public function and `Op.bind`.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import reprlib
+from collections.abc import Callable, Container
+from typing import Any, TypeAlias
+
+from numpy import ndarray
+
+from ._arguments import libraries
+from ._arguments.arrays import is_nested
+from ._arguments.lists import check_depth
+from ._arguments.roles import Role
+from ._engine.dispatch import Call
+
+Function: TypeAlias = Callable[..., Any]
+Arguments: TypeAlias = dict[str, Any]
+
+OPS: dict[str, Op] = {}  # By the name of the function.
+
+
+class Op:
+    """The record of one op, read from its function's annotations."""
+
+    def __init__(
+        self, body: Function, is_composite: bool, kernel: str | None, takes_out: bool, title: str
+    ) -> None:
+        self.body = body
+        self.is_composite = is_composite
+        self.kernel = kernel  # The name by which `run_kernel` runs the op.
+        self.name = body.__name__
+        self.title = title or self.name  # What errors call it. A method has a title of its own.
+        signature, scope = inspect.signature(body), body.__globals__
+        own = [p for p in signature.parameters.values() if p.name not in ("call", "backend")]
+        self.roles: dict[str, Role] = {p.name: scope[p.annotation].__metadata__[0] for p in own}
+        self.arrays = tuple(name for name, role in self.roles.items() if role.is_array)
+        # The named tuple that it returns, if any.
+        self.container = scope.get(signature.return_annotation.partition("[")[0])
+        self.container = self.container if hasattr(self.container, "_fields") else None
+
+        shared = {"out": "Any"} if takes_out else {}
+        shared |= {} if title else {"backend": "str | None"}
+        shown = [p.replace(annotation=self.roles[p.name].hint) for p in own] + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+            for name, hint in shared.items()
+        ]
+        self.signature = signature.replace(parameters=shown)
+        self.positional = tuple(p.name for p in shown if p.kind is p.POSITIONAL_OR_KEYWORD)
+        self.required = tuple(p.name for p in shown if p.default is p.empty)
+        self.defaults = {p.name: p.default for p in shown if p.default is not p.empty}
+        order = sorted(self.roles.items(), key=lambda item: item[1].is_array)
+        self._readers = [(name, role.read) for name, role in order]
+        self._read_defaults: Arguments = {}
+        self._read_defaults = self.read(self.defaults)
+        self.function = _public(self)
+        OPS[self.name] = self
+
+    def bind(self, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
+        """The arguments that were given, by name. `inspect` would take longer than a small op."""
+        given = dict(zip(self.positional, args, strict=False))
+        given.update(kwargs)
+        fits = len(given) == len(args) + len(kwargs)
+        for name in self.required:
+            fits = fits and name in given
+        for name in kwargs:
+            fits = fits and (name in self.defaults or name in self.required)
+        if not fits:
+            self._refuse(args, kwargs)
+        if not isinstance(backend := given.get("backend"), (str, int, type(None))):
+            raise TypeError(f"{self.title}: backend must be a string, not {reprlib.repr(backend)}.")
+        return given
+
+    def _refuse(self, args: tuple[Any, ...], kwargs: Arguments) -> None:
+        """Have Python raise in its own words, from a function with the public parameters."""
+        plain = [p.replace(annotation=p.empty) for p in self.signature.parameters.values()]
+        function = eval(f"lambda {str(inspect.Signature(plain))[1:-1]}: None")
+        function.__qualname__ = self.name
+        function(*args, **kwargs)
+
+    def read(self, given: Arguments, ready: Container[str] = ()) -> Arguments:
+        """The arguments as the body takes them. Those named in `ready` are in that form already."""
+        arguments = self._read_defaults.copy()
+        for name, read in self._readers:
+            if name in given:
+                value = given[name]
+                arguments[name] = (
+                    value if name in ready else read(self.title, name, value, arguments)
+                )
+        return arguments
+
+    def run(self, given: Arguments) -> Any:
+        """Run the op on strew's own backends."""
+        out = given.get("out")
+        with Call(self.title, given.get("backend"), out) as call:
+            for name in self.arrays:
+                if type(x := given.get(name)) is not ndarray and x is not None:
+                    levels = self.roles[name].kind == "splits" and is_nested(x)
+                    given = given | {name: list(map(call.take, x)) if levels else call.take(x)}
+            result = self.body(call, **self.read(given))
+            return call.result(result) if out is None else out
+
+    def compose(self, given: Arguments) -> Any:
+        """Run a composite. The arrays of other frameworks go on to the ops that it calls."""
+        if any(libraries.is_compiled(value) for value in given.values()):
+            return self.body(**given)
+        given = self.defaults | given
+        # So do the options, since a trace may hold them.
+        ready = [
+            n for n, x in given.items() if n not in self.arrays or libraries.adapter_for("", [x])
+        ]
+        try:
+            return self.body(**self.read(given, ready), backend=given["backend"])
+        except (IndexError, MemoryError, TypeError, ValueError) as error:
+            inner, _, rest = str(error).partition(": ")
+            error.args = (f"{self.title}: {rest}",) if inner in OPS else error.args
+            raise
+
+
+def _public(op: Op) -> Function:
+    @functools.wraps(op.body, assigned=("__name__", "__qualname__", "__doc__"), updated=())
+    def public(*args: Any, **kwargs: Any) -> Any:
+        given = op.bind(args, kwargs)
+        try:
+            if op.is_composite:
+                return op.compose(given)
+            adapter = libraries.adapter_for(op.title, given.values())
+            return op.run(given) if adapter is None else adapter.call(op, given)
+        except RecursionError:
+            for name, value in given.items():
+                check_depth(op.title, name, value)
+            raise
+
+    public.__module__ = "strew"
+    vars(public)["__signature__"] = op.signature
+    return public
+
+
+def primitive(
+    kernel: str | None = None, *, out: bool = False, title: str = ""
+) -> Callable[[Function], Function]:
+    """Declare an op that writes plans. Its first parameter is `call`, the `Runner` of those plans.
+
+    The public function has the other parameters, then `out` if asked for, and `backend`.
+    """
+    return lambda body: Op(body, False, kernel, out, title).function
+
+
+def composite(body: Function) -> Function:
+    """Declare an op that only calls other ops, and passes its `backend` on to them.
+
+    Gradients, traces and devices then need nothing more.
+    """
+    return Op(body, True, None, False, "").function

@@ -1,0 +1,2 @@
+def with_shortcuts(op):
+    return op.function

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import strew
-from strew._ops.entry import public
 
 from ..support import BFLOAT16, NUMBERS, ROOT, assert_same, raises_exactly, run_command, run_python
 from .torch_cases import IDS, PAIRS, SPLITS, torch
@@ -200,16 +199,6 @@ def test_two_frameworks_in_one_call():
 def test_strings_stay_in_numpy():
     words = strew.ragged_gather(["a", "b"], T([0, 1, 2]), T([1]))
     assert (words.values.tolist(), type(words.row_splits)) == (["b"], torch.Tensor)
-
-
-def test_an_op_with_no_rule_runs_without_a_gradient():
-    @public
-    def doubled(x):
-        return strew.Ragged(x * 2, np.array([0, len(x)]))
-
-    result = doubled(X.clone().requires_grad_())
-    assert result.to_lists() == [[6, 0, 6, 2, 4]]
-    assert not result.values.requires_grad
 
 
 def test_segments_keep_their_own_ids():

@@ -1,11 +1,14 @@
 """PyTorch: tensors in and out with no copy, autograd and `torch.compile`.
 
-`adapter` chooses among three ways to run an op: `eager` on NumPy views, `autograd` around that, and
-`traced` as a node of a graph. The last two share the rules in `gradients`.
+`adapter` runs an op in one of three ways: `eager` on NumPy views, `autograd` around that, or
+`traced` as a node of a graph. A primitive needs a rule in `shapes` or a place in `NO_SHAPE`, and
+one in `gradients` or a place in `NO_GRADIENT`. Otherwise a trace or a gradient of it raises.
 """
 
 from .adapter import call
 from .convert import join_rows, numpy_dtype, to_numpy
 from .grouping import group, is_compiling, outside_graph
+from .sparse import from_torch, to_torch
 
-__all__ = ["call", "group", "is_compiling", "join_rows", "numpy_dtype", "outside_graph", "to_numpy"]
+__all__ = ["call", "from_torch", "group", "is_compiling", "join_rows", "numpy_dtype"]
+__all__ += ["outside_graph", "to_numpy", "to_torch"]

@@ -8,31 +8,29 @@ import torch
 from torch import Tensor
 from torch._C._dynamo import eval_frame
 
+from ..._arguments.options import as_shape
+from ..._base.shapes import infer_shape
+from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
-from ..._ops.frameworks import title
-from ..._arguments.options import as_shape
-from ..._ops.reshape import infer_shape
 from . import autograd, eager, forward_mode, traced
-from .arguments import INDICES, VALUES, Arguments, Op, bind, is_nested
 from .convert import check_dense
-from .gradients import RULES
+from .gradients import NO_GRADIENT
 from .grouping import is_compiling, outside_graph
 from .lists import list_to_tensor, lists_tensors
-from .shapes import SHAPES
+from .shapes import NO_SHAPE
 
 
-def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
-    op, arguments = title(function), bind(function, args, kwargs)
-    if _must_leave_compiler(arguments):
-        return outside_graph(call, function, args, kwargs)
-    tracing = _is_tracing()
+def call(op: Op, given: Arguments) -> Any:
+    if _must_leave_compiler(op, given):
+        return outside_graph(call, op, given)
+    tracing, arguments = _is_tracing(), dict(given)
     wants_grad = leaves_torch = False
-    for name, value in list(arguments.items()):
-        if _is_listed(name, value):
-            arguments[name] = value = list_to_tensor(op, name, value)
+    for name, value in given.items():
+        if name in op.arrays and lists_tensors(value) and not eager.has_levels(op, name, value):
+            arguments[name] = value = list_to_tensor(op.title, name, value)
         if isinstance(value, Tensor):
-            check_dense(op, name, value)
+            check_dense(op.title, name, value)
             wants_grad = wants_grad or value.requires_grad
         elif isinstance(value, StrewTensor) or (name == "out" and value is not None):
             leaves_torch = True
@@ -40,45 +38,45 @@ def call(function: Op, args: tuple[Any, ...], kwargs: Arguments) -> Any:
 
     if leaves_torch and wants_grad:
         raise ValueError(
-            f"{op}: an argument requires grad, but the result would not be a torch tensor. "
+            f"{op.title}: an argument requires grad, but the result would not be a torch tensor. "
             "Pass only torch tensors, or detach it."
         )
-    if op == "reshape" and isinstance(arguments.get("x"), Tensor):
+    if op.name == "reshape" and isinstance(arguments["x"], Tensor):
         return _reshape(tracing, **arguments)
     # With no trace `autograd.run` refuses a tangent, and in a compiled graph the operator does.
     if (tracing or leaves_torch) and forward_mode.is_active() and not is_compiling():
-        forward_mode.refuse_at_any_level(op, arguments.values())
-    if leaves_torch or function.__name__ not in SHAPES:
-        if is_compiling():
-            return outside_graph(call, function, args, kwargs)
-        if tracing:
-            return outside_graph(eager.run, function, arguments)
-        return eager.run(function, arguments)
+        forward_mode.refuse_at_any_level(op.title, arguments.values())
+    differentiates = wants_grad and op.name not in NO_GRADIENT
+    untraced = leaves_torch or op.name in NO_SHAPE
+    if untraced and is_compiling():
+        return outside_graph(call, op, given)
+    if untraced and not differentiates:
+        return outside_graph(eager.run, op, arguments) if tracing else eager.run(op, arguments)
 
     out = arguments.get("out")
-    if tracing:
+    if tracing and not untraced:
         run = traced.run
-    elif (wants_grad and function.__name__ in RULES) or autograd.is_transforming():
+    elif differentiates or autograd.is_transforming():
         run = autograd.run
     elif out is not None and (wants_grad or out.is_conj() or out.is_neg()):
         run = eager.run
     else:
-        return eager.run(function, arguments)
+        return eager.run(op, arguments)
     if out is None:
-        return run(function, arguments)
+        return run(op, arguments)
     # The gradient may need what `out` holds now.
     rest = {name: x.clone() if x is out else x for name, x in arguments.items() if name != "out"}
-    return _copy_into(op, out, run(function, rest))
+    return _copy_into(op.title, out, run(op, rest))
 
 
-def _must_leave_compiler(arguments: Arguments) -> bool:
+def _must_leave_compiler(op: Op, arguments: Arguments) -> bool:
     if not is_compiling():
         # Where the compiler has given up on a `torch.func` transform, it still tries each function
         # that is called within it, and would trace the op's NumPy code.
         return autograd.is_transforming() and eval_frame.get_eval_frame_callback() is not None
     if forward_mode.is_active() and any(map(forward_mode.may_hide_tangent, arguments.values())):
         return True
-    return not traced.accepts(arguments)
+    return not traced.accepts(op, arguments)
 
 
 def _is_tracing() -> bool:
@@ -90,20 +88,14 @@ def _is_tracing() -> bool:
     )
 
 
-def _is_listed(name: str, value: Any) -> bool:
-    """Whether this is one array, given as a list of tensors."""
-    if not isinstance(value, (list, tuple)) or not lists_tensors(value):
-        return False
-    return name in VALUES or (name in INDICES and not is_nested(name, value))
-
-
 def _reshape(tracing: bool, x: Tensor, shape: Any, backend: str | None = None) -> Tensor:
     """A view must be torch's own, or autograd would not know that the two share memory."""
     if tracing:
         return x.reshape(shape.tolist() if isinstance(shape, Tensor) else shape)
     if backend is not None:
         registry.resolve(backend)
-    return x.reshape(infer_shape("reshape", "shape", tuple(x.shape), as_shape("reshape", shape)))
+    shape = as_shape("reshape", "shape", shape)
+    return x.reshape(infer_shape("reshape", "shape", tuple(x.shape), shape))
 
 
 def _copy_into(op: str, out: Tensor, result: Tensor) -> Tensor:

@@ -7,24 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._engine import scope
 from ..._arguments.arrays import as_indices
-from ..._ops.frameworks import title
+from ..._declare import Arguments, Op
+from ..._engine import scope
 from ..._ops.segments import Segments
 from . import eager, forward_mode, gradients
-from .arguments import (
-    INDICES,
-    VALUES,
-    Arguments,
-    Op,
-    assemble,
-    defaults,
-    holds_indices,
-    is_nested,
-    parts,
-)
 from .convert import copy_to_tensor, from_numpy
-from .gradients import Outline
+from .gradients import Outline, is_inexact
 
 
 def is_transforming() -> bool:
@@ -32,18 +21,18 @@ def is_transforming() -> bool:
     return torch._C._are_functorch_transforms_active() or forward_mode.is_active()
 
 
-def run(function: Op, arguments: Arguments) -> Any:
-    names = tuple(name for name, value in arguments.items() if isinstance(value, Tensor))
-    call = _Call(function, names, {n: x for n, x in arguments.items() if n not in names})
-    outputs = _Node.apply(call, *(arguments[name] for name in names))  # type: ignore[no-untyped-call]
-    return assemble(function.__name__, (*outputs, *call.rest))
+def run(op: Op, arguments: Arguments) -> Any:
+    call = _Call(op, arguments)
+    outputs = _apply(call, *(arguments[name] for name in call.names))
+    return eager.assemble(op, (*outputs, *call.rest))
 
 
 class _Call:
-    """All of a call but its tensors. A class, since `torch.func` would take a tuple apart."""
+    """All of a call but its tensors. It is no tuple, since `torch.func` would take one apart."""
 
-    def __init__(self, function: Op, names: tuple[str, ...], constants: Arguments) -> None:
-        self.function, self.names, self.constants = function, names, constants
+    def __init__(self, op: Op, arguments: Arguments) -> None:
+        self.op, self.names = op, [n for n, x in arguments.items() if isinstance(x, Tensor)]
+        self.constants = {n: x for n, x in arguments.items() if n not in self.names}
         self.rest: tuple[Any, ...] = ()  # The dense shape that follows a sparse result's arrays.
 
 
@@ -51,7 +40,7 @@ class _Node(torch.autograd.Function):
     @staticmethod
     def forward(call: _Call, *tensors: Tensor) -> tuple[Any, ...]:
         arguments = call.constants | dict(zip(call.names, tensors, strict=True))
-        outputs = parts(eager.run(call.function, arguments))
+        outputs = eager.parts(eager.run(call.op, arguments))
         if isinstance(outputs[-1], tuple):
             outputs, call.rest = outputs[:-1], outputs[-1:]
         return outputs
@@ -59,21 +48,19 @@ class _Node(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
         call, *tensors = inputs
-        ctx.op, ctx.names = call.function.__name__, call.names
-        if ctx.op not in gradients.RULES or not any(map(gradients.is_inexact, output)):
+        ctx.op, ctx.names = op, names = call.op, call.names
+        if op.name in gradients.NO_GRADIENT or not any(map(is_inexact, output)):
             ctx.mark_non_differentiable(*(x for x in output if isinstance(x, Tensor)))
             return
-        op, mode = title(call.function), (defaults(call.function) | call.constants).get("mode")
-        constants = {name: _snapshot(op, name, x, mode) for name, x in call.constants.items()}
-        ctx.constants = defaults(call.function) | constants
-        ctx.backend = ctx.constants.get("backend") or scope.current().backend
+        given = op.defaults | call.constants
+        ctx.constants = {n: _snapshot(op, n, x, given.get("mode")) for n, x in given.items()}
+        ctx.backend = given.get("backend") or scope.current().backend
 
         # Floats that the rule does not read are let go, so that they can be freed or overwritten.
-        reads = gradients.reads(ctx.op, ctx.constants | dict(zip(call.names, tensors, strict=True)))
-        named = [*zip(call.names, tensors, strict=True), *(("result", x) for x in output)]
-        kept = [x if name in reads or not gradients.is_inexact(x) else None for name, x in named]
+        named = [*zip(names, tensors, strict=True), *(("result", x) for x in output)]
+        reads = gradients.reads(op, given | dict(named))
         ctx.outlines = [Outline(x.shape, x.dtype) for _, x in named]
-        ctx.save_for_backward(*kept)
+        ctx.save_for_backward(*(x if n in reads or not is_inexact(x) else None for n, x in named))
         ctx.set_materialize_grads(False)
 
     @staticmethod
@@ -90,30 +77,33 @@ class _Node(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        raise forward_mode.refusal(ctx.op)
+        raise forward_mode.refusal(ctx.op.name)
 
     @staticmethod
     def vmap(info: Any, axes: tuple[Any, ...], call: _Call, *tensors: Tensor) -> Any:
         """One call for each member of the batch."""
         pairs = list(zip(tensors, axes[1:], strict=True))
         members = [
-            _Node.apply(call, *(x if a is None else x.select(a, n) for x, a in pairs))  # type: ignore[no-untyped-call]
+            _apply(call, *(x if a is None else x.select(a, n) for x, a in pairs))
             for n in range(info.batch_size)
         ]
         if not members:
-            raise ValueError(f"{title(call.function)}: vmap needs a batch that is not empty.")
+            raise ValueError(f"{call.op.title}: vmap needs a batch that is not empty.")
         outputs = tuple(torch.stack(column) for column in zip(*members, strict=True))
         return outputs, (0,) * len(outputs)
 
 
-def _snapshot(op: str, name: str, value: Any, mode: str | None) -> Any:
+_apply: Any = _Node.apply
+
+
+def _snapshot(op: Op, name: str, value: Any, mode: str | None) -> Any:
     """An array argument as a tensor. It is a copy, since autograd could not see it change."""
+    if value is None or name not in op.arrays:
+        return value
     if isinstance(value, Segments):
         return from_numpy(value._ids)
-    if is_nested(name, value):
-        return [copy_to_tensor(op, name, splits) for splits in value]
-    if value is None or name not in INDICES + VALUES:
-        return value
-    if holds_indices(op, name):
-        value = as_indices(op, name, value, mode)
-    return copy_to_tensor(op, name, value)
+    if eager.has_levels(op, name, value):
+        return [copy_to_tensor(op.title, name, splits) for splits in value]
+    if op.roles[name].kind != "values":
+        value = as_indices(op.title, name, value, mode)
+    return copy_to_tensor(op.title, name, value)

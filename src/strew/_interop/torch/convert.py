@@ -11,9 +11,9 @@ from torch import Tensor
 from torch._C import _functorch
 from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 
+from ..._arguments.arrays import as_array
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
-from ..._arguments.arrays import as_array
 
 _SHARED = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 _NUMPY = {getattr(torch, n): np.dtype(n) for n in [*_SHARED.split(), "complex64", "complex128"]}

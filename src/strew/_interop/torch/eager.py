@@ -8,30 +8,44 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..._arguments.arrays import is_nested
+from ..._arguments.libraries import adapter_for
 from ..._base import dtypes
-from ..._ops.frameworks import title
-from .arguments import Arguments, Op, is_nested
+from ..._declare import Arguments, Op
+from ..._shortcuts import with_shortcuts
 from .convert import from_numpy, to_numpy
 
 
-def run(function: Op, arguments: Arguments) -> Any:
-    op = title(function)
-    result = function(**{name: _view(op, name, value) for name, value in arguments.items()})
+def run(op: Op, arguments: Arguments) -> Any:
+    views = dict(arguments)
+    for name, x in arguments.items():
+        if isinstance(x, Tensor):
+            views[name] = to_numpy(op.title, name, x)
+    # A list may still hold tensors, which the public function would send back here.
+    result = op.run(views) if adapter_for(op.title, views.values()) else with_shortcuts(op)(**views)
     out = arguments.get("out")
     if out is None:
         return _wrap(result)
     if isinstance(out, Tensor):
-        # Tells autograd that whatever it saved of `out` is stale.
+        # This tells autograd that whatever it saved of `out` is stale.
         torch.autograd.graph.increment_version(out)
     return out
 
 
-def _view(op: str, name: str, value: Any) -> Any:
-    if isinstance(value, Tensor):
-        return to_numpy(op, name, value)
-    if is_nested(name, value):
-        return [_view(op, f"{name}[{level}]", splits) for level, splits in enumerate(value)]
-    return value
+def has_levels(op: Op, name: str, value: Any) -> bool:
+    return op.roles[name].kind == "splits" and is_nested(value)
+
+
+def parts(result: Any) -> tuple[Any, ...]:
+    """A result's arrays, and its dense shape if it has one."""
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+def assemble(op: Op, items: Any) -> Any:
+    """The inverse of `parts`."""
+    if op.container is not None:
+        return op.container(*items)
+    return items[0] if len(items) == 1 else tuple(items)
 
 
 def _wrap(result: Any) -> Any:

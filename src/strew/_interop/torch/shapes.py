@@ -15,17 +15,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..._arguments.options import as_dtype
 from ..._base import dtypes
-from ..._arguments.arrays import as_dtype
-from ..._ops.one_hot import one_hot
-from ..._ops.ragged_range import ragged_range
-from .convert import numpy_dtype
-from .gradients import is_inexact
+from ..._base.reductions import REDUCERS
+from ..._declare import OPS
+from ..._ops.one_hot import on_and_off
+from ..._ops.ragged_range import common_dtype
 
-__all__ = ["SHAPES", "SPARSE", "Given"]
-
-# The ops whose result ends in a dense shape.
-SPARSE = ("dense_to_sparse", "ragged_to_sparse", "sparse_coalesce", "sparse_reshape")
+# These break the graph, since it cannot carry strings. A tensor's reshape is torch's own.
+NO_SHAPE = ("reshape", "string_ngrams", "string_split", "string_to_hash_bucket")
 
 
 def _unknown() -> Any:
@@ -46,29 +44,24 @@ def _indices(*shape: Any) -> Tensor:
     return torch.empty(shape, dtype=torch.int64)
 
 
-def _dtype(dtype: Any, default: torch.dtype) -> torch.dtype:
-    if dtype is None or isinstance(dtype, torch.dtype):
-        return dtype or default
-    found: torch.dtype = getattr(torch, dtypes.name(as_dtype("torch.compile", dtype)))
-    return found
+def _numpy(dtype: Any) -> dtypes.DType:
+    return as_dtype("torch.compile", "dtype", dtype)
+
+
+def _empty(shape: Any, dtype: dtypes.DType) -> Tensor:
+    return torch.empty(shape, dtype=getattr(torch, dtypes.name(dtype)))
 
 
 def _reduced(shape: Any, data: Tensor, reduce: str, dtype: Any = None) -> Tensor:
-    result = _dtype(dtype, data.dtype)
-    if reduce in ("count", "argmin", "argmax"):
-        result = torch.int64
-    elif reduce in ("mean", "sqrtn", "var", "std", "logsumexp", "softmax"):
-        result = result if is_inexact(result) else torch.float64
-    return torch.empty(shape, dtype=result.to_real() if reduce in ("var", "std") else result)
+    dtype = _numpy(data.dtype if dtype is None else dtype)
+    return _empty(shape, REDUCERS[reduce].result_dtype(dtype) if reduce in REDUCERS else dtype)
 
 
-def _stand_in(value: Any, number: int) -> Any:
-    """A real scalar of the same dtype, from which an op can work out that of its result."""
+def _stand_in(value: Any) -> Any:
+    """A scalar of the same dtype, in place of one whose value a trace does not know."""
     if isinstance(value, Tensor):
-        return dtypes.convert(
-            np.array(number), numpy_dtype("torch.compile", "a value", value.dtype)
-        )
-    return number if isinstance(value, torch.SymInt) else value
+        return np.zeros((), _numpy(value.dtype))
+    return 0 if isinstance(value, torch.SymInt) else value
 
 
 def _gather(a: Given) -> Any:
@@ -91,9 +84,9 @@ def _segment_reduce(a: Given) -> Tensor:
 
 def _one_hot(a: Given) -> Tensor:
     axis, shape = a.axis % (a.indices.ndim + 1), a.indices.shape
-    probe = one_hot([], 0, _stand_in(a.on_value, 1), _stand_in(a.off_value, 0), dtype=a.dtype)
-    dtype = _dtype(probe.dtype, torch.float32)
-    return torch.empty((*shape[:axis], _size(a.depth), *shape[axis:]), dtype=dtype)
+    given = {name: _stand_in(vars(a)[name]) for name in ("on_value", "off_value", "dtype")}
+    on, _ = on_and_off(*map(OPS["one_hot"].read(given).get, given))
+    return _empty((*shape[:axis], _size(a.depth), *shape[axis:]), on.dtype)
 
 
 def _bincount(a: Given) -> Any:
@@ -103,10 +96,10 @@ def _bincount(a: Given) -> Any:
 
 def _multi_hot(a: Given) -> Tensor:
     shape = (a.row_splits.shape[0] - 1, _size(a.depth))
-    return torch.empty(shape, dtype=_dtype(a.dtype, torch.float32))
+    return _empty(shape, dtypes.FLOAT32 if a.dtype is None else _numpy(a.dtype))
 
 
-def _unique(a: Given) -> tuple[Tensor, ...]:
+def _unique(a: Given) -> Any:
     axis, count, shape = (a.axis or 0) % a.x.ndim, _unknown(), a.x.shape
     values = a.x.new_empty((*shape[:axis], count, *shape[axis + 1 :]))
     extras = (_indices(count) for wanted in (a.return_index, a.return_counts) if wanted)
@@ -117,12 +110,12 @@ def _entries(count: Any, values: Tensor, shape: Any, reduce: str = "sum") -> tup
     return _indices(count, len(shape)), _reduced((count,), values, reduce), shape
 
 
-def _fill_empty_rows(a: Given) -> tuple[Tensor, ...]:
+def _fill_empty_rows(a: Given) -> Any:
     indices, values, shape = _entries(_unknown(), a.values, _shape(a.shape))
     return indices, values, torch.empty(shape[0], dtype=torch.bool), _indices(a.values.shape[0])
 
 
-def _sparse_reshape(a: Given) -> tuple[Any, ...]:
+def _sparse_reshape(a: Given) -> Any:
     new = _shape(a.new_shape)
     known = prod(size for size in new if not _is_free(size))
     new = tuple(prod(_shape(a.shape)) // known if _is_free(size) else size for size in new)
@@ -141,20 +134,20 @@ def _ragged_to_dense(a: Given) -> Any:
     return a.values.new_empty([_size(own if _is_free(size) else size) for size, own in pairs])
 
 
-def _ragged_gather(a: Given) -> tuple[Tensor, Tensor]:
+def _ragged_gather(a: Given) -> Any:
     values = a.values.new_empty((_unknown(), *a.values.shape[1:]))
     return values, _indices(a.indices.shape[0] + 1)
 
 
-def _ragged_range(a: Given) -> tuple[Tensor, Tensor]:
+def _ragged_range(a: Given) -> Any:
     given = a.starts, a.limits, a.deltas
-    probe = ragged_range(*(_stand_in(x, 1) for x in given))
-    rows = next((x.shape[0] for x in given if isinstance(x, Tensor) and x.ndim), 1)
-    dtype = _dtype(probe.values.dtype, torch.int64)
-    return torch.empty(_unknown(), dtype=dtype), _indices(rows + 1)
+    arrays = [x for x in given if isinstance(x, Tensor)]
+    dtype = common_dtype([_numpy(x.dtype) for x in arrays], float in map(type, given))
+    rows = next((x.shape[0] for x in arrays if x.ndim), 1)
+    return _empty(_unknown(), dtype), _indices(rows + 1)
 
 
-def _ragged_to_sparse(a: Given) -> tuple[Any, ...]:
+def _ragged_to_sparse(a: Given) -> Any:
     shape = (a.row_splits.shape[0] - 1, _unknown(), *a.values.shape[1:])
     return _entries(a.values.numel(), a.values, shape)
 
@@ -175,7 +168,7 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "scatter_nd": lambda a: _reduced(_shape(a.shape), a.updates, a.reduce, a.dtype),
     "scatter_update": lambda a: _reduced(a.x.shape, a.x, a.reduce),
     "segment_reduce": _segment_reduce,
-    "segment_softmax": lambda a: _reduced(a.data.shape, a.data, "softmax"),
+    "segment_softmax": lambda a: _reduced(a.data.shape, a.data, "mean"),
     "sparse_coalesce": lambda a: _entries(_unknown(), a.values, _shape(a.shape), a.reduce),
     "sparse_fill_empty_rows": _fill_empty_rows,
     "sparse_reshape": _sparse_reshape,

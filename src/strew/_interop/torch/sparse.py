@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from ..._arguments.arrays import as_indices, host
-from ..._ops.containers import Sparse
 from ..._arguments.options import as_shape
-from ..._ops.sparse import check_entries, sparse_coalesce, sparse_reshape
+from ..._base.shapes import count_entries
+from ..._ops.containers import Sparse
+from ..._ops.sparse import sparse_coalesce, sparse_reshape
 from .convert import check_dense, check_device, copy_to_tensor, from_numpy
 
 _BY_ROW = (torch.sparse_csr, torch.sparse_bsr)
@@ -61,12 +62,12 @@ def _blocks(t: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...]]:
 
 def to_torch(indices: Any, values: Any, shape: Any) -> Tensor:
     op = "Sparse.to_torch"
-    indices, shape = host(as_indices(op, "indices", indices)), as_shape(op, shape)
+    indices, shape = host(as_indices(op, "indices", indices)), as_shape(op, "shape", shape)
     if isinstance(values, Tensor):
         check_dense(op, "values", values)
     else:
         values = copy_to_tensor(op, "values", values)
-    check_entries(op, indices.shape, tuple(values.shape), shape)
+    count_entries(op, indices.shape, shape, tuple(values.shape))
     # A checked int64 copy: a coordinate out of range would let torch write out of bounds.
     try:
         checked = from_numpy(sparse_reshape(indices, shape, shape).indices)

@@ -9,41 +9,30 @@ from __future__ import annotations
 
 import ast
 import functools
-import importlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ... import __version__
-from ..._ops.frameworks import METHODS
+from ..._arguments.roles import Numbers
+from ..._declare import OPS, Arguments, Op
 from ..._ops.segments import Segments
 from . import eager, forward_mode, gradients
-from .arguments import (
-    INDICES,
-    VALUES,
-    Arguments,
-    Op,
-    assemble,
-    defaults,
-    holds_indices,
-    is_nested,
-    parts,
-)
 from .grouping import put_together, take_apart
 from .lists import list_to_tensor
-from .shapes import SHAPES, SPARSE, Given
+from .shapes import SHAPES
+
+_KEEPS_NUMBERS = get_args(Numbers)[1].read  # This role tells a Python number from an array.
 
 
-def accepts(arguments: Arguments) -> bool:
+def accepts(op: Op, arguments: Arguments) -> bool:
     """Whether a graph can carry every array. It cannot carry strings, nulls or columns."""
-    return all(
-        value is None or _is_numeric(value)
-        for name, value in arguments.items()
-        if name in INDICES + VALUES + ("default_value", "on_value", "off_value")
-    )
+    names = [name for name, role in op.roles.items() if role.is_array or role.kind == "scalar"]
+    return all(x is None or _is_numeric(x) for name, x in arguments.items() if name in names)
 
 
 def _is_numeric(value: Any) -> bool:
@@ -52,31 +41,34 @@ def _is_numeric(value: Any) -> bool:
     return isinstance(value, (Tensor, int, float, complex, range, Segments, np.ndarray, np.generic))
 
 
-def run(function: Op, arguments: Arguments) -> Any:
-    op, given = function.__name__, dict(arguments)
+def run(op: Op, arguments: Arguments) -> Any:
+    if op.name not in SHAPES:
+        raise NotImplementedError(f"{op.title}: strew has no shape rule by which to trace it.")
+    given = dict(arguments)
     if isinstance(segments := given.get("segment_ids"), Segments):
-        # As inputs of the graph, so that one compile serves every Segments.
+        # Its arrays become inputs of the graph, so that one compile serves every Segments.
         given["segment_ids"], given["grouping"] = take_apart(segments)
     lists: dict[str, list[Any]] = {"tensor": [], "int": [], "float": []}
     fields = [f"'{n}': {_encode(_as_operand(op, n, x), lists)}" for n, x in given.items()]
     # The version keeps torch's disk cache from serving a backward graph made by other rules.
     literal = "{" + ", ".join(fields) + "}  # " + __version__
-    outputs = torch.ops.strew.call(op, literal, lists["tensor"], lists["int"], lists["float"])
-    if op in SPARSE:
-        return assemble(op, [*outputs[:-1], tuple(outputs[-1].shape[1:])])
-    return assemble(op, outputs)
+    outputs = torch.ops.strew.call(op.name, literal, *lists.values())
+    if op.container is not None and "shape" in op.container._fields:
+        outputs = [*outputs[:-1], tuple(outputs[-1].shape[1:])]
+    return eager.assemble(op, outputs)
 
 
-def _as_operand(op: str, name: str, value: Any) -> Any:
+def _as_operand(op: Op, name: str, value: Any) -> Any:
     """Lists and numbers that stand for arrays become tensors, of the dtype NumPy would choose."""
-    if is_nested(name, value):
-        return [_as_operand(op, "indices", splits) for splits in value]
-    # Python numbers follow the dtype of ragged_range's arrays, so they must stay numbers.
-    kinds = (list, tuple) if op == "ragged_range" else (list, tuple, range, int, float, complex)
-    if name not in INDICES + VALUES or not isinstance(value, kinds):
+    if name not in op.arrays or not isinstance(value, (list, tuple, range, int, float, complex)):
         return value
-    tensor = list_to_tensor(op, name, value)
-    return tensor.long() if tensor.numel() == 0 and holds_indices(op, name) else tensor
+    if eager.has_levels(op, name, value):
+        return [_as_operand(op, name, splits) for splits in value]
+    role = op.roles[name]
+    if role.read is _KEEPS_NUMBERS and isinstance(value, (int, float)):
+        return value
+    tensor = list_to_tensor(op.title, name, value)
+    return tensor.long() if tensor.numel() == 0 and role.kind != "values" else tensor
 
 
 def _encode(value: Any, lists: dict[str, list[Any]]) -> str:
@@ -120,25 +112,19 @@ def _fill(template: Any, lists: dict[str, Iterator[Any]]) -> Any:
     return next(lists[template[0]])
 
 
-@functools.cache
-def _function(op: str) -> Op:
-    module = importlib.import_module("strew._ops.conversions" if op in METHODS else "strew")
-    function: Op = getattr(module, op).__wrapped__
-    return function
-
-
 def _complete(op: str, arguments: Arguments) -> Arguments:
     """With the defaults, and with a `Segments` as plain ids and their number."""
     if grouping := arguments.get("grouping"):
         arguments["num_segments"] = grouping[0]
-    return defaults(_function(op)) | arguments
+    return OPS[op].defaults | arguments
 
 
-def _with_shape(op: str, outputs: Sequence[Any]) -> list[Tensor]:
+def _as_tensors(result: Any) -> list[Tensor]:
     """An operator returns only tensors, so a dense shape travels as that of an empty one."""
-    if op not in SPARSE:
-        return list(outputs)
-    return [*outputs[:-1], torch.empty((0, *outputs[-1]), dtype=torch.bool)]
+    return [
+        torch.empty((0, *x), dtype=torch.bool) if isinstance(x, tuple) else x
+        for x in eager.parts(result)
+    ]
 
 
 @torch.library.custom_op("strew::call", mutates_args=(), device_types="cpu")
@@ -148,14 +134,13 @@ def _call(
     arguments = _decode(literal, tensors, ints, floats)
     if grouping := arguments.pop("grouping", None):
         arguments["segment_ids"] = put_together(arguments["segment_ids"], *grouping)
-    outputs = _with_shape(op, parts(eager.run(_function(op), arguments)))
-    return [output.contiguous() for output in outputs]
+    return [x.contiguous() for x in _as_tensors(eager.run(OPS[op], arguments))]
 
 
 @_call.register_fake
 def _infer(op: str, literal: str, tensors: list[Tensor], ints: Any, floats: Any) -> list[Tensor]:
     arguments = _complete(op, _decode(literal, tensors, ints, floats))
-    return _with_shape(op, parts(SHAPES[op](Given(**arguments))))
+    return _as_tensors(SHAPES[op](SimpleNamespace(**arguments)))
 
 
 def _setup(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
@@ -172,7 +157,7 @@ def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
     places = _decode(ctx.literal, [(n,) for n in range(ctx.count)], ctx.ints, ctx.floats)
     names = {place[0]: name for name, place in places.items() if isinstance(place, tuple)}
     wanted = {name for n, name in names.items() if ctx.needs_input_grad[2][n]}
-    found = gradients.backward(ctx.op, arguments, outputs, grads, wanted)
+    found = gradients.backward(OPS[ctx.op], arguments, outputs, grads, wanted)
     # torch takes an empty list for a list of tensors, whose gradients are a list too.
     numbers: list[Any] = [None if listed else [] for listed in (ctx.ints, ctx.floats)]
     return None, None, [found.get(names.get(n, "")) for n in range(ctx.count)], *numbers
@@ -191,5 +176,5 @@ def _refuse_tangents(keys: Any, op: str, literal: str, tensors: list[Tensor], *n
     return _differentiate.call_boxed(keys, op, literal, tensors, *numbers)
 
 
-_library = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
-_library.impl("call", _refuse_tangents, "AutogradCPU", with_keyset=True)  # type: ignore[no-untyped-call]
+_library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
+_library.impl("call", _refuse_tangents, "AutogradCPU", with_keyset=True)

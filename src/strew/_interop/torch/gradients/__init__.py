@@ -7,43 +7,43 @@ rule may branch on values.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
 
-from ..arguments import VALUES, Arguments
-from . import moves, scatters, segments
-from .common import Gradients, Outline, Saved, is_inexact
+from ...._declare import Arguments, Op
+from . import moves, scatters, segments  # noqa: F401 (They fill RULES.)
+from .common import RULES, Gradients, Outline, Saved, is_inexact
 from .reductions import NONLINEAR
 
-__all__ = ["RULES", "Outline", "backward", "is_inexact", "reads"]
+__all__ = ["Outline", "is_inexact"]
 
-RULES: dict[str, Callable[[Saved, Tensor], Gradients]] = {
-    **moves.RULES,
-    **scatters.RULES,
-    **segments.RULES,
-}
+# No float among the arguments of these reaches a floating result.
+NO_GRADIENT: tuple[str, ...] = ("lookup", "multi_hot", "sparse_reshape")
+NO_GRADIENT += ("string_ngrams", "string_split", "string_to_hash_bucket")
 
 
-def reads(op: str, arguments: Arguments) -> tuple[str, ...]:
+def reads(op: Op, arguments: Arguments) -> tuple[str, ...]:
     """The floating arrays that the op's rule reads. It may get the others as an `Outline`."""
-    if op == "segment_softmax":
+    if op.name == "segment_softmax":
         return ("result",)
-    weighted = op == "sparse_segment_reduce" and arguments["weights"] is not None
+    weighted = op.name == "sparse_segment_reduce" and arguments["weights"] is not None
     if weighted or arguments.get("skip_nan") or arguments.get("reduce") in NONLINEAR:
-        return VALUES
+        return op.arrays
     return ()
 
 
 def backward(
-    op: str, arguments: Arguments, outputs: Sequence[Any], grads: Sequence[Any], wanted: set[str]
+    op: Op, arguments: Arguments, outputs: Sequence[Any], grads: Sequence[Any], wanted: set[str]
 ) -> Gradients:
     """The gradients of the `wanted` arguments. At most one output of an op is floating."""
     for output, grad in zip(outputs, grads, strict=True):
-        if is_inexact(output) and grad is not None and op in RULES:
+        if is_inexact(output) and grad is not None and op.name not in NO_GRADIENT:
+            if op.name not in RULES:
+                raise NotImplementedError(f"{op.title}: strew has no gradient for it in torch.")
             saved = Saved(**arguments, outputs=outputs, result=output, wanted=wanted)
-            found = RULES[op](saved, grad)
+            found = RULES[op.name](saved, grad)
             return {name: _fit(x, arguments[name]) for name, x in found.items() if name in wanted}
     return {}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
+from ...._base.reductions import LONG_SEGMENT
 from ...._ops.gather import gather
 from ...._ops.segment_reduce import segment_reduce
 
 Gradients: TypeAlias = dict[str, Tensor]
-_LONG = 4096  # A segment of more values than this is long.
+RULES: dict[str, Callable[[Saved, Tensor], Gradients]] = {}
 
 
 class Saved(SimpleNamespace):
@@ -28,9 +29,14 @@ class Outline(NamedTuple):
     dtype: torch.dtype
 
 
+def rule(function: Callable[[Saved, Tensor], Gradients]) -> None:
+    """Declare `_name` as the gradient of the op `name`."""
+    RULES[function.__name__.removeprefix("_")] = function
+
+
 def is_inexact(x: Any) -> bool:
-    """Whether a tensor or a dtype is of floats or complex numbers."""
-    dtype = getattr(x, "dtype", x)
+    """Whether this is a tensor, or an `Outline`, of floats or complex numbers."""
+    dtype = getattr(x, "dtype", None)
     return isinstance(dtype, torch.dtype) and (dtype.is_floating_point or dtype.is_complex)
 
 
@@ -51,6 +57,11 @@ def divide(x: Tensor, divisor: Tensor) -> Tensor:
     """Zero where the divisor is, with no NaN in any derivative."""
     zero = divisor == 0
     return torch.where(zero, 0, x / torch.where(zero, 1, divisor))
+
+
+def root(x: Tensor) -> Tensor:
+    """The square root, with a derivative of zero at zero."""
+    return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
 
 
 def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
@@ -76,10 +87,10 @@ class Cells:
         """The sums, with the long ones taken in float64, as the kernels take them for a mean."""
         table, wide = self.reduce(values), torch.promote_types(values.dtype, torch.float64)
         length = self.ids.shape[0]  # In a trace it may be a symbol.
-        if values.dtype == wide or (isinstance(length, int) and length <= _LONG):
+        if values.dtype == wide or (isinstance(length, int) and length <= LONG_SEGMENT):
             return table
         exact = self.reduce(values.to(wide)).to(table.dtype)
-        return torch.where(self.sizes(table.ndim) > _LONG, exact, table)
+        return torch.where(self.sizes(table.ndim) > LONG_SEGMENT, exact, table)
 
     def spread(self, table: Tensor) -> Tensor:
         """Each update's row of the table, or zeros."""

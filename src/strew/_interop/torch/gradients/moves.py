@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...._ops.conversions import sparse_to_ragged
+from ...._ops.containers import sparse_to_ragged
 from ...._ops.gather import gather, gather_nd
 from ...._ops.one_hot import one_hot
 from ...._ops.ragged import ragged_to_dense
 from ...._ops.scatter import scatter_nd
 from ...._ops.segment_reduce import segment_reduce
-from .common import Cells, Gradients, Saved, align, numbered, widen
+from .common import Cells, Gradients, Saved, align, numbered, rule, widen
 
 
 def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) -> Gradients:
@@ -27,6 +27,7 @@ def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) ->
     return found
 
 
+@rule
 def _gather(a: Saved, grad: Tensor) -> Gradients:
     shape = a.x.shape
     axis = a.axis % len(shape)
@@ -38,6 +39,7 @@ def _gather(a: Saved, grad: Tensor) -> Gradients:
     return _send_back(a, "x", sources, grad, axis + 1)
 
 
+@rule
 def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
     axes = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
     table = numbered(a.x.shape[:axes])
@@ -45,26 +47,31 @@ def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
     return _send_back(a, "x", sources, grad, axes)
 
 
+@rule
 def _one_hot(a: Saved, grad: Tensor) -> Gradients:
     on = one_hot(a.indices, grad.shape[a.axis], True, False, axis=a.axis, mode=a.mode)
     return {"on_value": torch.where(on, grad, 0), "off_value": torch.where(on, 0, grad)}
 
 
+@rule
 def _unique(a: Saved, grad: Tensor) -> Gradients:
     axis, inverse = (a.axis or 0) % grad.ndim, a.outputs[1]
     first = Cells(inverse, grad.shape[axis], False).reduce(numbered(inverse.shape), "first")
     return {"x": segment_reduce(grad, first, inverse.shape[0], axis=axis)}
 
 
+@rule
 def _dense_to_sparse(a: Saved, grad: Tensor) -> Gradients:
     return {"x": scatter_nd(a.outputs[0], grad, tuple(a.x.shape))}
 
 
-def _fill_empty_rows(a: Saved, grad: Tensor) -> Gradients:
+@rule
+def _sparse_fill_empty_rows(a: Saved, grad: Tensor) -> Gradients:
     places = Cells(a.outputs[3], grad.shape[0], False)
     return {"values": places.spread(grad), "default_value": places.unreached(grad)}
 
 
+@rule
 def _ragged_to_dense(a: Saved, grad: Tensor) -> Gradients:
     shape = a.values.shape
     lead = grad.ndim - len(shape) + 1
@@ -81,37 +88,26 @@ def _rows_and_columns(splits: Tensor, total: Any) -> tuple[Tensor, Tensor]:
     return rows, positions - gather(splits, rows)
 
 
+@rule
 def _ragged_gather(a: Saved, grad: Tensor) -> Gradients:
     rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
     starts = gather(a.row_splits, a.indices).long()
     return _send_back(a, "values", gather(starts, rows) + columns, grad, 1)
 
 
+@rule
 def _ragged_range(a: Saved, grad: Tensor) -> Gradients:
     rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
     cells, grad = Cells(rows, a.outputs[1].shape[0] - 1, False), widen(grad)
     return {"starts": cells.reduce(grad), "deltas": cells.reduce(grad * columns)}
 
 
+@rule
 def _sparse_to_ragged(a: Saved, grad: Tensor) -> Gradients:
     sources = sparse_to_ragged(a.indices, numbered(grad.shape), a.shape).values
     return _send_back(a, "values", sources, grad, 1)
 
 
+@rule
 def _ragged_to_sparse(a: Saved, grad: Tensor) -> Gradients:
     return {"values": grad.reshape(a.values.shape)}
-
-
-RULES = {
-    "dense_to_sparse": _dense_to_sparse,
-    "gather": _gather,
-    "gather_nd": _gather_nd,
-    "one_hot": _one_hot,
-    "ragged_gather": _ragged_gather,
-    "ragged_range": _ragged_range,
-    "ragged_to_dense": _ragged_to_dense,
-    "ragged_to_sparse": _ragged_to_sparse,
-    "sparse_fill_empty_rows": _fill_empty_rows,
-    "sparse_to_ragged": _sparse_to_ragged,
-    "unique": _unique,
-}

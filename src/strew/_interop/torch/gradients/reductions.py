@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._base.reductions import REDUCERS, unknown
 from ...._ops.softmax import segment_softmax
-from .common import Cells, align, divide, widen
+from .common import Cells, align, divide, root, widen
 from .products import product_of_others
 
-# The reductions whose gradient depends on the updates.
-NONLINEAR = ("prod", "min", "max", "var", "std", "logsumexp")
+NONLINEAR = tuple(name for name, reducer in REDUCERS.items() if reducer.nonlinear)
 
 
 def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float = 0) -> Tensor:
@@ -27,9 +27,10 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
     if reduce == "mean":
         return cells.spread(grad / cells.sizes(grad.ndim).clamp(min=1))
 
-    values = widen(values)
-    if cells.drops:  # A dropped NaN or infinity must not reach the arithmetic.
-        values = torch.where(align(cells.ids.long() >= 0, values.ndim), values, 0)
+    if reduce in NONLINEAR:
+        values = widen(values)
+        if cells.drops:  # A dropped NaN or infinity must not reach the arithmetic.
+            values = torch.where(align(cells.ids.long() >= 0, values.ndim), values, 0)
     if reduce in ("min", "max"):
         values = values.detach()
         won = (values == cells.spread(cells.reduce(values, reduce))) | values.isnan()
@@ -39,14 +40,15 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
         # Dropped updates get a segment of their own, since the softmax has no `mode`.
         shares: Tensor = segment_softmax(values, cells.ids.long() + 1, cells.count + 1)
         return cells.spread(grad) * shares
-    # In float64, as the kernel's variance is, and so that a float32 product does not underflow.
-    values = widen(values, torch.float64)
+    # These work in float64, as the kernel's variance does, so that a product does not underflow.
     if reduce == "prod":
-        return cells.spread(grad) * product_of_others(cells, values).conj()
-    return _variance(cells, values, grad, ddof, reduce == "std")
+        return cells.spread(grad) * product_of_others(cells, widen(values, torch.float64)).conj()
+    if reduce in ("var", "std"):
+        return _variance(cells, widen(values, torch.float64), grad, ddof, reduce == "std")
+    raise unknown(reduce, "strew's gradient in torch")
 
 
-def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, root: bool) -> Tensor:
+def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, std: bool) -> Tensor:
     # Measured from a member, equal values have no deviation, however their mean rounds.
     values = values - cells.spread(cells.reduce(values.detach(), "first"))
     means = cells.spread(cells.reduce(values, "mean"))
@@ -54,9 +56,8 @@ def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, root: boo
     deviations = torch.where(means.isfinite(), values - means, torch.nan)
     sizes = cells.sizes(grad.ndim).to(torch.float64)
     freedom = torch.where(sizes == 0, 1, (sizes - ddof).clamp(min=0))
-    if not root:
+    if not std:
         return cells.spread(2 * grad / freedom) * deviations
     variance = cells.reduce((deviations * deviations.conj()).real) / freedom
     # As in torch.std, a segment of equal values gets zeros.
-    std = torch.where(variance == 0, 0, torch.where(variance == 0, 1, variance).sqrt())
-    return cells.spread(divide(grad / freedom, std)) * deviations
+    return cells.spread(divide(grad / freedom, root(variance))) * deviations

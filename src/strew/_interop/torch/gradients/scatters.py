@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...._ops.factorize import unique
 from ...._ops.scatter import split_indices
-from .common import Cells, Gradients, Saved, align, numbered, resolve
+from .common import Cells, Gradients, Saved, align, numbered, resolve, rule
 from .reductions import NONLINEAR, to_updates
 
 
@@ -71,18 +71,22 @@ def _onto_x(a: Saved, cells: Cells, table: Tensor, full: Any) -> Gradients:
     return {"x": to_x.reshape(a.x.shape), "updates": to_rows.reshape(full)}
 
 
+@rule
 def _scatter_nd(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "updates", *_listed(a, grad, *_split(a, grad)))
 
 
+@rule
 def _sparse_to_dense(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "values", *_listed(a, grad, a.indices.shape[:1] or (1,), grad.ndim))
 
 
+@rule
 def _scatter_update(a: Saved, grad: Tensor) -> Gradients:
     return _onto_x(a, *_listed(a, grad, *_split(a, grad)))
 
 
+@rule
 def _scatter_along_axis(a: Saved, grad: Tensor) -> Gradients:
     dims = (grad.numel(),) if a.axis is None else tuple(grad.shape)
     axis = (a.axis or 0) % len(dims)
@@ -92,6 +96,7 @@ def _scatter_along_axis(a: Saved, grad: Tensor) -> Gradients:
     return _onto_x(a, _cells(coordinates, dims, full, a.mode), grad.reshape(-1), full)
 
 
+@rule
 def _sparse_coalesce(a: Saved, grad: Tensor) -> Gradients:
     distinct = a.outputs[0]
     full = a.indices.shape[:1] or (1,)
@@ -102,17 +107,8 @@ def _sparse_coalesce(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "values", Cells(ids, grad.shape[0], False), grad, full)
 
 
+@rule
 def _bincount(a: Saved, grad: Tensor) -> Gradients:
     rows = [align(numbered(a.x.shape[:1]), 2)] * (a.x.ndim - 1)
     cells = _cells([*rows, a.x], grad.shape, a.x.shape, a.mode)
     return {"weights": cells.spread(grad.reshape(-1)).reshape(a.x.shape)}
-
-
-RULES = {
-    "bincount": _bincount,
-    "scatter_along_axis": _scatter_along_axis,
-    "scatter_nd": _scatter_nd,
-    "scatter_update": _scatter_update,
-    "sparse_coalesce": _sparse_coalesce,
-    "sparse_to_dense": _sparse_to_dense,
-}

@@ -10,13 +10,14 @@ from torch import Tensor
 from ...._ops.gather import gather
 from ...._ops.segment_reduce import segment_reduce
 from ...._ops.sparse_segment import sparse_segment_reduce
-from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, widen
+from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, root, rule, widen
 from .reductions import NONLINEAR, to_updates
 
 # The weights' gradient gathers this many elements at a time, which stay in cache.
 _BLOCK = 1 << 18
 
 
+@rule
 def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     ids, shape = a.segment_ids, a.data.shape
     axis = a.axis % max(len(shape), 1)
@@ -47,6 +48,7 @@ def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     return found
 
 
+@rule
 def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     ids, count, shape = a.segment_ids, a.num_segments, a.data.shape
     axis = a.axis % max(len(shape), 1)
@@ -64,6 +66,7 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     return {"data": rows.movedim(0, axis).reshape(shape)}
 
 
+@rule
 def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     rows, count, drops = a.data.shape[0], grad.shape[0], a.mode == "drop"
     indices, ids = resolve(a.indices, rows, a.mode), resolve(a.segment_ids, count, a.mode)
@@ -76,8 +79,8 @@ def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
         if weights is not None:
             weights = torch.where(align(kept, weights.ndim), weights, 0)
     sources, cells = Cells(indices, rows, drops), Cells(ids, count, drops)
-    rule = _of_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
-    found = rule(a, sources, cells, weights, grad)
+    share = _of_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
+    found = share(a, sources, cells, weights, grad)
     if "default_value" in a.wanted:
         found["default_value"] = cells.unreached(grad)
     return found
@@ -110,7 +113,7 @@ def _of_sum(
         else:
             divisor = cells.total(weights if a.reduce == "mean" else weights * weights)
         if a.reduce == "sqrtn":
-            divisor = torch.where(divisor == 0, 0, torch.where(divisor == 0, 1, divisor).sqrt())
+            divisor = root(divisor)
         grad = divide(grad, align(divisor, grad.ndim))
 
     found = {}
@@ -152,10 +155,3 @@ def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:
     products = (grads * rows.conj()).reshape((prod(rows.shape[:ndim]), width))
     # torch's `sum` takes over twice as long on an axis as short as an attention head.
     return torch.mv(products, products.new_ones(width)).reshape(rows.shape[:ndim])
-
-
-RULES = {
-    "segment_reduce": _segment_reduce,
-    "segment_softmax": _segment_softmax,
-    "sparse_segment_reduce": _sparse_segment_reduce,
-}

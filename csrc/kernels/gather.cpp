@@ -19,19 +19,32 @@ Status gather(Host& host, Arguments& arguments) {
     if (const Status status = indexing.check(host); status.failed() || empty) return status;
   }
   const size_t row = width * item;
-  const bool far = uint64_t{indexing.cells} * row > host.threshold(kNearBytes) ||
+  // Along an inner axis, only one slice of the source is being read at a time.
+  const size_t group = indexing.group();
+  const size_t slice = indexing.grouped() ? size_t(indexing.dims()[0]) : indexing.cells;
+  const bool far = uint64_t{slice} * row > host.threshold(kNearBytes) ||
                    (row >= kCacheLine && uint64_t{indexing.count} * row > kNearBytes);
   const uint64_t bytes =
       indexing.bytes() + uint64_t{indexing.count} * (row + (far ? max(row, kCacheLine) : 0));
-  const DirectLoop direct = indexing.plain() && !far && stride == row
+  const DirectLoop direct = indexing.grouped() && group >= 4 && !far && stride == row
                                 ? loops.gather_direct(row, indexing.type())
                                 : nullptr;
   Flag bad;
   host.parallel_ranges(indexing.count, bytes, [&](size_t begin, size_t end) {
     alignas(kCacheLine) Id ids[kBlock], positions[kBlock];
     if (direct) {
-      const Byte* indices = indexing.data() + begin * size_of(indexing.type());
-      begin += direct({out + begin * row, indices, source, end - begin, 0, indexing.cells});
+      const size_t first = begin ? begin / group : 0, repeat = indexing.repeat();
+      size_t skip = begin - first * group, batch = first ? first / repeat : 0;
+      size_t uses = first - batch * repeat;
+      for (const Byte* cells = source + first * slice * row; begin < end; cells += slice * row) {
+        const Byte* indices = indexing.data() + (batch * group + skip) * indexing.list_bytes();
+        const size_t wanted = min(group - skip, end - begin);
+        const size_t done = direct({out + begin * row, indices, cells, wanted, 0, slice});
+        begin += done;
+        if (done < wanted) break;
+        skip = 0;
+        if (++uses == repeat) uses = 0, ++batch;
+      }
     }
     for (; begin < end && !bad.raised(); begin += kBlock) {
       const size_t length = min(kBlock, end - begin);

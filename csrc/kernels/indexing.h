@@ -31,6 +31,9 @@ class Indexing {
   Type type() const { return type_; }
   // Each index is its own id.
   bool plain() const { return depth_ == 1 && count == group_; }
+  // Each `group()` ids in a row are 1-D indices into the next dims()[0] cells.
+  bool grouped() const { return depth_ == 1 && lanes_ == 1; }
+  size_t repeat() const { return repeat_; }
   // Where the coordinates of the ids from `position` on lie, if each is read once. Else null.
   const Byte* address(size_t position) const {
     return repeat_ == 1 ? data_ + position * list_bytes_ : nullptr;

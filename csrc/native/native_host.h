@@ -15,7 +15,7 @@ std::vector<const Loops*> supported_loops();
 
 class NativeHost final : public Host {
  public:
-  using Host::Host;
+  explicit NativeHost(const Loops& chosen, unsigned shrink = 0) : Host(chosen, shrink) {}
   NativeHost(const NativeHost&) = delete;
   ~NativeHost() {
     if (threads_ > 1) ThreadPool::instance().release();
@@ -47,7 +47,9 @@ class NativeHost final : public Host {
   const StandardFloatMode float_mode_;
   size_t threads_ = 0;
   size_t held_ = 0;
-  buffer_pool::Buffer buffers_[kMostBuffers];
+  union {  // Left uninitialised, since a small call would notice the cost.
+    buffer_pool::Buffer buffers_[kMostBuffers];
+  };
 };
 
 }  // namespace strew

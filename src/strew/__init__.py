@@ -15,10 +15,11 @@ def _load() -> None:
     from . import _api
 
     globals().update(_api.NAMES, __all__=sorted(_api.NAMES))
+    globals().pop("__getattr__", None)  # Python finds names faster in a module that has none.
 
 
 def __getattr__(name: str) -> object:
-    if "__all__" not in globals() and (name == "__all__" or not name.startswith("_")):
+    if name == "__all__" or not name.startswith("_"):
         _postponing(_load)
     if name not in globals():
         raise AttributeError(f"module 'strew' has no attribute {name!r}")
@@ -26,5 +27,5 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    __getattr__("__all__")
+    _postponing(_load)
     return sorted(globals())

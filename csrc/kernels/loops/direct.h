@@ -138,11 +138,11 @@ DirectLoop choose_gather_direct(size_t row_bytes, Type index) {
   return nullptr;
 }
 
-template <class T, class Index>
+template <class T, class Index, class Row>
 size_t sum_bags(const Bags& bags) {
   const Bags b = bags;
   const Index* const targets = reinterpret_cast<const Index*>(b.targets);
-  const Index* const rows = reinterpret_cast<const Index*>(b.rows);
+  const Row* const rows = reinterpret_cast<const Row*>(b.rows);
   const size_t ahead = rows_ahead(b.row_bytes), warm_until = b.count - min(ahead, b.count);
   constexpr size_t kMost = min<size_t>(8 * kVectorBytes, 256);
   size_t begin = 0;
@@ -174,15 +174,50 @@ size_t sum_bags(const Bags& bags) {
   return begin;
 }
 
-BagsLoop choose_sum_bags([[maybe_unused]] Type type, [[maybe_unused]] Type index) {
-// It prefetches by unchecked indices, which in WebAssembly would be a real load.
+// A sparse matrix times a vector. No branch depends on where a bag ends, so short bags overlap.
+template <class T, class Index, class Row, bool kWeighted>
+size_t sum_items(const Bags& bags) {
+  const Bags b = bags;
+  const Index* const targets = reinterpret_cast<const Index*>(b.targets);
+  const Row* const rows = reinterpret_cast<const Row*>(b.rows);
+  const T* const source = reinterpret_cast<const T*>(b.source);
+  const T* const weights = reinterpret_cast<const T*>(b.weights);
+  T* const cells = reinterpret_cast<T*>(b.table) + b.low;
+  const uint64_t span = b.high - b.low;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < b.count; ++i) {
+    const uint64_t id = uint64_t(read_once(targets + i)) - b.low;
+    const uint64_t row = uint64_t(read_once(rows + i));
+    if (__builtin_expect(id >= span || row >= b.source_rows, 0)) return i;
+    cells[id] = Sum::apply<T>(cells[id], kWeighted ? source[row] * weights[i] : source[row]);
+  }
+  return b.count;
+}
+
+template <class T, class Index, class Row>
+size_t sum_any_items(const Bags& bags) {
+  return (bags.weights ? sum_items<T, Index, Row, true> : sum_items<T, Index, Row, false>)(bags);
+}
+
+BagsLoop choose_sum_bags(Type type, size_t width, Type targets, Type rows) {
+  const auto is_usual = [](Type index) { return index == Type::kI32 || index == Type::kI64; };
+  if (!is_usual(targets) || !is_usual(rows)) return nullptr;
+  const auto choose = [=](auto value, auto target, auto row) -> BagsLoop {
+    using T = decltype(value);
+    if (width == 1) return sum_any_items<T, decltype(target), decltype(row)>;
+// This one prefetches by unchecked indices, which in WebAssembly would be a real load.
 #ifndef __wasm__
-  if (index == Type::kI32 && type == Type::kF32) return sum_bags<float, int32_t>;
-  if (index == Type::kI64 && type == Type::kF32) return sum_bags<float, int64_t>;
-  if (index == Type::kI32 && type == Type::kF64) return sum_bags<double, int32_t>;
-  if (index == Type::kI64 && type == Type::kF64) return sum_bags<double, int64_t>;
+    if (width * sizeof(T) >= kCacheLine) return sum_bags<T, decltype(target), decltype(row)>;
 #endif
-  return nullptr;
+    return nullptr;
+  };
+  const auto by_rows = [=](auto value, auto target) {
+    return rows == Type::kI32 ? choose(value, target, int32_t{}) : choose(value, target, int64_t{});
+  };
+  const auto by_targets = [=](auto value) {
+    return targets == Type::kI32 ? by_rows(value, int32_t{}) : by_rows(value, int64_t{});
+  };
+  return type == Type::kF32 ? by_targets(0.f) : type == Type::kF64 ? by_targets(0.0) : nullptr;
 }
 
 }  // namespace

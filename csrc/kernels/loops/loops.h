@@ -36,12 +36,12 @@ struct Direct {
 // Returns how many it has done. It stops at an index out of range.
 using DirectLoop = size_t (*)(const Direct&);
 
-// Adds source row `rows[i]` to table row `targets[i]`. Both are the user's 1-D indices, of one
-// type.
+// Adds source row `rows[i]` to table row `targets[i]`. Both are the user's 1-D indices.
 struct Bags {
   Byte* table;
   size_t* counts;  // Of updates by cell, or null.
   const Byte *targets, *rows, *source;
+  const Byte* weights;  // One for each update, or null. Only rows of one value may have them.
   size_t count, row_bytes, source_rows, source_stride;
   Id low, high;
 };
@@ -115,7 +115,7 @@ struct Loops {
   // Null where there is no such loop.
   DirectLoop (*scatter_direct)(Reduce reduce, Type type, bool scalar, Type index);
   DirectLoop (*gather_direct)(size_t row_bytes, Type index);
-  BagsLoop (*sum_bags)(Type type, Type index);
+  BagsLoop (*sum_bags)(Type type, size_t width, Type targets, Type rows);
   ScaleLoop (*scale)(Type type);
   // A sum of float or double rows, each weighted as by `scale`, in one pass.
   void (*add_weighted)(Type type, const Transfer& transfer, size_t heads, const Byte* weights,

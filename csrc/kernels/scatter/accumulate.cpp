@@ -97,7 +97,8 @@ size_t ScatterJob::combine_directly(const Part& part) const {
   if (!(direct_ || bags_) || !part.exclusive || !near || count == 0) return 0;
   if (bags_) {
     return bags_({totals_, counts_, targets.address(part.begin), rows.address(part.begin), source,
-                  count, item, rows.cells, source_stride, part.low, part.high});
+                  weights ? weights + part.begin * item : nullptr, count, item, rows.cells,
+                  source_stride, part.low, part.high});
   }
   const Byte* values = scalar ? source : source + part.begin * item;
   return direct_({totals_, targets.address(part.begin), values, count, part.low, part.high});

@@ -97,9 +97,10 @@ Status ScatterJob::prepare(size_t workers) {
     direct_ =
         loops.scatter_direct(sums() ? Reduce::kSum : reduce, total_type, scalar, targets.type());
   }
-  if (rows.present() && rows.plain() && targets.plain() && rows.type() == targets.type() &&
-      row_bytes() >= kCacheLine && !staged_ && sums()) {
-    bags_ = loops.sum_bags(total_type, targets.type());
+  const bool bare_items = !casts && !counts_ && !weight_sums_ && source_stride == total_size;
+  if (rows.present() && rows.plain() && targets.plain() && sums() &&
+      (width == 1 ? bare_items : !staged_)) {
+    bags_ = loops.sum_bags(total_type, width, targets.type(), rows.type());
   }
   if (may_be_long) prepare_long_cells();
   if (staged_ || may_be_long) {

@@ -105,9 +105,7 @@ OptionalInt = Annotated[int | None, _optional(_INT)]
 Real = Annotated[float, Role("option", "float", _alone(options.as_real))]
 Flag = Annotated[bool, Role("option", "bool", _alone(options.as_flag))]
 Phrase = Annotated[Any, Role("option", "str | bytes", lambda op, name, value, _: value)]
-OptionalDType = Annotated[
-    Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))
-]
+OptionalDType = Annotated[Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))]
 Mode = Annotated[str, _choice(MODES)]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import struct
+from collections.abc import Iterator
 from math import prod
 from typing import Any, Protocol, TypeAlias
 
@@ -81,6 +82,11 @@ def pack_indexing(rule: Indexing, indices: Any) -> Words:
     lists = rule.batches * rule.group * rule.lanes if rule.dims else 0
     layout = lists, rule.count, rule.cells, rule.group, rule.repeat, rule.lanes
     return type_code(indices.dtype), _MODE[rule.mode], layout, len(rule.dims), rule.dims, indices
+
+
+def flat(arguments: Words) -> Iterator[Any]:
+    for argument in arguments:
+        yield from flat(argument) if isinstance(argument, tuple) else (argument,)
 
 
 def plain_indices(machine: Machine, indices: Any) -> Any:

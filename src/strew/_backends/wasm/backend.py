@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
 from math import prod
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from ..._base import dtypes, forks, limits
 from ..._base.dtypes import Array, DType, Shape
 from ..._engine.backend import Backend, new_lease
+from ..compiled.abi import flat
 from .allocator import Allocator, Span, aligned
 from .instance import LIMIT, PAGE, Instance, compile_module
 
@@ -82,7 +82,7 @@ class Wasm(Backend):
         with self._lock:
             self._allocator.collect()
             # Upload first, since making room can move the other arrays.
-            placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in _flat(arguments)]
+            placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in flat(arguments)]
             words = [x.buffer.span.offset if isinstance(x, WasmArray) else x or 0 for x in placed]
             request = struct.pack(f"<{len(words)}q", *words)
             return self._instance.run(request, self._allocator.top)
@@ -137,8 +137,3 @@ class Wasm(Backend):
             f"the wasm backend needs {limits.format_bytes(nbytes)} beside the "
             f"{limits.format_bytes(allocator.used)} in use, but its memory {limit}."
         )
-
-
-def _flat(arguments: tuple[Any, ...]) -> Iterator[Any]:
-    for argument in arguments:
-        yield from _flat(argument) if isinstance(argument, tuple) else (argument,)

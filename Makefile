@@ -34,6 +34,7 @@ bench: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.cpu $(BENCH_FLAGS)
 
 bench-sweep: $(VENV)/.strew $(VENV)/.group-bench
+	$(BIN)/python -m benchmarks.small_calls
 	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m benchmarks.growth
 

@@ -1,7 +1,6 @@
 """Look for cliffs, beside NumPy alone: `python -m benchmarks.sweep`."""
 
 import itertools
-import statistics
 
 import numpy as np
 
@@ -89,19 +88,6 @@ def sweep():
         print(f"| {name} |", " | ".join(f"{min(found):.1f}" for found in by_size.values()), "|")
 
 
-def small_calls():
-    points, values = draw_coordinates(8, (4, 4)), draw_values(8)
-    same = timing.interleaved({"strew": lambda: strew.scatter_nd(points, values, (4, 4))}, 15, 0)
-
-    def new_shapes(first):
-        shapes = itertools.product(range(first, first + 5), range(4, 24))
-        inputs = [(points[:n], values[:n], shape) for shape in shapes for n in range(1, 9)]
-        return timing.once(lambda: [strew.scatter_nd(*x) is None for x in inputs]) / len(inputs)
-
-    new = statistics.median(map(new_shapes, range(4, 39, 5)))
-    print(f"A tiny call: {same['strew'] * 1e6:.2f} us, and {new * 1e6:.2f} us with new shapes\n")
-
-
 def reused_segments():
     print("\n| Row sum over unsorted ids | Ids, ms | Segments, ms |\n| --- | --: | --: |")
     for count, width, segments in (
@@ -123,6 +109,5 @@ def reused_segments():
 if __name__ == "__main__":
     strew.set_backend("cpu")
     print(f"{timing.hardware()}\n")
-    small_calls()
     sweep()
     reused_segments()

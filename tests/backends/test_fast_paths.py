@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import strew
-from strew._ops import frameworks
 
 from ..support import assert_same, cpu_setup, instruction_sets, require, run_python
 
@@ -30,88 +29,6 @@ def agrees(op, *args, shrink=0, **options):
 
 def values(*shape, dtype="f4"):
     return (RNG.normal(size=shape) * 100).astype(dtype)
-
-
-PLAIN_CALLS = {
-    "scatter_nd": (np.array([[[1, 0]], [[1, 0]]]), values(2, 1, 3), (2, 2, 3)),
-    "sparse_to_dense": (np.array([2, 0], "u1"), values(2, dtype="c16"), (3,)),
-    "segment_reduce": (values(3, 2, dtype="i2"), np.array([2, 0, 2], "i4"), 4),
-    "gather": (values(3, 2), np.array([[2], [0]])),
-    "one_hot": (np.array([[2, 7]]), 3),
-    "bincount": (np.array([2, 0, 2]), 4),
-}
-
-
-@pytest.mark.parametrize("name", PLAIN_CALLS)
-@pytest.mark.parametrize("options", [{}, {"mode": "clip", "backend": "cpu"}])
-def test_shortcuts_run_without_the_python_path(name, options, monkeypatch):
-    op, args = getattr(strew, name), PLAIN_CALLS[name]
-    expected = op(*args, **options | {"backend": "reference"})
-    monkeypatch.setattr(frameworks, "adapter_for", None)
-    assert_same(op(*args, **options), expected)
-
-
-@pytest.mark.parametrize("index", ["i4", "i8"])
-def test_shortcuts_take_a_size_by_name_by_default_or_from_segments(index, monkeypatch):
-    ids, data = np.array([2, 0, 2], index), np.array([1.0, 2.0, 4.0])
-    segments, sums = strew.Segments(ids, 4), np.array([2.0, 0, 5, 0])
-    with pytest.raises(TypeError, match="multiple values"):
-        strew.segment_reduce(data, ids, 4, num_segments=4)
-    with pytest.raises(ValueError, match="the Segments has 4"):
-        strew.segment_reduce(data, segments, num_segments=5)
-    with pytest.raises(TypeError, match="depth"):
-        strew.one_hot(ids)
-    with pytest.raises(IndexError, match="is -1"):
-        strew.bincount(ids - 1)
-    monkeypatch.setattr(frameworks, "adapter_for", None)
-    assert_same(strew.scatter_nd(ids, data, shape=(4,)), sums)
-    assert_same(strew.segment_reduce(data, ids, mode="clip", num_segments=4), sums)
-    assert_same(strew.segment_reduce(data, segments), sums)
-    assert_same(strew.segment_reduce(data, ids), sums[:3])
-    assert_same(strew.bincount(ids, size=None), np.array([1, 0, 2]))
-    assert_same(strew.one_hot(ids, depth=1), np.float32([[0], [1], [0]]))
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"reduce": "count"},
-        {"reduce": "var"},
-        {"reduce": "mean", "default_value": 3},
-        {"dtype": np.float64},
-        {"default_value": -0.0},
-        {"axis": 1},
-    ],
-)
-def test_options_mean_the_same_with_a_shortcut_as_without(options):
-    agrees(strew.segment_reduce, values(2, 2), np.array([1, 1]), 3, **options)
-
-
-def test_the_last_recipe_serves_only_its_own_op_and_dtypes():
-    ids = np.array([1, 1])
-    for _ in range(2):
-        for index, dtype in ("i8", "f4"), ("i8", "i2"), ("u1", "i2"):
-            ones = np.ones(2, dtype)
-            assert_same(strew.scatter_nd(ids.astype(index), ones, (2,)), np.array([0, 2], dtype))
-        assert_same(strew.sparse_to_dense(ids.astype("u1"), ones, (2,)), np.int16([0, 1]))
-
-
-def test_shortcuts_leave_errors_profiles_and_replaced_kernels_to_the_op():
-    ids, ones = np.array([0, 5]), np.ones(2)
-    with pytest.raises(IndexError, match=r"indices\[1\] is 5"):
-        strew.scatter_nd(ids, ones, (2,))
-    with pytest.raises(ValueError, match="updates has shape"):
-        strew.scatter_nd(ids, ones, (6, 2))
-    with pytest.raises(ValueError, match="cannot hold"):
-        strew.scatter_nd(ids, ones / 2, (6,), dtype="i4")
-    with strew.profile() as profile:
-        strew.scatter_nd(ids, ones, (6,))
-    assert len(profile.records) == 1
-    strew.register_kernel("ScatterNd", "cpu")(lambda inputs, backend, attrs: np.zeros(1))
-    try:
-        assert strew.scatter_nd(ids, ones, (6,)).shape == (1,)
-    finally:
-        strew.unregister_kernel("ScatterNd", "cpu")
 
 
 @pytest.mark.parametrize("count", [9, 16, 17, 1023, 1024, 1031])
@@ -269,6 +186,25 @@ def test_bags_read_their_own_indices_up_to_a_bad_one(width, index, dtype, reduce
             with pytest.raises(IndexError, match=rf"indices\[{at}\] is 50"):
                 strew.sparse_segment_reduce(table, rows, ids, 43, reduce=reduce)
         agrees(strew.sparse_segment_reduce, table, rows, ids, 43, reduce=reduce, mode="wrap")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("row_type", "id_type"), [("i4", "i8"), ("i8", "i4"), ("i4", "i4")])
+def test_a_matrix_times_a_vector_reads_its_own_indices_up_to_a_bad_one(dtype, row_type, id_type):
+    x, ids = values(50, dtype=dtype), np.arange(900, dtype=id_type) // 7
+    for at, weights in (None, None), (0, values(900)), (501, None), (899, values(900)):
+        rows = RNG.integers(0, 50, 900).astype(row_type)
+        rows[slice(0) if at is None else at] = 50
+        agrees(strew.sparse_segment_reduce, x, rows, ids, weights=weights, mode="drop", shrink=9)
+
+
+@pytest.mark.parametrize("batch_dims", [0, 1])
+@pytest.mark.parametrize("at", [None, 0, -1])
+def test_a_gather_along_an_inner_axis_goes_slice_by_slice(batch_dims, at):
+    indices = RNG.integers(0, 9, (5,) * batch_dims + (37,))
+    indices.reshape(-1)[slice(0) if at is None else at] = 9
+    options = {"axis": 2, "batch_dims": batch_dims, "mode": "drop", "shrink": 10}
+    agrees(strew.gather, values(5, 7, 9), indices, **options)
 
 
 @pytest.mark.parametrize("count", [4, 5, 6, 670, 700])

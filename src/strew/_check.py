@@ -14,7 +14,7 @@ import numpy as np
 
 from ._api import NAMES
 from ._base.dtypes import Array, Shape
-from ._base.plans import LONG_SEGMENT
+from ._base.reductions import LONG_SEGMENT
 from ._engine import registry
 from ._engine.memory import tidy
 from ._engine.profile import profile

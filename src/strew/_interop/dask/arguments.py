@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -12,24 +10,39 @@ import dask
 import numpy as np
 from dask.array.core import Array as GraphArray
 
+from ..._arguments.arrays import as_indices
 from ..._base import dtypes
-from ..._base.dtypes import Array, DType, Shape
-from ..._base.indexing import Indexing
+from ..._base.casting import cast_exactly
+from ..._base.dtypes import Array, DType
+from ..._base.indexing import Indexing, check_integers
+from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
-from ..._arguments.arrays import as_array, as_dtype, as_indices, as_values
-from ..._arguments.options import check_indices
 
 
 class _Unknown(int):
-    """Stands in a planner for a length that Dask does not know yet."""
+    """A length that Dask does not know yet. Errors show it as Dask does."""
 
     def __repr__(self) -> str:
         return "nan"
 
 
-UNKNOWN = _Unknown(2**31 - 1)
+class StandIn:
+    """A Dask or NumPy array as an op's body sees it."""
+
+    def __init__(self, name: str, array: Any) -> None:
+        self.name, self.array, self.dtype = name, array, array.dtype
+        self.shape = tuple(_Unknown(2**31 - 1) if isnan(n) else int(n) for n in array.shape)
+        self.unknown = {axis for axis, size in enumerate(array.shape) if isnan(size)}
+
+    def require_sizes(self, op: str, but: int | None = None) -> None:
+        """Raise if the length of any axis but that one is unknown."""
+        if self.unknown - {but}:
+            raise ValueError(
+                f"{op}: {self.name} has shape {self.shape}, with chunks of unknown size that "
+                "cannot be lined up. Call .compute_chunk_sizes() on it first."
+            )
 
 
 class Backend(NamedTuple):
@@ -60,98 +73,76 @@ def _holds_lazy(x: Any) -> bool:
 
 
 def refuse_lazy(op: str, name: str, value: Any) -> None:
-    """Reading such an option would compute it."""
     if _holds_lazy(value):
         raise TypeError(
             f"{op}: {name} is lazy, but is needed to build the graph. Call .compute() on it first."
         )
 
 
-def as_inputs(op: str, mode: str, **arguments: Any) -> list[Any]:
-    """The indices, which come first, and any values, each as a Dask array or a NumPy one."""
-    readers: tuple[Callable[..., Any], ...] = partial(as_indices, mode=mode), as_array
-    given = list(zip(arguments, arguments.values(), readers, strict=False))
-    inputs = {name: _as_input(op, name, x, read) for name, x, read in given if not _is_frame(x)}
-    if len(inputs) < len(given):
-        from .frames import Frame, read_together
+def read_arrays(op: Op, arguments: Arguments) -> list[StandIn]:
+    """The arrays that were given, with the indices first."""
 
-        frames = [Frame(name, x, read) for name, x, read in given if name not in inputs]
-        arrays = [name for name, x in inputs.items() if is_lazy(x) and x.ndim]
-        for frame, array in zip(frames, read_together(op, frames, arrays), strict=True):
-            inputs[frame.name] = array
-    return [inputs[name] for name in arguments]
+    def read(name: str, x: Any) -> Any:
+        return op.roles[name].read(op.title, name, x, arguments)
+
+    names = [name for name in op.arrays if name in op.required or arguments[name] is not None]
+    names.sort(key=lambda name: op.roles[name].kind == "values")
+    arrays, frames, lazy = {}, {}, []
+    for name in names:
+        if is_lazy(x := arguments[name]):
+            arrays[name] = x
+            lazy += [name] if x.ndim else []
+        elif hasattr(type(x), "to_dask_array") and x.ndim:
+            frames[name] = x
+        else:
+            _require_plain(op.title, name, x)
+            arrays[name] = read(name, x)
+    if frames:
+        from .frames import read_together
+
+        arrays |= read_together(op.title, frames, lazy, read)
+    return [StandIn(name, arrays[name]) for name in names]
 
 
-def _is_frame(x: Any) -> bool:
-    return hasattr(type(x), "to_dask_array") and x.ndim > 0
-
-
-def _as_input(op: str, name: str, x: Any, convert: Callable[..., Any]) -> Any:
-    """A Dask array, or else what `convert` makes of `x`."""
-    if is_lazy(x):
-        return x
+def _require_plain(op: str, name: str, x: Any) -> None:
     if isinstance(x, Tensor):
         raise TypeError(
             f"{op}: {name} is a Tensor, which cannot be mixed with Dask arrays. "
             "Pass its .numpy() for a lazy result, or call .compute() on the Dask array."
         )
-    if not _holds_lazy(x):
-        return convert(op, name, x)
-    raise TypeError(
-        f"{op}: {name} is lazy, but is a {type(x).__name__} and not a Dask array. "
-        "Make one with dask.array.stack or dask.array.from_delayed."
-    )
+    if _holds_lazy(x):
+        raise TypeError(
+            f"{op}: {name} is lazy, but is a {type(x).__name__} and not a Dask array. "
+            "Make one with dask.array.stack or dask.array.from_delayed."
+        )
 
 
 def read_indices(op: str, indexing: Indexing, chunk: Any) -> Array:
     """A chunk of indices, whose dtype may not be the one that Dask declared."""
     indices: Array = as_indices(op, indexing.name, chunk, indexing.mode)
-    check_indices(op, indexing.name, indices.dtype)
+    check_integers(op, indexing.name, indices.dtype)
     return indices
 
 
-def unknown_sizes(op: str, name: str, x: Any) -> ValueError:
-    return ValueError(
-        f"{op}: {name} has shape {x.shape}, with chunks of unknown size that cannot be lined up. "
-        "Call .compute_chunk_sizes() on it first."
-    )
+def check_sizes(op: str, indices: StandIn, values: StandIn, axis: int) -> None:
+    """Only the number of entries may be unknown, and then both arrays must be chunked alike."""
+    indices.require_sizes(op, 0)
+    values.require_sizes(op, axis if indices.unknown else None)
+    if indices.unknown and values.shape:
+        alike = values.unknown and indices.array.numblocks[0] == values.array.numblocks[axis]
+        indices.require_sizes(op, 0 if alike else None)
 
 
-def shape_of(op: str, name: str, x: Any, open_axis: int | None = 0) -> Shape:
-    """The shape for a planner. Only `open_axis`, which lists the entries, may be unknown."""
-    if any(isnan(size) and axis != open_axis for axis, size in enumerate(x.shape)):
-        raise unknown_sizes(op, name, x)
-    return tuple(UNKNOWN if isnan(size) else int(size) for size in x.shape)
-
-
-def paired_shapes(
-    op: str, names: tuple[str, str], indices: Any, values: Any, axis: int = 0
-) -> tuple[Shape, Shape]:
-    """The shapes of indices and of their values, whose entries start at `axis`."""
-    shapes = shape_of(op, names[0], indices), shape_of(op, names[1], values, axis)
-    unknown = [any(size is UNKNOWN for size in shape) for shape in shapes]
-    if any(unknown) and values.ndim:
-        if not unknown[0]:
-            raise unknown_sizes(op, names[1], values)
-        if not unknown[1] or indices.numblocks[0] != values.numblocks[axis]:
-            raise unknown_sizes(op, names[0], indices)
-    return shapes
-
-
-def source_dtype(op: str, name: str, x: Any, dtype: Any) -> DType:
-    """The dtype that `as_values` gives each chunk of `x`."""
-    source: DType = x.dtype
-    if dtype is None:
-        return source
-    target = as_dtype(op, dtype)
+def cast_dtype(op: str, name: str, source: DType, target: DType) -> DType:
+    """The dtype that a cast gives to every chunk."""
     if target.kind in "mM" and np.datetime_data(target)[0] == "generic" and source.kind in "USTO":
         raise ValueError(
             f"{op}: dtype is {target}, whose unit would depend on the values of {name}. "
             "With Dask arrays, give the unit."
         )
     if target.kind not in "US":
-        converted: DType = as_values(op, name, np.empty(0, source), dtype).dtype
-        return converted
+        cast: DType = cast_exactly(op, name, np.empty(0, source), target).dtype
+        return cast
     if source.kind != target.kind:
         raise ValueError(
             f"{op}: dtype is {dtypes.name(target)}, whose width would depend on the values of "

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from math import isnan, prod
 from typing import Any, TypeAlias
 
@@ -21,32 +23,38 @@ Chunks: TypeAlias = tuple[tuple[Any, ...], ...]
 _TASK_BYTES = 256
 
 
-def chunk_bytes() -> int:
-    return int(parse_bytes(dask.config.get("array.chunk-size")))
-
-
 def capacity(item_bytes: int) -> int:
     """How many items of this size make a chunk."""
-    return max(1, chunk_bytes() // max(1, item_bytes))
+    return max(1, int(parse_bytes(dask.config.get("array.chunk-size"))) // max(1, item_bytes))
 
 
 def require_tasks(op: str, count: int) -> None:
     require_memory(op, count * _TASK_BYTES, "the task graph, at this array.chunk-size,")
 
 
-def split(size: int, step: int) -> tuple[int, ...]:
-    whole, rest = divmod(size, step)
-    return (step,) * whole + ((rest,) if rest or not whole else ())
+def split(along: tuple[int, ...], step: int) -> tuple[int, ...]:
+    """Cut each chunk of an axis into chunks of at most `step`."""
+    return tuple(min(step, size - at) for size in along for at in range(0, max(size, 1), step))
 
 
 def row_major(op: str, shape: Shape, limit: int) -> Chunks:
     """Chunks of at most `limit` cells, each of which is one run of the flattened shape."""
+    whole = tuple((size,) for size in shape)
     if 0 in shape:
-        return tuple((size,) for size in shape)
+        return whole
     require_tasks(op, prod(shape) // limit)
-    return tuple(
-        split(size, max(1, limit // prod(shape[axis + 1 :]))) for axis, size in enumerate(shape)
-    )
+    return refined(op, whole, limit)
+
+
+def refined(op: str, chunks: Chunks, limit: int) -> Chunks:
+    """Split the chunks, leading axes first, until none has more than `limit` elements."""
+    grid = list(chunks)
+    for axis, along in enumerate(chunks):
+        if not is_unknown(along):
+            step = max(1, limit // max(1, largest(chunks[axis + 1 :])))
+            require_tasks(op, sum(along) // step)
+            grid[axis] = split(along, step)
+    return tuple(grid)
 
 
 def run_bounds(chunks: Chunks) -> Array:
@@ -78,6 +86,17 @@ def chunked(x: Any, chunks: Chunks) -> Any:
     return x.rechunk(changes) if changes else x
 
 
+def measured(x: Any, measure: Callable[[Any], int]) -> Any:
+    """An array with one integer for each chunk of `x`."""
+    ones = tuple((1,) * count for count in x.numblocks)
+    meta = np.empty((0,) * x.ndim, np.int64)
+    return x.map_blocks(partial(_measure, measure), chunks=ones, meta=meta)
+
+
+def _measure(measure: Callable[[Any], int], block: Any) -> Array:
+    return np.full((1,) * np.ndim(block), measure(block), np.int64)
+
+
 def placement(chunks: Chunks, indices: Any, axis: int) -> tuple[Any, ...]:
     """Two arguments for `blockwise` over `chunks`, which `region` turns into a chunk's place.
 
@@ -89,13 +108,7 @@ def placement(chunks: Chunks, indices: Any, axis: int) -> tuple[Any, ...]:
     if not indices.ndim or not is_unknown(indices.chunks[0]):
         return *slices, None, None
     column = indices.blocks[(slice(None), *[0] * (indices.ndim - 1))]
-    ones = tuple((1,) * count for count in column.numblocks)
-    lengths = column.map_blocks(_length, chunks=ones, meta=np.empty((0,) * column.ndim, np.int64))
-    return *slices, lengths.ravel().cumsum(axis=0), (axis,)
-
-
-def _length(block: Array) -> Array:
-    return np.full((1,) * block.ndim, len(block), np.int64)
+    return *slices, measured(column, len).ravel().cumsum(axis=0), (axis,)
 
 
 def region(

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
@@ -27,27 +27,26 @@ from ..._arguments import columns
 _SHUFFLES = (ShuffleBase, HashJoinP2P, BroadcastJoin)
 
 
-class Frame(NamedTuple):
-    """An argument that is a Dask Series or DataFrame."""
-
-    name: str
-    collection: Any
-    convert: Callable[..., Any]  # What the eager op reads this argument with.
-
-
-def read_together(op: str, frames: list[Frame], arrays: list[str]) -> list[Any]:
-    """One array for each frame. `arrays` names the call's Dask arrays, which go with the frames."""
+def read_together(
+    op: str, frames: dict[str, Any], arrays: list[str], read: Callable[[str, Any], Any]
+) -> dict[str, Any]:
+    """An array for each frame, typed as `read` types it. `arrays` names the call's Dask arrays."""
     plan = _plan(op, frames, arrays)
-    graph = dict(plan.__dask_graph__())
-    return [
-        _as_array(op, frame, position, graph, plan.__dask_keys__())
-        for position, frame in enumerate(frames)
-    ]
+    graph, keys = dict(plan.__dask_graph__()), plan.__dask_keys__()
+    results = {}
+    for position, (name, frame) in enumerate(frames.items()):
+        take = partial(_take, op, name, position, _is_plain(op, name, frame))
+        meta = read(name, frame._meta)
+        label = f"{name}-{tokenize(op, keys, position)}"
+        tasks = {(label, i, *[0] * (meta.ndim - 1)): (take, key) for i, key in enumerate(keys)}
+        chunks = ((nan,) * len(keys), *((size,) for size in meta.shape[1:]))
+        results[name] = GraphArray(graph | tasks, label, chunks, meta=meta)
+    return results
 
 
-def _plan(op: str, frames: list[Frame], arrays: list[str]) -> Any:
+def _plan(op: str, frames: dict[str, Any], arrays: list[str]) -> Any:
     """An expression whose partitions are tuples, with a partition of each frame."""
-    collections = [frame.collection for frame in frames]
+    collections = frames.values()
     joint = dd.map_partitions(
         _as_tuple, *collections, meta=(None, object), enforce_metadata=False, clear_divisions=True
     ).expr
@@ -55,18 +54,16 @@ def _plan(op: str, frames: list[Frame], arrays: list[str]) -> Any:
     if not _share(plan.args, (*_SHUFFLES, IO)):
         # Dask's optimizer may have given each frame its own copy of a step that they shared.
         plan = joint.lower_completely()
-    names = " and ".join([frame.name for frame in frames] + arrays)
     if not _share(plan.args, _SHUFFLES) or (arrays and _nearest(plan, _SHUFFLES)):
-        raise ValueError(
-            f"{op}: the rows of {names} may not line up, since they do not come from the same "
-            "merge or shuffle. Put them in one Dask DataFrame, and pass its columns."
-        )
-    if len({part.npartitions for part in plan.args}) > 1:
-        raise ValueError(
-            f"{op}: the rows of {names} cannot be lined up, since their numbers of partitions "
-            "differ. Put them in one Dask DataFrame, and pass its columns."
-        )
-    return optimize_blockwise_fusion(plan)
+        fact = "may not line up, since they do not come from the same merge or shuffle"
+    elif len({part.npartitions for part in plan.args}) > 1:
+        fact = "cannot be lined up, since their numbers of partitions differ"
+    else:
+        return optimize_blockwise_fusion(plan)
+    raise ValueError(
+        f"{op}: the rows of {' and '.join([*frames, *arrays])} {fact}. "
+        "Put them in one Dask DataFrame, and pass its columns."
+    )
 
 
 def _as_tuple(*partitions: Any) -> tuple[Any, ...]:
@@ -93,26 +90,17 @@ def _nearest(expression: Any, kinds: tuple[type, ...]) -> frozenset[str]:
     return frozenset(found)
 
 
-def _as_array(op: str, frame: Frame, position: int, graph: dict[Any, Any], keys: list[Any]) -> Any:
-    """The array of the frame that has this position in each of the plan's tuples.
-
-    NumPy would make objects of nullable numbers and of categories, and hide the nulls. So such
-    chunks stay pandas objects until a task reads them.
+def _is_plain(op: str, name: str, frame: Any) -> bool:
+    """Whether NumPy can hold it. It would make objects of nullable numbers and of categories, and
+    hide the nulls, so such chunks stay pandas objects until a task reads them.
     """
-    collection = frame.collection
-    if not getattr(getattr(collection, "cat", None), "known", True):
+    if not getattr(getattr(frame, "cat", None), "known", True):
         raise ValueError(
-            f"{op}: {frame.name} has unknown categories, on which its dtype depends. "
+            f"{op}: {name} has unknown categories, on which its dtype depends. "
             "Call .cat.as_known() on it first."
         )
-    kinds = collection.dtypes if collection.ndim == 2 else [collection.dtype]
-    plain = all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds)
-    meta = frame.convert(op, frame.name, collection._meta)
-    name = f"{frame.name}-{tokenize(op, keys, position)}"
-    take = partial(_take, op, frame.name, position, plain)
-    tasks = {(name, i, *[0] * (meta.ndim - 1)): (take, key) for i, key in enumerate(keys)}
-    chunks = ((nan,) * len(keys), *((size,) for size in meta.shape[1:]))
-    return GraphArray(graph | tasks, name, chunks, meta=meta)
+    kinds = frame.dtypes if frame.ndim == 2 else [frame.dtype]
+    return all(isinstance(kind, np.dtype) and kind.kind != "O" for kind in kinds)
 
 
 def _take(op: str, name: str, position: int, plain: bool, partitions: tuple[Any, ...]) -> Any:

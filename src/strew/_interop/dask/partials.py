@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ... import unique
+from ..._arguments.arrays import as_any_array, as_array
 from ..._base import dtypes
 from ..._base.casting import cast_exactly
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from ..._arguments.arrays import as_any_array, as_array
-from ..._ops.factorize import unique
 from .arguments import Backend, read_indices
 from .chunks import region
 from .errors import Failure, checked_cells, relocate
@@ -41,19 +43,27 @@ class Job:
     piece: Shape
     by_row: bool = False
 
-    def on_backend(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def on_backend(self) -> Iterator[None]:
         """A backend without float64 may leave widened totals to the host, in strict mode too."""
         strict = self.backend.strict and not self.rule.widened
-        return self.backend._replace(strict=strict).entered()
+        with self.backend._replace(strict=strict).entered(), np.errstate(all="ignore"):
+            yield
 
-    def rows(self, shape: Shape) -> int:
-        """How many sets of cells a chunk of this shape has."""
-        return shape[0] if self.by_row else 1
+    @property
+    def indexed(self) -> slice:
+        """The axes of the values that the indices share."""
+        return slice(0 if self.by_row else len(self.outer), len(self.outer) + len(self.lead))
 
-    def frame(self, shape: Shape) -> tuple[int, int]:
-        """The outer and the piece of a chunk of this shape, each as one axis."""
-        outer = 1 if self.by_row else prod(shape[: len(self.outer)])
-        return outer, prod(shape[len(shape) - len(self.piece) :])
+    def parts(self, axes: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        """The outer, middle and piece axes of the values or of the result."""
+        first, last = len(self.outer), len(axes) - len(self.piece)
+        return axes[:first], axes[first:last], axes[last:]
+
+    def flat(self, shape: Shape) -> Shape:
+        """A chunk's shape as three axes. With `by_row`, the middle one takes in the rows."""
+        outer, middle, piece = map(prod, self.parts(shape))
+        return (1, outer * middle, piece) if self.by_row else (outer, middle, piece)
 
 
 class Partial(NamedTuple):
@@ -81,19 +91,16 @@ def reduce_chunk(
 
     Without bounds there is one run, of `size` cells, which were unknown until now.
     """
-    first, last = len(job.outer), len(job.outer) + len(job.lead)
-    origin, shape = region(slices, end, indices, 0 if job.by_row else first)
+    origin, shape = region(slices, end, indices, job.indexed.start)
     if bounds is None:
         require_memory(job.op, int(size) * job.rule.default.itemsize)
         job = replace(job, indexing=replace(job.indexing, dims=(int(size),)))
         bounds = np.array([0, int(size)])
-    index_origin = (*origin[0 if job.by_row else first : last], 0)[: np.ndim(indices)]
+    index_origin = (*origin[job.indexed], 0)[: np.ndim(indices)]
     try:
-        with job.on_backend(), np.errstate(all="ignore"):
+        with job.on_backend():
             indices = read_indices(job.op, job.indexing, indices)
-            values = _load(job, values, shape)
-            runs = bounds * job.rows(shape)
-            return _start(job, indices, values, runs, origin[first:last], shape)
+            return _start(job, indices, _load(job, values, shape), bounds, origin)
     except (IndexError, ValueError) as error:
         failure = relocate(error, {job.indexing.name: index_origin, job.argument: origin})
         return [failure] * (len(bounds) - 1)
@@ -111,17 +118,15 @@ def _load(job: Job, values: Any, shape: Shape) -> Array:
     return array if array.ndim else np.broadcast_to(array, shape)
 
 
-def _start(
-    job: Job, indices: Array, values: Array, bounds: Array, corner: Shape, shape: Shape
-) -> list[Outcome]:
-    lead = shape[len(job.outer) : len(job.outer) + len(job.lead)]
-    (outer, piece), rows, size = job.frame(shape), job.rows(shape), int(bounds[-1])
-    count = rows * prod(lead)
-    values = values.reshape(outer, count, piece)
+def _start(job: Job, indices: Array, values: Array, bounds: Array, origin: Shape) -> list[Outcome]:
+    corner, lead = job.parts(origin)[1], job.parts(values.shape)[1]
+    rows = len(values) if job.by_row else 1
+    values, bounds = values.reshape(job.flat(values.shape)), bounds * rows
+    count, size = values.shape[1], int(bounds[-1])
 
     def locate(local: Array) -> Array:
         if len(lead) == 1:
-            return local + corner[0]
+            return local + int(corner[0])
         position = np.zeros_like(local)
         for axis in range(len(lead)):
             along = local // prod(lead[axis + 1 :]) % lead[axis]
@@ -135,7 +140,7 @@ def _start(
         try:
             return [Partial(size, None, job.rule.start(values, groups, locate))]
         except IndexError:
-            pass  # Found again below, and worded for this op.
+            pass  # `checked_cells` finds it again, and words it for this op.
     ids = checked_cells(job.op, job.indexing, indices, count, rows)
     if not (size and values.size):
         return [None] * (len(bounds) - 1)
@@ -170,7 +175,7 @@ def merge(job: Job, groups: list[list[Outcome]]) -> list[Outcome]:
     ids = np.concatenate([np.arange(size) if p.cells is None else p.cells for p in partials])
     tables = zip(*(partial.state for partial in partials), strict=True)
     state = tuple(np.concatenate(parts, axis=1) for parts in tables)
-    with job.on_backend(), np.errstate(all="ignore"):
+    with job.on_backend():
         if len(ids) < size:
             cells, ids = unique(ids)
         merged = job.rule.merge(state, Groups(ids, size if cells is None else len(cells)))
@@ -181,9 +186,10 @@ def finish(job: Job, shape: Shape, groups: list[list[Outcome]], size: Any = None
     """One chunk of the result. `size` is the number of cells, if that was unknown until now."""
     (outcome,) = merge(job, groups)
     if isinstance(outcome, Failure):
-        raise type(outcome.error)(*outcome.error.args)
+        raise copy(outcome.error)
     if size is not None:
-        shape = (*shape[: len(job.outer)], int(size), *shape[len(job.outer) + 1 :])
+        outer, _, piece = job.parts(shape)
+        shape = (*outer, int(size), *piece)
     default = job.rule.default
     require_memory(job.op, prod(shape) * default.itemsize, "a chunk of the result")
     result = np.full(shape, default, default.dtype)
@@ -198,7 +204,6 @@ def finish(job: Job, shape: Shape, groups: list[list[Outcome]], size: Any = None
     if reached is not None:
         values = values.copy()
         np.copyto(values, default, where=~reached)
-    outer, piece = job.frame(shape)
-    table = result.reshape(outer, outcome.size, piece)
+    table = result.reshape(job.flat(shape))
     table[:, slice(None) if outcome.cells is None else outcome.cells] = values
     return result

@@ -14,15 +14,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ... import gather, segment_reduce
 from ..._backends.reference.combine import divide
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
 from ..._base.errors import Fault, Problem
 from ..._base.plans import ScatterPlan, StatisticPlan
-from ..._ops.gather import gather
-from ..._ops.segment_reduce import segment_reduce
+from ..._base.reductions import identity, unknown
 
 State: TypeAlias = tuple[Array, ...]
+# The cells' values, and which of them were reached, unless that makes no difference.
+Finished: TypeAlias = "tuple[Array, Array | None]"
 # Turns positions among a chunk's entries into positions among all entries.
 Locate: TypeAlias = Callable[[Array], Array]
 
@@ -34,19 +36,11 @@ class Groups(NamedTuple):
 
     ids: Array
     size: int
-    mode: str = "drop"
+    mode: Any = "drop"
 
-    def reduce(self, values: Array, name: str, default: Any = None, **options: Any) -> Array:
-        result: Array = segment_reduce(
-            values,
-            self.ids,
-            self.size,
-            reduce=name,
-            axis=1,
-            default_value=default,
-            mode=self.mode,
-            **options,
-        )
+    def reduce(self, values: Array, name: Any, default: Any = None, **options: Any) -> Array:
+        options |= {"reduce": name, "axis": 1, "default_value": default, "mode": self.mode}
+        result: Array = segment_reduce(values, self.ids, self.size, **options)
         return result
 
     def positions(self) -> Array:
@@ -64,9 +58,10 @@ class Rule:
     ddof: float = 0
     widened: bool = False  # Whether `dtype` is wider than the one that the planner chose.
 
+    tables = 1, 0  # A state's tables of 8-byte numbers, and its tables of `dtype`.
+
     def cell_bytes(self) -> int:
-        """The size of one cell's state."""
-        return 8
+        return 8 * self.tables[0] + self.dtype.itemsize * self.tables[1]
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         return (self.count(values, groups),)
@@ -74,8 +69,7 @@ class Rule:
     def merge(self, state: State, groups: Groups) -> State:
         return tuple(groups.reduce(table, "sum") for table in state)
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
-        """The cells' values, and which of them were reached, unless that makes no difference."""
+    def finish(self, state: State) -> Finished:
         return state[0], state[0] > 0
 
     def count(self, values: Array, groups: Groups) -> Array:
@@ -89,13 +83,13 @@ class Rule:
         )
 
     def identity(self, name: str) -> Array:
-        return dtypes.identity("max" if name == "logsumexp" else name, self.dtype)
+        return identity("max" if name == "logsumexp" else name, self.dtype)
 
 
 class Present(Rule):
-    """`bincount` with `binary`."""
+    """1 in each cell that an entry reaches."""
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         return state[0] > 0, None
 
 
@@ -121,20 +115,19 @@ class Fold(Rule):
         total = groups.reduce(state[0], self.name, self.identity(self.name))
         return total, *(groups.reduce(reached, "max") for reached in state[1:])
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         return state[0], state[1] if state[1:] else None
 
 
 class Mean(Rule):
     """(count, sum)."""
 
-    def cell_bytes(self) -> int:
-        return 8 + self.dtype.itemsize
+    tables = 1, 1
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         return self.count(values, groups), self.total(values, groups, "sum")
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         return _mean(*state), state[0] > 0
 
 
@@ -144,8 +137,7 @@ class Spread(Rule):
     The mean is measured from the origin, one of the cell's values, so a large one swamps nothing.
     """
 
-    def cell_bytes(self) -> int:
-        return 16 + 2 * self.dtype.itemsize
+    tables = 2, 2
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         count = self.count(values, groups)
@@ -164,7 +156,7 @@ class Spread(Rule):
         shift = np.where(counts > 0, np.abs(means - mean[:, groups.ids]), 0)
         return count, origin, mean, groups.reduce(squares + counts * shift**2, "sum")
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         variance = state[3] / np.maximum(state[0] - self.ddof, 0)
         return np.sqrt(variance) if self.name == "std" else variance, state[0] > 0
 
@@ -178,8 +170,7 @@ def _mean(count: Array, total: Array) -> Array:
 class Position(Rule):
     """argmin and argmax: (position, value)."""
 
-    def cell_bytes(self) -> int:
-        return 8 + self.dtype.itemsize
+    tables = 1, 1
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         local = groups.reduce(values, self.name, skip_nan=self.skip_nan)
@@ -193,7 +184,7 @@ class Position(Rule):
         tied = (values == best[:, groups.ids]) | np.isnan(values)
         return groups.reduce(np.where(tied, positions, NOWHERE), "min", NOWHERE), best
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         return state[0], state[0] != NOWHERE
 
 
@@ -204,8 +195,7 @@ class Pick(Rule):
     ids are chunked along several axes, the entries of neighbouring chunks interleave.
     """
 
-    def cell_bytes(self) -> int:
-        return 8 + self.dtype.itemsize
+    tables = 1, 1
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         last = self.name == "last"
@@ -224,15 +214,14 @@ class Pick(Rule):
         rank, value = (np.take_along_axis(table, winner, 1) for table in state[:2])
         return np.where(winner < 0, NOWHERE, rank), value
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         return state[1], state[0] != NOWHERE
 
 
 class Once(Pick):
     """reduce="raise": (position, value, position of the first repeat)."""
 
-    def cell_bytes(self) -> int:
-        return 16 + self.dtype.itemsize
+    tables = 2, 1
 
     def start(self, values: Array, groups: Groups, locate: Locate) -> State:
         positions = locate(groups.positions())
@@ -243,7 +232,7 @@ class Once(Pick):
         later = np.where(state[0] == first[:, groups.ids], state[2], state[0])
         return first, value, groups.reduce(later, "min", NOWHERE)
 
-    def finish(self, state: State) -> tuple[Array, Array | None]:
+    def finish(self, state: State) -> Finished:
         cell = int(state[2].argmin())
         if state[2].item(cell) != NOWHERE:
             raise Fault(Problem.REPEATED_INDEX, state[2].item(cell), state[0].item(cell))
@@ -256,18 +245,22 @@ _RULES: dict[str, type[Rule]] = {
     **dict.fromkeys(("argmin", "argmax"), Position),
     **dict.fromkeys(("first", "last"), Pick),
     "count": Rule,
-    "binary": Present,
     "mean": Mean,
     "raise": Once,
 }
 
 
-def rule_for(name: str, plan: ScatterPlan | StatisticPlan) -> Rule:
-    """The named reduction, with the dtypes and the default that the op's planner settled."""
+def rule_for(plan: ScatterPlan | StatisticPlan, of_ones: bool) -> Rule:
+    """The plan's reduction. One whose values are all 1 needs only a count."""
+    fields: tuple[Any, ...]
     if isinstance(plan, StatisticPlan):
-        rule = _RULES[name](name, plan.compute, plan.default, plan.skip_nan, plan.ddof)
+        name, fields = plan.name, (plan.compute, plan.default, plan.skip_nan, plan.ddof)
     else:
-        rule = _RULES[name](name, plan.reduction.accumulator, plan.reduction.default)
+        name, fields = plan.reduction.name, (plan.reduction.accumulator, plan.reduction.default)
+    rules = {"sum": Rule, "last": Present} if of_ones else _RULES
+    if name not in rules:
+        raise unknown(name, f"{plan.op} on Dask arrays")
+    rule = rules[name](name, *fields)
     # No chunk knows how long a segment is, so every total that could drift is kept in float64.
     if name in ("mean", "logsumexp") and rule.dtype in (np.float32, np.complex64):
         return replace(rule, dtype=np.promote_types(rule.dtype, np.float64), widened=True)

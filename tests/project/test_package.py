@@ -1,6 +1,54 @@
+from __future__ import annotations
+
+import ast
+from typing import Any
+
 import strew
+from strew import _api
+from strew._arguments.roles import Indices, OptionalSize, OptionalValues
+from strew._declare import OPS, composite
+from tools import write_stub
 
 from ..support import run_command, run_python
+
+TYPED_PROGRAM = """
+from typing import Any, assert_type
+import numpy as np, strew
+from numpy.typing import NDArray
+from strew import Ragged, Sparse, Tensor
+
+# These have the members by which the stub knows each framework's types.
+class Array:
+    def __array__(self) -> NDArray[Any]: return np.ones(1)
+class Torch(Array):
+    def requires_grad_(self) -> None: ...
+class Jax(Array):
+    at = sharding = 0
+class Dask(Array):
+    chunks = ()
+    def __dask_graph__(self) -> None: ...
+class TorchDType:
+    is_floating_point = True
+
+t = strew.tensor([1])
+assert_type(strew.scatter_nd([0], [1.0], (2,)), NDArray[Any])
+assert_type(strew.scatter_nd([0], t, 2, reduce="max"), Tensor)
+assert_type(strew.one_hot([0], 2, out=t), Tensor)
+assert_type(strew.sparse_fill_empty_rows(t, [1], (2,), 0).values, Tensor)
+assert_type(strew.bincount([0], weights=t), Tensor)
+assert_type(strew.bincount([0], weights=[1.0]), NDArray[Any])
+assert_type(strew.bincount([0], 2, weights=Dask()), Dask)
+assert_type(strew.sparse_segment_reduce([1.0], [0], [0], weights=t), Tensor)
+assert_type(strew.ragged_range([0], [4], t), Ragged[Tensor])
+assert_type(strew.ragged_to_dense([1], [t, t]), Tensor)
+assert_type(strew.ragged_to_dense([1], [[0, 1], [0, 1]]), NDArray[Any])
+assert_type(strew.segment_reduce(Jax(), strew.Segments([0]), reduce="var"), Jax)
+assert_type(strew.one_hot(Torch(), 2, dtype=TorchDType()), Torch)
+assert_type(strew.string_split(["a b", None]), Sparse[NDArray[Any]])
+assert_type(strew.unique(t), tuple[Tensor, ...])
+strew.one_hot([0], 2, mode="skip")  # type: ignore[call-overload]
+strew.scatter_nd([0], [1], 2, reduce="var")  # type: ignore[call-overload]
+"""
 
 
 def test_import_loads_no_backend_and_no_other_library():
@@ -25,18 +73,26 @@ def test_info():
         assert fact in printed
 
 
+def test_the_type_stub_is_current():
+    assert write_stub.is_current(), "Run `make format`, which writes src/strew/__init__.pyi."
+
+
+def tally(x: Indices, size: OptionalSize = None, weights: OptionalValues = None) -> Any: ...
+
+
+def test_a_new_op_gets_its_overloads(monkeypatch):
+    monkeypatch.setitem(OPS, "tally", None)  # So that its record is removed afterwards.
+    monkeypatch.setitem(_api.NAMES, "tally", composite(tally))
+    nodes = ast.parse(write_stub.source()).body
+    heads = [ast.unparse(n.args) for n in nodes if getattr(n, "name", "") == "tally"]
+    assert [head.partition(", **")[0] for head in heads if "weights: _Kind" in head] == [
+        "x: ArrayLike, size: SupportsIndex | None, weights: _Kind",
+        "x: ArrayLike, size: SupportsIndex | None=None, *, weights: _Kind",
+    ]
+
+
 def test_type_checkers_know_the_kind_of_a_result(tmp_path):
     program = tmp_path / "program.py"
-    program.write_text(
-        "from typing import Any, assert_type\n"
-        "import numpy as np, strew\n"
-        "from numpy.typing import NDArray\n"
-        "t = strew.tensor([1])\n"
-        "assert_type(strew.scatter_nd([0], [1.0], (2,)), NDArray[Any])\n"
-        "assert_type(strew.scatter_nd([0], t, 2, reduce='max'), strew.Tensor)\n"
-        "assert_type(strew.one_hot([0], 2, out=t), strew.Tensor)\n"
-        "assert_type(strew.sparse_fill_empty_rows(t, [1], (2,), 0).values, strew.Tensor)\n"
-        "strew.one_hot([0], 2, mode='skip')  # type: ignore[call-overload]\n"
-    )
+    program.write_text(TYPED_PROGRAM)
     flags = "--config-file=", "--warn-unused-ignores", "--follow-imports=silent"
     assert "Success" in run_command("-m", "mypy", *flags, "--cache-dir", tmp_path, program)

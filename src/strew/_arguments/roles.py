@@ -79,6 +79,11 @@ def _values(read: Reader) -> Role:
 
 
 _VALUES = _values(_alone(arrays.as_array))
+_TEXT_OR_NULLS = Role(
+    "values",
+    "ArrayLike | Sequence[str | bytes | None]",
+    lambda op, name, x, _: text.as_text(op, name, x, True),
+)
 _INT = Role("option", "SupportsIndex", _alone(options.as_int))
 _SIZE = Role("size", "SupportsIndex", _alone(options.as_size))
 _SHAPE = Role("shape", "ShapeLike", _alone(options.as_shape))
@@ -90,7 +95,7 @@ Entries = Annotated[Any, _values(_entries)]
 Keys = Annotated[Any, _values(_alone(arrays.as_keys))]
 Numbers = Annotated[Any, _values(_alone(_number))]
 Strings = Annotated[text.Text, _values(_alone(text.as_text))]
-StringsOrNulls = Annotated[text.Text, _values(lambda op, n, x, _: text.as_text(op, n, x, True))]
+StringsOrNulls = Annotated[text.Text, _TEXT_OR_NULLS]
 Indices = Annotated[Any, Role("indices", "ArrayLike", read_indices)]
 RowSplits = Annotated[Any, Role("indices", "ArrayLike", _alone(arrays.as_indices))]
 NestedSplits = Annotated[Any, Role("splits", "ArrayLike", _alone(arrays.as_levels))]

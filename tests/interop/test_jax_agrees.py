@@ -1,7 +1,9 @@
 """Under `jit`, random calls give the reference backend's result, or its error in the same words."""
 
+import itertools
 import os
 import random
+import re
 
 import jax
 import numpy as np
@@ -18,6 +20,11 @@ EXAMPLES = int(os.environ.get("STREW_TEST_EXAMPLES", 8))
 NEEDS_VALUES = {"sparse_reshape", "dense_to_sparse", "unique", "lookup", "ragged_range"}
 NEEDS_INDICES = {"sparse_fill_empty_rows", "sparse_coalesce", "ragged_to_dense", "ragged_gather"}
 INDICES = {"indices", "segment_ids", "row_splits"}
+SCALARS = {"default_value", "on_value", "off_value"}
+UNCHECKED_CAST = re.compile(
+    r"TypeError: \w+: (\w+) has dtype \w+, and a JAX trace cannot check that its values fit "
+    r"(?:bool|u?int\d+|b?float\d+)\. Convert it first, with astype\."
+)
 
 
 def outcome(function):
@@ -28,7 +35,7 @@ def outcome(function):
 
 
 def traceable(call):
-    """The arrays to trace: the values, and the indices too if the call's options allow."""
+    """What to trace: the values and scalars, and the indices too if the call's options allow."""
     options = call.options
     concrete = (
         call.op in NEEDS_INDICES
@@ -36,9 +43,10 @@ def traceable(call):
         or None in (options.get("num_segments", 0), options.get("size", 0))
     )
     indices = INDICES | {"bincount": {"x"}, "multi_hot": {"values"}}.get(call.op, set())
+    scalars = {name: x for name, x in options.items() if name in SCALARS and x is not None}
     return {
-        name: x.astype(x.dtype if x.dtype.isnative else x.dtype.newbyteorder())
-        for name, x in call.arrays.items()
+        name: x if type(x) is int or x.dtype.isnative else x.astype(x.dtype.newbyteorder())
+        for name, x in (call.arrays | scalars).items()
         if not (concrete and name in indices)
     }
 
@@ -63,34 +71,70 @@ def assert_close(got, want):
         assert_same(got.real[want.imag == 0] == np.inf, want.real[want.imag == 0] == np.inf)
 
 
+def drawn(make):
+    """Seeds and their calls, without those that hold times or nothing to trace."""
+    for seed in itertools.count():
+        call = make(Draw(random.Random(seed)))
+        traced = traceable(call)
+        if traced and not any(
+            np.result_type(x).kind in "mM" for x in (call.arrays | traced).values()
+        ):
+            yield seed, call
+
+
+def compare(call):
+    """Gives "result" or "error" for what agreed, or "excused" for a difference in docs/jax.md."""
+
+    def op(arguments):
+        return getattr(strew, call.op)(**call.arrays | call.options | arguments)
+
+    def under_jit(traced):
+        with jax.enable_x64():
+            return outcome(lambda: jax.jit(op)(traced))
+
+    want, traced = outcome(lambda: op({"backend": "reference"})), traceable(call)
+    got = under_jit(traced)
+    # An argument whose cast needs its values is closed over, and the rest are still traced.
+    while isinstance(got, str) and (refusal := UNCHECKED_CAST.fullmatch(got)):
+        del traced[refusal[1]]
+        if not traced:
+            return "excused"
+        got = under_jit(traced)
+    if not isinstance(want, str):
+        assert not isinstance(got, str), got
+        assert_close(got, want)
+        return "result"
+    if "row_splits" in traced and want.startswith("ValueError: multi_hot: row_splits["):
+        return "excused"  # Traced splits are not checked.
+    if not isinstance(got, str):
+        # A traced value overflows a narrower float unnoticed.
+        overflow = re.match(
+            r"ValueError: \w+: (\w+).*, which (b?float|complex)\d+ cannot hold", want
+        )
+        assert overflow and overflow[1] in traced, want
+        return "excused"
+    if re.fullmatch(
+        r'IndexError: \w+: mode="(wrap|clip)" has no place for \w+ in a size of 0\.', got
+    ):
+        # The same error, which cannot quote a traced index.
+        assert re.match(r"IndexError: .* (is|has size) 0\.", want), want
+    else:
+        assert got == want
+    return "error"
+
+
 @pytest.mark.parametrize(
     "make", [c for c in CALLS if c.__name__ not in NEEDS_VALUES], ids=lambda make: make.__name__
 )
 def test_jit(make):
-    compared = 0
-    for seed in range(EXAMPLES):
-        call = make(Draw(random.Random(seed)))
-        if any(x.dtype.kind in "mM" for x in call.arrays.values()) or not (
-            traced := traceable(call)
-        ):
-            continue
-        given = call.arrays | call.options
-
-        def op(arrays, given=given, name=call.op):
-            return getattr(strew, name)(**given | arrays)
-
-        want = outcome(lambda op=op: op({"backend": "reference"}))
-        with jax.enable_x64():
-            got = outcome(lambda op=op, traced=traced: jax.jit(op)(traced))
+    outcomes = []
+    for seed, call in itertools.islice(drawn(make), 4 * EXAMPLES):
         try:
-            if not isinstance(got, str):
-                # Only a cast's overflow goes unnoticed under a trace.
-                if not (isinstance(want, str) and "cannot hold" in want):
-                    assert_close(got, want)
-                    compared += 1
-            elif "JAX" not in got and "has no place for" not in got:
-                assert got == want
+            outcomes.append(compare(call))
         except AssertionError as error:
             error.add_note(f"seed {seed}: {call}")
             raise
-    assert compared >= EXAMPLES // 4
+        if outcomes.count("result") == EXAMPLES:
+            break
+    assert outcomes.count("result") == EXAMPLES
+    assert outcomes.count("excused") <= len(outcomes) // 8

@@ -3,18 +3,16 @@
 An id that is past the table's end moves nothing, and its row gets no gradient.
 """
 
-from __future__ import annotations
-
 import inspect
-from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from ..._base import dtypes
+from ..._base.reductions import identity
 
+F = TypeVar("F")
 _SCATTERS = {
     "sum": lax.scatter_add,
     "prod": lax.scatter_mul,
@@ -23,11 +21,9 @@ _SCATTERS = {
 }
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: F) -> F:
     """`jax.jit` with static keywords, so that an eager `grad` compiles once and not per step."""
-    jitted: Callable[..., Any] = jax.jit(
-        function, static_argnames=inspect.getfullargspec(function).kwonlyargs
-    )
+    jitted: F = jax.jit(function, static_argnames=inspect.getfullargspec(function).kwonlyargs)
     return jitted
 
 
@@ -42,21 +38,21 @@ def take(table: Any, ids: Any) -> Any:
 
 @compiled
 def take_or(table: Any, ids: Any, default: Any) -> Any:
-    return jnp.where((ids < len(table))[:, None], take(table, ids), default)
+    return only_kept(ids, take(table, ids), len(table), default)
 
 
 def scatter_onto(name: str, table: Any, ids: Any, rows: Any) -> Any:
     if not table.size:
         return table
     if table.dtype == bool:
-        name = "max" if name in ("sum", "max") else "min"
+        name = {"sum": "max", "prod": "min"}.get(name, name)
     axes = lax.ScatterDimensionNumbers((1,), (0,), (0,))
     return _SCATTERS[name](table, ids[:, None], rows, axes, mode="drop")
 
 
 def scatter(name: str, ids: Any, rows: Any, cells: int) -> Any:
     """Each cell's sum, prod, min or max. Only the sum may be differentiated."""
-    start = jnp.full((cells, rows.shape[1]), dtypes.identity(name, rows.dtype))
+    start = jnp.full((cells, rows.shape[1]), identity(name, rows.dtype))
     return scatter_onto(name, start, ids, rows)
 
 

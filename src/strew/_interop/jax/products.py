@@ -4,8 +4,6 @@ It is made by multiplication alone, so derivatives of every order are right at z
 products are held as a mantissa and a power of two, so they neither underflow nor overflow.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import jax.numpy as jnp

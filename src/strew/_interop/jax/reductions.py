@@ -4,8 +4,6 @@ Each takes ids [N] and rows [N, width], and gives [cells, width]. What it leaves
 id reaches is arbitrary, but never spoils a gradient.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 
@@ -13,24 +11,40 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from ..._base.reductions import unknown
 from .primitives import count, only_kept, scatter, take
 from .products import product_of_others
 from .totals import spread, total
 
 
-def combine(name: str, ids: Any, rows: Any, cells: int) -> Any:
-    """One of `scatter_nd`'s reductions, or sqrtn. A mean may be wider than `rows`."""
-    if name in ("first", "last", "raise"):
-        positions = jnp.arange(len(ids))[:, None]
-        winners = scatter("min" if name == "first" else "max", ids, positions, cells)[:, 0]
-        return take(rows, jnp.where(winners < 0, len(ids), winners))
-    if name in ("mean", "sqrtn"):
-        sums = total(ids, rows, cells)
-        divisors = jnp.maximum(count(ids, cells), 1).astype(sums.real.dtype)
-        return divide(sums, jnp.sqrt(divisors) if name == "sqrtn" else divisors)
-    if name == "sum" or not jnp.issubdtype(rows.dtype, jnp.inexact):
-        return scatter(name, ids, rows, cells)
-    return _selective(name, cells, ids, rows)
+def combine(name: str, ids: Any, rows: Any, cells: int, ddof: float = 0) -> Any:
+    """A mean or a variance may be wider than `rows`. A position counts rows."""
+    positions = jnp.arange(len(ids))[:, None]
+    match name:
+        case "prod" | "min" | "max" if jnp.issubdtype(rows.dtype, jnp.inexact):
+            return _selective(name, ids, rows, cells)
+        case "sum" | "prod" | "min" | "max":
+            return scatter(name, ids, rows, cells)
+        case "first" | "last" | "raise":
+            winners = scatter("min" if name == "first" else "max", ids, positions, cells)[:, 0]
+            return take(rows, jnp.where(winners < 0, len(ids), winners))
+        case "mean" | "sqrtn":
+            sums = total(ids, rows, cells)
+            divisors = jnp.maximum(count(ids, cells), 1).astype(sums.real.dtype)
+            return divide(sums, jnp.sqrt(divisors) if name == "sqrtn" else divisors)
+        case "count":
+            return count(ids, cells)
+        case "argmin" | "argmax":
+            rows = lax.stop_gradient(rows)
+            tied = _reaches(scatter(name[3:], ids, rows, cells), ids, rows)
+            return scatter("min", ids, jnp.where(tied, positions, len(ids)), cells)
+        case "var":
+            return _variance(ids, rows, cells, ddof)
+        case "std":
+            return root(_variance(ids, rows, cells, ddof))
+        case "logsumexp":
+            return logsumexp(ids, rows, cells)
+    raise unknown(name, "JAX")
 
 
 @jax.custom_jvp  # type: ignore[untyped-decorator]
@@ -48,14 +62,10 @@ def _divide_tangent(primals: Any, tangents: Any) -> tuple[Any, Any]:
     return quotient, (tangents[0] - quotient * tangents[1]) / primals[1]
 
 
-def _scatter(name: str, cells: int, ids: Any, rows: Any) -> Any:
-    return scatter(name, ids, rows, cells)
-
-
 def _tangent(name: str, cells: int, primals: Any, tangents: Any) -> tuple[Any, Any]:
     """JAX's own rules refuse a product with repeated ids, and let an infinite start tie."""
     (ids, rows), change = primals, tangents[1]
-    result = _selective(name, cells, ids, rows)
+    result = _selective(name, ids, rows, cells)
     if name == "prod":
         return result, scatter("sum", ids, product_of_others(ids, rows, cells) * change, cells)
     tied = _reaches(result, ids, rows)
@@ -63,7 +73,7 @@ def _tangent(name: str, cells: int, primals: Any, tangents: Any) -> tuple[Any, A
     return result, scatter("sum", ids, jnp.where(tied, change, 0), cells) / jnp.maximum(ties, 1)
 
 
-_selective = jax.custom_jvp(_scatter, nondiff_argnums=(0, 1))
+_selective = jax.custom_jvp(scatter, nondiff_argnums=(0, 3))
 _selective.defjvp(_tangent)
 
 
@@ -72,14 +82,7 @@ def _reaches(best: Any, ids: Any, rows: Any) -> Any:
     return (rows == take(best, ids)) | jnp.isnan(rows)
 
 
-def position(name: str, ids: Any, rows: Any, cells: int) -> Any:
-    """The first row that holds each cell's "min" or "max"."""
-    rows = lax.stop_gradient(rows)
-    tied = _reaches(scatter(name, ids, rows, cells), ids, rows)
-    return scatter("min", ids, jnp.where(tied, jnp.arange(len(ids))[:, None], len(ids)), cells)
-
-
-def variance(ids: Any, rows: Any, cells: int, ddof: float) -> Any:
+def _variance(ids: Any, rows: Any, cells: int, ddof: float) -> Any:
     rows, counts = only_kept(ids, rows, cells), count(ids, cells).astype(rows.real.dtype)
     # In float32 a large mean is itself too coarse, so measure from a member of the segment.
     rows = rows - take(combine("first", ids, lax.stop_gradient(rows), cells), ids)

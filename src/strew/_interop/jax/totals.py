@@ -5,17 +5,16 @@ long segment is totalled in float64, as strew's kernels do. Without it, the segm
 partial sums of a few values each, which are added up the same way in turn.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..._base.reductions import LONG_SEGMENT
 from .arrays import narrow
 from .primitives import count, scatter, scatter_onto, take
 
-_LONG = 4096  # A segment of more values than this is long.
 _FAN_IN = 32  # A partial sum takes about this many values.
 
 
@@ -23,60 +22,41 @@ def total(ids: Any, rows: Any, cells: int) -> Any:
     """Each cell's sum. It may be wider than `rows`, so that the caller rounds only once."""
     if not _may_drift(ids, rows, cells):
         return scatter("sum", ids, rows, cells)
-    if (wide := _widest(rows)) != rows.dtype:
+    if (wide := narrow(np.promote_types(rows.dtype, np.float64))) != rows.dtype:
         exact, plain = (scatter("sum", ids, x, cells) for x in (rows.astype(wide), rows))
-        return jnp.where(count(ids, cells) > _LONG, exact, plain)
-    places, *stages, owners = _stages(ids, cells)
-    table = scatter("sum", places, rows, cells + len(stages[0]))
-    partial = table[cells:]
-    for stage, following in zip(stages, [*stages[1:], owners], strict=True):
-        partial = scatter("sum", stage, partial, len(following))
-    return scatter_onto("sum", table[:cells], owners, partial)
+        return jnp.where(count(ids, cells) > LONG_SEGMENT, exact, plain)
+    return _staged_total(ids, rows, cells)
 
 
 def spread(table: Any, ids: Any) -> Any:
-    """`take`, by the route of `total` in reverse, so that its gradient does not drift either."""
-    if not _may_drift(ids, table, len(table)):
+    """`take`, as the transpose of `total`, so that its gradient does not drift either."""
+    if not _may_drift(ids, table, cells := len(table)):
         return take(table, ids)
-    if (wide := _widest(table)) != table.dtype:
-        return take(table.astype(wide), ids).astype(table.dtype)
-    places, *stages, owners = _stages(ids, len(table))
-    partial = take(table, owners)
-    for stage in reversed(stages):
-        partial = take(partial, stage)
-    return take(jnp.concatenate([table, partial]), places)
+    rows = jax.ShapeDtypeStruct((len(ids), table.shape[1]), table.dtype)
+    return jax.linear_transpose(lambda x: total(ids, x, cells).astype(x.dtype), rows)(table)[0]
 
 
 def _may_drift(ids: Any, x: Any, cells: int) -> bool:
-    return len(ids) > _LONG and cells > 0 and x.dtype in (np.float32, np.complex64)
+    return len(ids) > LONG_SEGMENT and cells > 0 and x.dtype in (np.float32, np.complex64)
 
 
-def _widest(x: Any) -> Any:
-    return narrow(np.promote_types(x.dtype, np.float64))
-
-
-def _stages(ids: Any, cells: int) -> list[Any]:
-    """Where each row goes, then where each partial sum goes, stage by stage.
-
-    A row of a short segment goes straight to its cell. The first partial sums come after the cells,
-    and the last ones go to their cells.
-    """
+def _staged_total(ids: Any, rows: Any, cells: int) -> Any:
     counts = count(ids, cells)[:, 0]
-    counts, most_long = jnp.where(counts > _LONG, counts, 0), len(ids) // _LONG
-    stages: list[Any] = []
-    owners, longest = ids, len(ids)
+    counts, most_long = jnp.where(counts > LONG_SEGMENT, counts, 0), len(ids) // LONG_SEGMENT
+    table, owners, longest = None, ids, len(ids)
     while longest > _FAN_IN:
         counts, longest = -(-counts // _FAN_IN), -(-longest // _FAN_IN)
         ends, size = jnp.cumsum(counts), len(owners) // _FAN_IN + most_long
         first, number = take(jnp.stack([ends - counts, counts], 1), owners).T
         slots = first + _scrambled(len(owners)).astype(ids.dtype) % jnp.maximum(number, 1)
-        if stages:
-            stages.append(jnp.where(number > 0, slots, size))
+        if table is None:
+            # A row of a short segment goes straight to its cell. The partial sums follow the cells.
+            places = jnp.where(number > 0, cells + slots, jnp.where(ids < cells, ids, cells + size))
+            table, rows = jnp.split(scatter("sum", places, rows, cells + size), [cells])
         else:
-            short = jnp.where(ids < cells, ids, cells + size)
-            stages.append(jnp.where(number > 0, cells + slots, short))
+            rows = scatter("sum", jnp.where(number > 0, slots, size), rows, size)
         owners = jnp.searchsorted(ends, jnp.arange(size), side="right").astype(ids.dtype)
-    return [*stages, owners]
+    return scatter_onto("sum", table, owners, rows)
 
 
 def _scrambled(size: int) -> Any:

@@ -1,0 +1,106 @@
+"""The kernels that combine values: scatters and segment reductions."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ..._base import plans
+from ..._base.dtypes import INT64
+from .arrays import is_traced, narrow
+from .indexing import cell_ids, refuse_repeats, require_countable
+from .primitives import compiled, count, only_kept, scatter_onto, take
+from .reductions import combine, divide, root, softmax
+from .totals import total
+from .trace import Trace
+
+_softmax = jax.jit(softmax, static_argnums=(2, 3))
+
+
+def scatter(trace: Trace, plan: plans.ScatterPlan, indices: Any, updates: Any, *x: Any) -> Any:
+    """With `x`, this is ScatterUpdate."""
+    reduction, rule = plan.reduction, plan.indexing
+    rows = trace.values(updates, reduction.cast, reduction.accumulator)
+    shape, ids = (rule.count, plan.width), cell_ids(plan.op, rule, indices)
+    rows = jnp.broadcast_to(rows, shape) if plan.scalar else rows.reshape(shape)
+    if reduction.name == "raise":
+        refuse_repeats(plan.op, rule, indices)
+    if x:
+        require_countable(plan.op, rule.cells + rule.count)
+        rest = trace.values(x[0], reduction.cast, plan.dtype).reshape(rule.cells, plan.width)
+    else:
+        rest = trace.scalar(reduction.default)
+    onto = plan.get("include_self", False)
+    return _reduce(ids, rows, rest, name=reduction.name, cells=rule.cells, onto=onto)
+
+
+@compiled
+def _reduce(
+    ids: Any, rows: Any, rest: Any, *, name: str, cells: int, onto: bool = False, ddof: float = 0
+) -> Any:
+    """Cells that no id reaches hold `rest`. With `onto`, it is each cell's first operand too."""
+    reached = count(ids, cells) > 0
+    if onto:
+        own = rest.astype(rows.dtype)
+        if name == "sum":
+            return scatter_onto(name, own, ids, rows).astype(rest.dtype)
+        ids, rows = jnp.concatenate([jnp.arange(cells), ids]), jnp.concatenate([own, rows])
+    return jnp.where(reached, combine(name, ids, rows, cells, ddof).astype(rest.dtype), rest)
+
+
+def statistic(trace: Trace, plan: plans.StatisticPlan, ids: Any, data: Any) -> Any:
+    rule, default, split = plan.indexing, trace.scalar(plan.default), 1
+    # Integers are only compared, and int32 would not hold a uint32.
+    rows = trace.values(data, plan.cast, None if plan.compute == INT64 else plan.compute)
+    rows = rows.reshape(rule.count, plan.width)
+    ids, cells = cell_ids(plan.op, rule, ids), rule.cells
+    if plan.skip_nan:
+        # Each element becomes a row with a cell of its own, so that NaNs drop out one by one.
+        require_countable(plan.op, max(rule.count, cells) * plan.width)
+        split, kept = plan.width, (ids < cells)[:, None] & ~jnp.isnan(rows)
+        cells *= split
+        ids = jnp.where(kept, ids[:, None] * split + jnp.arange(split), cells).ravel()
+        rows = rows.reshape(len(ids), 1)
+    table = _reduce(ids, rows, default, name=plan.name, cells=cells, ddof=plan.ddof)
+    if plan.name in ("argmin", "argmax"):
+        return jnp.where(count(ids, cells) > 0, table // split % rule.group, default)
+    return table
+
+
+def segment_softmax(trace: Trace, plan: plans.SoftmaxPlan, ids: Any, data: Any) -> Any:
+    # A trace cannot raise, so under the default mode a traced id out of range shows as NaN.
+    marks = plan.indexing.mode == "raise" and is_traced(ids)
+    rule = replace(plan.indexing, mode="drop") if marks else plan.indexing
+    rows = trace.values(data, plan.compute).reshape(rule.count, plan.width)
+    ids = cell_ids(plan.op, rule, ids)
+    result = _softmax(ids, rows, rule.cells, plan.log)
+    result = only_kept(ids, result, rule.cells, jnp.nan) if marks else result
+    return result.astype(narrow(plan.dtype))
+
+
+def embedding_bag(
+    trace: Trace, plan: plans.EmbeddingBagPlan, ids: Any, data: Any, indices: Any, *weights: Any
+) -> Any:
+    reduction, cells = plan.reduction, plan.indexing.cells
+    table = trace.values(data, reduction.cast, reduction.accumulator)
+    sources, default = cell_ids(plan.op, plan.source, indices), trace.scalar(reduction.default)
+    ids = jnp.where(sources < plan.source.cells, cell_ids(plan.op, plan.indexing, ids), cells)
+    rows = take(table.reshape(plan.source.cells, plan.width), sources)
+    if not (weights and plan.width):
+        return _reduce(ids, rows, default, name=reduction.name, cells=cells)
+    by_head = trace.values(weights[0], weights[0].dtype).reshape(len(ids), plan.heads)
+    return _weighted(ids, rows, by_head, default, name=reduction.name, cells=cells)
+
+
+@compiled
+def _weighted(ids: Any, rows: Any, weights: Any, default: Any, *, name: str, cells: int) -> Any:
+    weights, head = only_kept(ids, weights, cells), rows.shape[1] // weights.shape[1]
+    rows = only_kept(ids, rows, cells) * weights.repeat(head, axis=1)
+    if name not in ("mean", "sqrtn"):
+        return _reduce(ids, rows, default, name=name, cells=cells)
+    divisors = total(ids, weights * weights if name == "sqrtn" else weights, cells)
+    divisors = (root(divisors) if name == "sqrtn" else divisors).repeat(head, axis=1)
+    means = divide(total(ids, rows, cells), jnp.where(divisors, divisors, 1))
+    means = jnp.where(divisors, means, 0).astype(default.dtype)
+    return jnp.where(count(ids, cells) > 0, means, default)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import strew
+from strew._backends.compiled import abi
 from strew._base import reductions
 from strew._declare import OPS
-from strew._engine.dispatch import Call
-from strew._backends.compiled import abi
 from strew._engine import registry
+from strew._engine.dispatch import Call
 
 from ..support import raises_exactly, require
 

@@ -119,9 +119,7 @@ def test_keys_made_to_collide_do_not():
             assert len(strew.unique(np.stack([keys, keys], 1), axis=0)[0]) == len(n)
             assert strew.lookup(keys, keys)[-1] == len(n) - 1
         from strew._backends.compiled import factorize
-        print(factorize._SECRET.hex())
+        print(factorize._SECRET)
     """
-    other = run_python(
-        "from strew._backends.compiled.factorize import _SECRET; print(_SECRET.hex())"
-    )
+    other = run_python("from strew._backends.compiled.factorize import _SECRET; print(_SECRET)")
     assert run_python(code) != other

@@ -17,7 +17,7 @@ class Program:
         self.closed = False  # After it has written to `out`, a program may not fail.
         self._known: dict[object, Any] = {}
 
-    def new(self, example: int | Callable[[], int], signed: bool = False) -> Symbol:
+    def new(self, example: Any, signed: bool = False) -> Any:
         self.registers.append(0)
         return Symbol(self, len(self.registers) - 1, example, signed)
 

@@ -31,12 +31,9 @@ LOWERINGS: dict[str, Any] = {
 }
 # These take no tracer at all.
 REFUSED = {
-    "dense_to_sparse",
-    "ragged_to_sparse",
-    "sparse_to_ragged",
-    "sparse_reshape",
-    "ragged_range",
-} | {"lookup", "unique", "string_ngrams", "string_split", "string_to_hash_bucket"}
+    *("dense_to_sparse", "ragged_to_sparse", "sparse_to_ragged", "sparse_reshape", "ragged_range"),
+    *("lookup", "unique", "string_ngrams", "string_split", "string_to_hash_bucket"),
+}
 
 
 def call(op: Op, given: Arguments) -> Any:

@@ -62,7 +62,7 @@ def _as_operand(op: Op, name: str, value: Any) -> Any:
     """Lists and numbers that stand for arrays become tensors, of the dtype NumPy would choose."""
     if name not in op.arrays or not isinstance(value, (list, tuple, range, int, float, complex)):
         return value
-    if eager.has_levels(op, name, value):
+    if isinstance(value, (list, tuple)) and eager.has_levels(op, name, value):
         return [_as_operand(op, name, splits) for splits in value]
     role = op.roles[name]
     if role.read is _KEEPS_NUMBERS and isinstance(value, (int, float)):

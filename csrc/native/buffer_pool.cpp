@@ -1,9 +1,13 @@
 #include "buffer_pool.h"
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
+#include <exception>
 #include <mutex>
 #include <new>
+#include <thread>
 
 #ifdef _WIN32
 #define NOMINMAX
@@ -35,25 +39,44 @@ constexpr bool kExact = false;
 constexpr size_t kSlots = 64;
 constexpr std::align_val_t kAlignment{64};
 
+using Clock = std::chrono::steady_clock;
+// A buffer that nothing has taken for this long goes back to the system.
+constexpr std::chrono::seconds kIdleTime{3};
+
 struct Pool {
   std::mutex mutex;
   Buffer free[kSlots];  // Oldest first.
+  Clock::time_point expiry[kSlots];
+  bool watched = false;  // Whether a thread is running `release_idle`.
+  std::condition_variable emptied;
   size_t count = 0, bytes = 0, cap = 0;
   std::atomic<size_t> largest{SIZE_MAX};
 
   Buffer remove(size_t slot) {
     const Buffer buffer = free[slot];
-    for (--count; slot < count; ++slot) free[slot] = free[slot + 1];
+    for (--count; slot < count; ++slot) {
+      free[slot] = free[slot + 1];
+      expiry[slot] = expiry[slot + 1];
+    }
     bytes -= buffer.capacity;
     return buffer;
   }
 };
 
+void shrink_to(size_t bytes, size_t count);
+
 // Never destroyed, since arrays may be freed while the process exits.
 Pool& pool = *[] {
 #ifndef _WIN32
-  const auto unlock = [] { pool.mutex.unlock(); };
-  pthread_atfork([] { pool.mutex.lock(); }, unlock, unlock);
+  // A child lacks the watching thread. It also gains nothing from its parent's buffers, whose pages
+  // it would have to copy.
+  const auto start_afresh = [] {
+    shrink_to(0, 0);
+    pool.watched = false;
+    new (&pool.emptied) std::condition_variable;
+    pool.mutex.unlock();
+  };
+  pthread_atfork([] { pool.mutex.lock(); }, [] { pool.mutex.unlock(); }, start_afresh);
 #endif
   return new Pool;
 }();
@@ -101,6 +124,30 @@ void shrink_to(size_t bytes, size_t count) {
   while (pool.bytes > bytes || pool.count > count) unmap(pool.remove(0));
 }
 
+// Sleeps until the oldest buffer expires, and ends when it finds none. Calls never wake it.
+void release_idle() {
+  std::unique_lock lock(pool.mutex);
+  while (pool.count > 0) {
+    const Clock::time_point expiry = pool.expiry[0];
+    if (Clock::now() >= expiry) {
+      unmap(pool.remove(0));
+    } else {
+      pool.emptied.wait_until(lock, expiry);
+    }
+  }
+  pool.watched = false;
+}
+
+void watch() {
+  if (pool.watched) return;
+  try {
+    std::thread(release_idle).detach();
+    pool.watched = true;
+  } catch (const std::exception&) {
+    // The system allows no more threads. The next buffer to come back tries again.
+  }
+}
+
 }  // namespace
 
 Buffer take(size_t bytes) {
@@ -130,9 +177,10 @@ void give_back(Buffer buffer) {
     const std::lock_guard lock(pool.mutex);
     if (buffer.capacity <= pool.cap) {
       shrink_to(pool.cap - buffer.capacity, kSlots - 1);
+      pool.expiry[pool.count] = Clock::now() + kIdleTime;
       pool.free[pool.count++] = buffer;
       pool.bytes += buffer.capacity;
-      return;
+      return watch();
     }
   }
   unmap(buffer);
@@ -158,6 +206,7 @@ size_t pooled_bytes() {
 void trim() {
   const std::lock_guard lock(pool.mutex);
   shrink_to(0, 0);
+  pool.emptied.notify_one();
 }
 
 }  // namespace strew::buffer_pool

@@ -1,5 +1,6 @@
 // Reuses large buffers. Fresh memory costs a page fault and a clearing for every page, which is
-// most of the time of an op that writes a large result.
+// most of the time of an op that writes a large result. Buffers that lie idle for a few seconds go
+// back to the system.
 #pragma once
 
 #include <cstddef>

@@ -13,7 +13,11 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._engine.backend import Backend, new_lease
 from ..compiled.abi import flat
 from .allocator import Allocator, Span, aligned
+from .idle import IdleWatch
 from .instance import LIMIT, PAGE, Instance, compile_module
+
+# Less spare memory than this is not worth a new instance.
+_LEAST_SPARE = 1 << 17
 
 
 class Buffer:
@@ -44,6 +48,8 @@ class Wasm(Backend):
         self._instance = Instance(*self._compiled)
         self._allocator = Allocator(self._instance.heap_base)
         self._lock = forks.new_lock()
+        self._demand = 0  # The bytes of the largest call or array since `_release_idle` last ran.
+        self._idle = IdleWatch(self._release_idle, self._lock)
 
     def holds(self, dtype: DType) -> bool:
         return not dtypes.is_string(dtype)
@@ -85,7 +91,11 @@ class Wasm(Backend):
             placed = [self.upload(x) if isinstance(x, np.ndarray) else x for x in flat(arguments)]
             words = [x.buffer.span.offset if isinstance(x, WasmArray) else x or 0 for x in placed]
             request = struct.pack(f"<{len(words)}q", *words)
-            return self._instance.run(request, self._allocator.top)
+            self._note_demand(sum([x.buffer.nbytes for x in placed if isinstance(x, WasmArray)]))
+            try:
+                return self._instance.run(request, self._allocator.top)
+            finally:
+                self._watch_if_grown()
 
     def storage(self, data: WasmArray) -> tuple[object, int]:
         return data.buffer, data.buffer.nbytes
@@ -116,6 +126,29 @@ class Wasm(Backend):
 
         return {"runtime": f"wasmtime {version('wasmtime')}, SIMD128, one thread, 4 GiB"}
 
+    def _note_demand(self, nbytes: int) -> None:
+        if nbytes > self._demand:
+            self._demand = nbytes
+
+    def _watch_if_grown(self) -> None:
+        if not self._idle.running and self._growth() > _LEAST_SPARE:
+            self._idle.start()
+
+    def _growth(self) -> int:
+        return len(self._instance.view) - self._instance.first_size
+
+    def _release_idle(self) -> list[object] | None:
+        """Trim, unless recent calls were large enough to have used the spare memory."""
+        # Held from here on, so that none ends between being counted and being watched.
+        owners = [owner for span in self._allocator.spans if (owner := span()) is not None]
+        spare, demand, self._demand = self.pooled_bytes(), self._demand, 0
+        # Trimming copies all that is alive, which a small gain does not repay.
+        if spare > max(_LEAST_SPARE, self._allocator.used // 16):
+            if 16 * demand > spare:
+                return None
+            self.trim()
+        return owners if self._growth() > _LEAST_SPARE else []
+
     def _bytes(self, data: WasmArray) -> Array:
         offset = data.buffer.span.offset
         return self._instance.view[offset : offset + data.buffer.nbytes]
@@ -131,6 +164,8 @@ class Wasm(Backend):
             allocator.compact(self._instance.view.data)
             span = allocator.take(lease, nbytes, self._make_room)
         if span is not None:
+            self._note_demand(nbytes)
+            self._watch_if_grown()
             return Buffer(lease, span, nbytes)
         limit = "cannot get more from the system" if fits else "holds at most 4 GiB"
         raise MemoryError(

@@ -16,6 +16,7 @@ from numpy import ndarray
 from ._arguments import libraries
 from ._arguments.arrays import is_nested
 from ._arguments.lists import check_depth
+from ._arguments.padding import beside_longer_strings
 from ._arguments.roles import Role
 from ._engine.dispatch import Call
 
@@ -92,6 +93,10 @@ class Op:
                 arguments[name] = (
                     value if name in ready else read(self.title, name, value, arguments)
                 )
+        for name in self.arrays:
+            listed = isinstance(given.get(name), (list, tuple))
+            if listed and type(x := arguments[name]) is ndarray and x.dtype.kind in "US":
+                arguments[name] = beside_longer_strings(self.title, name, arguments)
         return arguments
 
     def run(self, given: Arguments) -> Any:

@@ -21,7 +21,6 @@ ABSURD = """
         ("scatter_nd", [], [], (0, 2**62, 2**62)),
         ("sparse_to_dense", [0], [1], 2**63),
         ("segment_reduce", [1.0], [2**45]),
-        ("segment_softmax", [1.0], [2**45]),
         ("sparse_segment_reduce", [1.0], [0], [2**45]),
         ("bincount", [2**45]),
         ("ragged_range", [0], [2**62]),

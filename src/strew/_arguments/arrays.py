@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._base.dtypes import Array
 from .._base.errors import at_element
+from .._base.limits import UNCHECKED_BYTES
+from .._base.text_sizes import require_text
 from .._engine.tensor import Tensor, stored
 from . import columns, libraries, lists, objects
 
@@ -51,19 +54,24 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
             f"{op}: {name} is a SciPy sparse {type(x).__name__}, but must be dense. "
             "To get its entries, use strew.Sparse.from_scipy."
         )
+    is_sequence = isinstance(x, Sequence) and not isinstance(x, memoryview)
+    if is_sequence and len(x) and isinstance(x[0], str | bytes | list | tuple):
+        return as_any_array(op, name, list(x))
     array = np.asarray(x)
     if array.dtype.kind == "O" and array.ndim == 0 and array.item() is x:
         raise TypeError(f"{op}: {name} must be array-like, not {type(x).__name__}.")
     return array
 
 
-def as_variable_width(x: Any) -> Any:
+def as_variable_width(op: str, name: str, x: Any) -> Any:
     """A flat list of strings as an array whose size follows the text, not rows x longest."""
     if isinstance(x, list | tuple) and x and isinstance(x[0], str | bytes):
         kinds = set(map(type, x))
         if all(issubclass(kind, bytes) for kind in kinds):
             return np.array(x, object)
         if all(issubclass(kind, str) for kind in kinds):
+            if 4 * sum(map(len, x)) > UNCHECKED_BYTES:
+                require_text(op, 16 * len(x), (np.array(x, object), 1), what=name)
             try:
                 return np.array(x, np.dtypes.StringDType())
             except UnicodeError:  # Lone surrogates have no UTF-8.
@@ -72,7 +80,7 @@ def as_variable_width(x: Any) -> Any:
 
 
 def as_keys(op: str, name: str, x: Any) -> Any:
-    return as_array(op, name, as_variable_width(x))
+    return as_array(op, name, as_variable_width(op, name, x))
 
 
 def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:

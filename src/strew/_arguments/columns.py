@@ -14,6 +14,7 @@ import numpy as np
 from .._base.casting import representable
 from .._base.dtypes import Array, Shape
 from .._base.errors import at_element
+from .._base.text_sizes import longest_text, pads_cheaply
 from . import libraries
 from .objects import integers
 
@@ -170,8 +171,12 @@ def in_one_dtype(arrays: list[Array]) -> list[Array]:
     """The arrays in a dtype that changes no value, which is object if no other will do."""
     found = {array.dtype for array in arrays}
     kinds = {dtype.kind for dtype in found}
-    if len(found) == 1 or kinds in ({"U"}, {"S"}, {"T"}):
+    if len(found) == 1 or kinds == {"T"}:
         return arrays
+    if kinds in ({"U"}, {"S"}):
+        count, total = sum(x.size for x in arrays), sum(x.size * longest_text(x) for x in arrays)
+        if pads_cheaply(count, max(map(longest_text, arrays)), total):
+            return arrays
     choices = []
     if kinds <= set("biufc") or kinds in ({"m"}, {"M"}):
         choices = [np.result_type(*found)]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,39 +14,118 @@ from .._base.casting import ends_in_nul
 from .._base.dtypes import MAX_RANK, Array
 from .._base.errors import at_element
 from .._base.limits import require_memory
+from .._base.text_sizes import longest_text, pads_cheaply
 from . import columns
 from .objects import integers, is_integer
+from .padding import unpadded
+
+_NUMBERS = frozenset((int, float, bool))
 
 
 def from_python(op: str, name: str, x: Any) -> Array:
     """`np.asarray`, except that whatever it would change is kept as objects or refused."""
     if isinstance(x, range):
         return _from_range(op, name, x)
+    plain = not isinstance(x, list | tuple) or _holds_python_numbers(x)
     try:
-        if "numpy.ma" in sys.modules and isinstance(x, list | tuple):
+        if "numpy.ma" in sys.modules and not plain:
             _refuse_masks(op, name, x, ())
     except RecursionError:
         check_depth(op, name, x)
         raise
     try:
         with sized(op, name):
-            array = np.asarray(x)
+            pads = plain or _may_pad(op, name, x)
+            array = np.asarray(x, None if pads else object)
     except UnicodeError:
         return np.array(x, object)  # Strings mixed with bytes that are not ASCII.
     except ValueError as error:
         check_depth(op, name, x)
         raise ValueError(f"{op}: {name} is not rectangular: {error}") from None
-    if array.dtype.kind in "US":
-        items = _as_objects(x)
+    if array.dtype.kind in "US" or not pads:
+        items = _as_objects(x if pads else array)
         for position, item in enumerate(items.flat):
             if not isinstance(item, str | bytes):
+                if not pads and _stays_objects(op, name, items):
+                    return items
                 fact = f"is {item!r}, but other entries are strings."
                 raise at_element(ValueError, op, name, array.shape, position, item, fact)
         if any(map(ends_in_nul, items.flat)):
             return items
-    elif array.dtype.kind in "fc" and array.ndim and array.size:
+        return array if pads else unpadded(op, name, items)
+    if array.dtype.kind in "fc" and array.ndim and array.size:
         return _unrounded(op, name, x, array)
     return array
+
+
+def _depth(x: Any) -> int:
+    """The axes of nested lists, going by the first of each. 0 if there are too many."""
+    for depth in range(MAX_RANK + 1):
+        if not isinstance(x, list | tuple):
+            return depth + (x.ndim if isinstance(x, np.ndarray) else 0)
+        x = x[0] if x else None
+    return 0
+
+
+def _holds_python_numbers(x: Any) -> bool:
+    """Whether all items are plain numbers. Summing them is quicker than looking at each type."""
+    if len(x) < 32 and _NUMBERS.issuperset(map(type, x)):
+        return True
+    first, items = x, iter([x])
+    for _ in range(_depth(x)):
+        if type(first) not in (list, tuple) or not first:
+            break
+        # This iterator refuses any other kind of row, such as a range that has no end in sight.
+        first, items = first[0], chain.from_iterable(map(type(first).__iter__, items))
+    if type(first) in _NUMBERS:
+        with suppress(Exception), np.errstate(all="ignore"):
+            return type(sum(items)) in (int, float)
+    return False
+
+
+def _may_pad(op: str, name: str, x: Any) -> bool:
+    """Whether NumPy may pad any strings in these lists to the longest, at no great cost."""
+    level, count, longest, total, wide = x, 0, 0, 0, False
+    for _ in range(_depth(x)):
+        kinds = set(map(type, level))
+        if kinds and kinds <= {list, tuple}:
+            if len(set(map(len, level))) == 1:
+                level = list(chain.from_iterable(level))
+                continue
+            return True  # NumPy refuses it before it allocates anything.
+        if not any(issubclass(kind, Sized) for kind in kinds):
+            count += len(level)
+            break
+        if kinds == {np.ndarray} and not {row.dtype.kind for row in level} & set("US"):
+            break
+        if kinds <= {str, bytes}:
+            sizes = list(map(len, level))
+            count, longest, total = count + len(sizes), max(longest, *sizes), total + sum(sizes)
+            wide = wide or str in kinds
+            break
+        nested: list[Any] = []
+        for item in level:
+            if isinstance(item, list | tuple):
+                nested += item
+                continue
+            size, width = 1, len(item) if isinstance(item, str | bytes) else 0
+            if isinstance(item, np.ndarray):
+                size, width = item.size, longest_text(item) if item.dtype.kind in "US" else 0
+            count, longest, total = count + size, max(longest, width), total + size * width
+        level = nested
+    if not pads_cheaply(count, longest, total):
+        return False
+    require_memory(op, count * longest * (4 if wide else 1), name)
+    return True
+
+
+def _stays_objects(op: str, name: str, items: Array) -> bool:
+    """Whether NumPy leaves these items as objects, as it does with None among strings."""
+    for item in items.flat:
+        if isinstance(item, list | tuple | np.ndarray):
+            raise ValueError(f"{op}: {name} is not rectangular: its rows differ in shape.")
+    one_of_each = {type(item): item for item in items.flat}.values()
+    return np.asarray(list(one_of_each)).dtype.kind == "O"
 
 
 @contextmanager
@@ -53,7 +133,9 @@ def sized(op: str, name: str) -> Iterator[None]:
     """Name the argument when NumPy cannot expand it, as with a list that holds a huge range."""
     try:
         yield
-    except (MemoryError, OverflowError):
+    except (MemoryError, OverflowError) as error:
+        if str(error).startswith(f"{op}: "):
+            raise
         raise MemoryError(f"{op}: {name} is too large to hold as an array.") from None
 
 

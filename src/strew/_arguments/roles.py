@@ -59,7 +59,7 @@ def _entries(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
     """No values give no sign of their kind, so a string default decides."""
     array, default = arrays.as_array(op, name, x), arguments["default_value"]
     if array.shape == (0,) and array.dtype.kind in "if" and default is not None:
-        return np.empty(0, text.STR) if isinstance(default.array.item(), str) else array
+        return np.empty(0, text.Str()) if isinstance(default.array.item(), str) else array
     return array
 
 

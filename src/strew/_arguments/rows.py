@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .._base.shapes import splits_from_lengths
+from .._base.text_sizes import require_text
 from .._engine.tensor import Tensor
 from . import columns, libraries
 from .arrays import as_array, as_keys, host
@@ -29,6 +31,10 @@ def join_rows(op: str, rows: Iterable[Any]) -> tuple[Any, Any]:
     arrays = [row for row in arrays if len(row)] or arrays[:1]
     alike = len({(row.dtype, row.shape[1:]) for row in arrays}) == 1
     if alike and sum(map(len, arrays)) == splits[-1]:
+        if arrays[0].dtype.kind == "T":
+            repeats = Counter(map(id, arrays))
+            parts = {id(row): (row, repeats[id(row)]) for row in arrays}.values()
+            require_text(op, sum(row.nbytes for row in arrays), *parts)
         return np.concatenate(arrays), splits
     items = list(itertools.chain.from_iterable(listed))
     if not set(map(type, items)) <= {int, float, str, bytes}:

@@ -12,12 +12,15 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
 from .._base.errors import at_element, element
+from .._base.text_sizes import require_text
 from . import columns
 from .arrays import as_any_array, host
 from .lists import check_depth, sized
 from .objects import is_null
 
-STR, BYTES = np.dtypes.StringDType(), np.dtype(object)
+BYTES = np.dtype(object)
+# Each use makes a new instance. One holds the text of the first array that is given it.
+Str = np.dtypes.StringDType
 
 
 class Text(NamedTuple):
@@ -25,7 +28,7 @@ class Text(NamedTuple):
 
     flat: Array
     shape: Shape
-    dtype: DType  # Of the strings made from these: STR or BYTES.
+    dtype: DType  # Of the strings made from these: StringDType or BYTES.
 
     def lengths(self) -> Array:
         """In characters for `str`, which is the least that they take in bytes."""
@@ -45,11 +48,13 @@ def as_text(op: str, name: str, x: Any, null_is_empty: bool = False) -> Text:
         array = columns.to_objects(op, name, x)
     else:
         array = host(as_any_array(op, name, x))
+    if array.dtype.kind == "T" and 0 in array.strides:
+        require_text(op, array.nbytes, (array, 1), what=name)
     flat, kind = array.reshape(-1), array.dtype.kind
     if kind == "T" and not hasattr(array.dtype, "na_object"):
-        return Text(flat, array.shape, STR)
+        return Text(flat, array.shape, Str())
     if kind in "US" or not array.size:
-        return Text(flat.astype(object), array.shape, BYTES if kind == "S" else STR)
+        return Text(flat.astype(object), array.shape, BYTES if kind == "S" else Str())
     if kind not in "OT":
         raise TypeError(
             f"{op}: {name} must be strings, but the dtype is {dtypes.name(array.dtype)}."
@@ -57,7 +62,7 @@ def as_text(op: str, name: str, x: Any, null_is_empty: bool = False) -> Text:
 
     items = flat.tolist()
     types = set(map(type, items))
-    for wanted, dtype in (str, STR), (bytes, BYTES):
+    for wanted, dtype in (str, Str()), (bytes, BYTES):
         if all(issubclass(found, wanted) for found in types):
             return Text(np.require(flat, object, "A"), array.shape, dtype)
 
@@ -76,7 +81,7 @@ def as_text(op: str, name: str, x: Any, null_is_empty: bool = False) -> Text:
             fact = "is null. Fill or remove nulls first."
             raise at_element(ValueError, op, name, array.shape, position, None, fact)
         items[position] = empty
-    return Text(np.array(items, object), array.shape, STR if wanted is str else BYTES)
+    return Text(np.array(items, object), array.shape, Str() if wanted is str else BYTES)
 
 
 @contextmanager
@@ -87,7 +92,7 @@ def naming_surrogates(op: str, name: str, text: Text) -> Iterator[None]:
     except UnicodeEncodeError:
         for position, item in enumerate(text.flat):
             if not item.isascii():
-                as_utf8(op, element(name, text.shape, position), item, STR)
+                as_utf8(op, element(name, text.shape, position), item, Str())
         raise
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from . import dtypes
 from .dtypes import Array, DType
 from .errors import at_element
+from .limits import require_memory
+from .text_sizes import pads_cheaply, require_text
 
 _CHUNK = 1 << 15
 
@@ -27,6 +29,21 @@ def cast_exactly(op: str, argument: str, array: Array, dtype: DType) -> Array:
         return _objects_to_numbers(op, argument, array, dtype)
     check_cast(op, argument, array, dtype)
     return dtypes.convert(array, dtype)
+
+
+def fit_strings(op: str, argument: str, array: Array, dtype: DType) -> tuple[Array, DType]:
+    """`cast_exactly` to fixed-width strings, and the dtype that holds them all.
+
+    Where padding them to that would take far more memory than their text, it is left undone.
+    """
+    if array.dtype.kind == dtype.kind:
+        dtype, items = np.promote_types(array.dtype, dtype), array
+        cheap = pads_cheaply(array.size, dtype.itemsize, array.nbytes)
+    else:
+        texts = _recoded(op, argument, array, dtype)
+        dtype, items = _wide_enough(dtype, texts), np.array(texts, object).reshape(array.shape)
+        cheap = pads_cheaply(array.size, dtype.itemsize // dtype.alignment, sum(map(len, texts)))
+    return items.astype(dtype, copy=False) if cheap else items, dtype
 
 
 def always_fits(source: DType, target: DType) -> bool:
@@ -106,7 +123,7 @@ def _objects_to_numbers(op: str, argument: str, array: Array, dtype: DType) -> A
 
 
 def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
-    if dtype.kind == "O":
+    if dtype.kind == "O" and not dtypes.is_bytes_objects(dtype):
         # Objects count as strings, among which NaN is a null.
         if not dtypes.is_string(array.dtype) and not (nulls := _is_nan(array)).all():
             raise _misfit(op, argument, array, int(nulls.argmin()), dtype)
@@ -115,22 +132,34 @@ def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:
         return np.empty(array.shape, dtype)
     if array.dtype.kind == dtype.kind != "T":
         return array.astype(np.promote_types(array.dtype, dtype), copy=False)
-    items = array.ravel().tolist()
+    if dtype.kind == "T" and dtypes.is_string(array.dtype):
+        require_text(op, array.size * dtype.itemsize, (array, 1), what=argument)
+    items = _recoded(op, argument, array, dtype)
+    if dtype.kind in "US":
+        dtype = _wide_enough(dtype, items)
+        require_memory(op, array.size * dtype.itemsize, argument)
+    return np.array(items, dtype).reshape(array.shape)
+
+
+def _wide_enough(dtype: DType, items: list[Any]) -> DType:
+    return np.promote_types(dtype, f"{dtype.kind}{max(max(map(len, items), default=0), 1)}")
+
+
+def _recoded(op: str, argument: str, array: Array, dtype: DType) -> list[Any]:
+    """The strings as the `str` or the `bytes` that `dtype` holds."""
+    items: list[Any] = array.ravel().tolist()
     for position, item in enumerate(items):
         if isinstance(item, str | bytes):
             try:
-                items[position] = item = _recode(item, dtype.kind == "S")
+                items[position] = item = _recode(item, dtype.kind in "SO")
             except UnicodeError:
                 raise _misfit(op, argument, array, position, dtype) from None
-            fits = dtype.kind == "T" or not ends_in_nul(item)
+            fits = dtype.kind in "TO" or not ends_in_nul(item)
         else:
             fits = hasattr(dtype, "na_object") and _is_null(item, dtype.na_object)
         if not fits:
             raise _misfit(op, argument, array, position, dtype)
-    if dtype.kind != "T":
-        longest = max(map(len, items), default=0)
-        dtype = np.promote_types(dtype, f"{dtype.kind}{max(longest, 1)}")
-    return np.array(items, dtype).reshape(array.shape)
+    return items
 
 
 def _is_nan(array: Array) -> Array:

@@ -20,6 +20,12 @@ MAX_RANK = 64  # NumPy's limit.
 
 # NumPy has no bfloat16. Arrays arrive with ml_dtypes' dtype, or as bits under this tag.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
+# Objects in place of dtype "S", for bytes that differ too much in length to be padded.
+BYTES_OBJECTS = np.dtype(object, metadata={"strew": "bytes"})
+
+
+def is_bytes_objects(dtype: DType) -> bool:
+    return dtype.metadata is not None and dtype.metadata.get("strew") == "bytes"
 
 
 def is_bfloat16(dtype: DType) -> bool:
@@ -109,7 +115,9 @@ def _round_to_bfloat16(array: Array) -> Array:
 
 def zero(dtype: DType) -> Array:
     """The value of a cell that nothing reaches, as a 0-d array."""
-    return np.array("", dtype) if dtype.kind == "O" else np.zeros((), dtype)
+    if dtype.kind == "O":
+        return np.array(b"" if is_bytes_objects(dtype) else "", dtype)
+    return np.zeros((), dtype)
 
 
 def widest(dtype: DType) -> DType:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .._base.dtypes import BOOL
+from .._base.casting import fit_strings
+from .._base.dtypes import BOOL, DType
 from .._base.errors import BackendError, Fault
 from .._base.limits import require_memory
 from .._base.plans import CustomPlan, Plan
-from . import outputs, registry
+from . import excerpts, outputs, registry
 from .backend import HELPER_PREFIX, Kernel
 from .profile import Record
 from .runner import Runner
@@ -79,6 +80,16 @@ class Call(Runner):
     def resident(self, x: Any) -> Any:
         return self._hold(self._place(x, self.slot), self.slot)
 
+    def fit_strings(self, name: str, x: Any, dtype: DType) -> tuple[Any, DType]:
+        return fit_strings(self.op, name, self._place(x, registry.resolve("reference")), dtype)
+
+    def is_costly_to_place(self, x: Any, dtype: DType, indices: Any) -> bool:
+        array = excerpts.host_array(x)
+        if array is None or not excerpts.is_much_more(8 * array.size, indices.shape[0], 0):
+            return False
+        on_host = self.slot.on_host or type(x) is type(indices) is ndarray
+        return not (on_host and array.dtype == dtype and excerpts.is_plain(array))
+
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         return self._launch(plan, inputs, None)
 
@@ -114,9 +125,10 @@ class Call(Runner):
 
     def _launch(self, plan: Plan, inputs: tuple[Any, ...], out: Any) -> Any:
         slot, kernel, reason = self._route(plan)
+        started = time.perf_counter()
+        plan, inputs = excerpts.shrink(self, plan, inputs, slot.on_host)
         if out is None:
             require_memory(self.op, plan.nbytes)
-        started = time.perf_counter()
         try:
             result = self._hold(self._invoke(slot, kernel, plan, inputs, out), slot)
         except Fault as fault:

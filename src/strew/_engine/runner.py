@@ -49,6 +49,15 @@ class Runner:
         }
         return self.cast(name, x, dtype) if dtype is not None and other else x
 
+    def fit_strings(self, name: str, x: Any, dtype: DType) -> tuple[Any, DType]:
+        """Strings that a kernel can cast to `dtype`, and `dtype` widened to hold the longest."""
+        x = self.cast(name, x, dtype)
+        return x, x.dtype
+
+    def is_costly_to_place(self, x: Any, dtype: DType, indices: Any) -> bool:
+        """Whether a kernel that takes `x` as `dtype` would copy far more than `indices` pick."""
+        return False
+
     def check_cast(self, name: str, x: Any, dtype: DType) -> None:
         """Raise unless every number in `x` fits `dtype`."""
         if not always_fits(x.dtype, dtype):

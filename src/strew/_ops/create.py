@@ -9,6 +9,7 @@ from .._arguments.options import as_dtype
 from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.limits import require_memory
+from .._base.text_sizes import require_text
 from .._engine import registry
 from .._engine.tensor import Tensor, from_host
 
@@ -38,6 +39,8 @@ def tensor(
         dtypes.value_dtype(op, "x", array.dtype) if dtype is None else as_dtype(op, "dtype", dtype)
     )
     require_memory(op, array.size * target.itemsize)
+    if array.dtype.kind == "T":
+        require_text(op, array.nbytes, (array, 1))
     if dtype is not None:
         array = cast_exactly(op, "x", array, target)
     return from_host(array, None if backend is None else registry.resolve(backend), packed)

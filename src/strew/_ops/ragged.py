@@ -24,6 +24,7 @@ from .._base.plans import RaggedRowsPlan
 from .._base.scalars import scalar
 from .._base.shapes import check_flat, count_rows
 from .._declare import primitive
+from .._engine.excerpts import is_much_more
 from .._engine.runner import Runner
 from .containers import Ragged
 from .gather import ROWS
@@ -72,9 +73,13 @@ def ragged_to_dense(
     if plan.nbytes == 0:
         return np.empty(full, fill.dtype)
     require_memory(op, plan.nbytes + 24 * prod(rows))
+    bounds = call.helper("RowBounds", *levels, rows=rows)
     if piece != values.shape[1:]:
+        value_bytes = plan.width * fill.itemsize
+        if is_much_more(total * value_bytes, prod(rows), plan.nbytes):
+            values, *bounds = call.helper("PickCutRuns", values, *bounds, length=length)
         values = call.helper("Resize", values, piece=piece, default=fill)
-    return call.finish(plan, values, *call.helper("RowBounds", *levels, rows=rows))
+    return call.finish(plan, values, *bounds)
 
 
 def _fit(op: str, natural: Shape, shape: Shape | None) -> Shape:
@@ -99,9 +104,12 @@ def ragged_gather(
     op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
     check_integers(op, "indices", indices.dtype)
     check_flat(op, "indices", indices.shape)
-    splits, _ = call.splits(row_splits, size := count_rows(op, "values", values.shape), copy=False)
+    splits, size, select = row_splits, count_rows(op, "values", values.shape), "ScanAndSelectRows"
+    well_formed = len(splits.shape) == 1 and splits.dtype.kind in "iu"
+    if not (well_formed and call.is_costly_to_place(splits, dtypes.INT64, indices)):
+        (splits, _), select = call.splits(row_splits, size, copy=False), "SelectRows"
     rows = Indexing.of(indices, dims=(splits.shape[0] - 1,), group=indices.shape[0], bound=ROWS)
-    starts, new_splits, total = call.helper("SelectRows", splits, indices, indexing=rows, size=size)
+    starts, new_splits, total = call.helper(select, splits, indices, indexing=rows, size=size)
     plan = RaggedRowsPlan(
         kernel="RaggedGather",
         op=op,

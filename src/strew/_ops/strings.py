@@ -15,6 +15,7 @@ from .._base.dtypes import INT64, Array
 from .._base.limits import UNCHECKED_BYTES, memory_limit, require_memory
 from .._base.shapes import check_flat, splits_from_lengths
 from .._base.string_plans import CELL_BYTES, HashPlan, NgramsPlan, SplitPlan
+from .._base.text_sizes import utf8_sizes
 from .._declare import primitive
 from .._engine.runner import Runner
 from .containers import Ragged, Sparse
@@ -139,11 +140,12 @@ def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array,
         nbytes += separators + short.sum() * (CELL_BYTES + float(plan.short_pad) * both_pads)
         nbytes += text_bytes * short.any()
 
-    # A token is in at most `width` n-grams. Counting them exactly matters only near the limit.
-    most = nbytes + text_bytes * sum(plan.widths)
+    # A token is in at most `width` n-grams, and a character takes at most 4 bytes. Counting them
+    # exactly matters only near the limit.
+    most = nbytes + 4 * text_bytes * sum(plan.widths)
     if most < UNCHECKED_BYTES or most <= memory_limit():
         return counts, int(most)
-    row_length = np.repeat(lengths, lengths)
+    row_length, sizes = np.repeat(lengths, lengths), utf8_sizes(text.flat)
     column = np.arange(len(sizes)) - np.repeat(splits[:-1], lengths)
     from_edge = np.minimum(column + 1, row_length - column)
     for width, pad in zip(plan.widths, plan.pads, strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -120,13 +121,16 @@ def scatter_along_axis(
 def _cast_updates(call: Runner, x: Any, updates: Any, reduce: str) -> tuple[Any, Reduction]:
     """The updates in a dtype that a kernel can combine with `x`, and how it is to do so."""
     dtype = dtypes.value_dtype(call.op, "x", x.dtype)
+    if dtype.kind in "US" and dtypes.native(updates.dtype) != dtype:
+        updates, dtype = call.fit_strings("updates", updates, dtype)
+        return updates, replace(plan_reduction(call.op, "x", dtype, reduce), source=updates.dtype)
     if dtypes.native(updates.dtype) != dtype:
         numbers = not {dtypes.kind(updates.dtype), dtypes.kind(dtype)} & {"string", "time"}
         if numbers and prod(updates.shape) > _CAST_AT_ONCE:
             call.check_cast("updates", updates, dtype)
         else:
             updates = call.cast("updates", updates, dtype)
-            dtype = dtype if numbers else updates.dtype  # Wider than x's, for longer strings.
+            dtype = dtype if numbers else updates.dtype
     return updates, plan_reduction(call.op, "x", updates.dtype, reduce, dtype)
 
 

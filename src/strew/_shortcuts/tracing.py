@@ -14,7 +14,7 @@ from .._base.dtypes import BOOL, DType, Shape
 from .._base.limits import UNCHECKED_BYTES
 from .._base.plans import CustomPlan, Plan
 from .._declare import Arguments, Op
-from .._engine import outputs
+from .._engine import excerpts, outputs
 from .._engine.backend import HELPER_PREFIX
 from .._engine.runner import Runner
 from .._ops.segments import Segments
@@ -104,6 +104,7 @@ class Tracer(Program, Runner):
     def kernel(self, plan: Plan, *inputs: Any, **out: Any) -> Any:
         kernel = cpu.KERNELS[plan.kernel]
         _require(kernel.declines(plan) is None and (out or plan.nbytes < UNCHECKED_BYTES))
+        _require(not excerpts.has_many_segments(plan))
         return kernel.function(inputs, self, plan, **out)
 
     def finish(self, plan: Plan, *inputs: Any) -> Any:

@@ -12,6 +12,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import BackendError, SettingError
 from ..._engine import registry, scope
 from ..._engine.backend import Backend, Kernel
+from ..._engine.excerpts import has_plain_rows
 from ..._engine.threads import get_num_threads
 from .. import compiled
 from ..reference.reshape import reshape
@@ -56,16 +57,8 @@ class Cpu(Backend):
 
     def rows(self, array: Array, count: int, width: int) -> tuple[Any, int]:
         """Rows with gaps between them are read where they lie, since few of them may be wanted."""
-        flags = array.flags
-        if (
-            not flags.c_contiguous
-            and flags.aligned
-            and array.dtype.isnative
-            and len(array) == count
-        ):
-            stride = array.strides[0]
-            if stride >= 0 and array[:1].flags.c_contiguous:
-                return array.__array_interface__["data"][0], stride
+        if not array.flags.c_contiguous and has_plain_rows(array, count):
+            return array.__array_interface__["data"][0], array.strides[0]
         return array, width * array.itemsize
 
     def head(self, array: Array, rows: int) -> Array:

@@ -10,6 +10,7 @@ from ..._base import dtypes
 from ..._base.dtypes import Array
 from ..._base.limits import require_memory
 from ..._base.plans import DenseToSparsePlan, LookupPlan, UniquePlan
+from ..._base.text_sizes import require_text
 
 
 def _bits(x: Array) -> Array:
@@ -93,6 +94,8 @@ def dense_to_sparse(
     inputs: tuple[Array], backend: object, plan: DenseToSparsePlan
 ) -> tuple[Array, Array]:
     (x,) = inputs
+    if x.dtype.kind == "T" and 0 in x.strides:
+        require_text(plan.op, x.nbytes, (x, 1), what="x")
     if dtypes.is_string(x.dtype):
         (default,) = _texts(plan.default)
         differs = np.array([item is not default and item != default for item in _texts(x)], bool)

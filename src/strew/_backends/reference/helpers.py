@@ -15,38 +15,55 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.casting import cast_exactly, check_cast, representable
 from ..._base.dtypes import INT64, Array, DType, Shape
-from ..._base.errors import Fault, at_element
+from ..._base.errors import at_element
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
 from ..._base.shapes import splits_from_lengths
-from .indexing import checked_coordinates
+from ..._base.text_sizes import require_text
+from . import excerpts
+from .indexing import check_indices as check_indices
 from .ranges import range_splits
 
-
-def check_indices(op: str, indices: Array, indexing: Indexing) -> Array:
-    try:
-        return checked_coordinates(indexing, indices)
-    except Fault as fault:
-        raise indexing.out_of_range(op, fault) from None
+_SPLITS_AT_ONCE = 1 << 14
 
 
 def check_splits(
     op: str, x: Array, name: str, total: int | None, of: str, copy: bool
 ) -> tuple[Array, int]:
-    splits, bad = np.array(x), 0
-    last = int(splits[-1])
+    splits = np.array(x) if copy else x
+    longest = scan_splits(op, splits, name, total, of)
+    return splits.astype(INT64, copy=False), longest
+
+
+def scan_splits(op: str, splits: Array, name: str, total: int | None, of: str) -> int:
+    """Check splits of any dtype and layout a few at a time, and give their longest row."""
+
+    def error(position: int, rule: str) -> Exception:
+        value = splits.item(position)
+        fact = f"is {value}, but {rule}."
+        return at_element(ValueError, op, name, splits.shape, position, value, fact)
+
     if splits[0] != 0:
-        rule = "must be 0"
-    elif (falls := splits[1:] < splits[:-1]).any():
-        bad = int(falls.argmax()) + 1
-        rule = f"may not be below the {splits[bad - 1]} before it"
-    elif last != total and (total is not None or last >= 2**63):
-        bad = len(splits) - 1
+        raise error(0, "must be 0")
+    longest = 0
+    for start in range(0, len(splits) - 1, _SPLITS_AT_ONCE):
+        part = splits[start : start + _SPLITS_AT_ONCE + 1]
+        if (falls := part[1:] < part[:-1]).any():
+            bad = start + int(falls.argmax()) + 1
+            raise error(bad, f"may not be below the {splits[bad - 1]} before it")
+        longest = max(longest, int((part[1:] - part[:-1]).max()))
+    if (last := int(splits[-1])) != total and (total is not None or last >= 2**63):
         rule = "no array is that long" if total is None else f"there are {total} {of}"
-    else:
-        return splits.astype(INT64, copy=False), int(np.diff(splits).max(initial=0))
-    value = splits.item(bad)
-    raise at_element(ValueError, op, name, x.shape, bad, value, f"is {value}, but {rule}.")
+        raise error(len(splits) - 1, rule)
+    return longest
+
+
+def scan_and_select_rows(
+    op: str, splits: Array, indices: Array, indexing: Indexing, size: int
+) -> tuple[Array, Array, int]:
+    """CheckSplits and SelectRows in one, which reads the splits where they lie."""
+    scan_splits(op, splits, "row_splits", size, "values")
+    return select_rows(op, splits, indices, indexing, size)
 
 
 def select_rows(
@@ -54,7 +71,7 @@ def select_rows(
 ) -> tuple[Array, Array, int]:
     """Where each chosen row starts, the splits of those rows end to end, and their length."""
     rows = check_indices(op, indices, indexing)[:, 0]
-    starts, ends = splits[rows], splits[rows + 1]
+    starts, ends = splits[rows].astype(INT64), splits[rows + 1].astype(INT64)
     if ((starts < 0) | (starts > ends) | (ends > size)).any():
         raise ValueError(f"{op}: another thread changed an input during the call.")
     new_splits = splits_from_lengths(op, ends - starts)
@@ -76,15 +93,27 @@ def row_bounds(op: str, *levels: Array, rows: Shape) -> tuple[Array, Array]:
 def resize(op: str, values: Array, piece: Shape, default: Array) -> Array:
     """Pad or cut each value to the shape `piece`."""
     require_memory(op, len(values) * prod(piece) * default.itemsize)
-    resized = np.full((len(values), *piece), default)
     common = (slice(None), *(slice(size) for size in map(min, piece, values.shape[1:])))
+    if default.dtype.kind == "T":
+        size = len(values) * prod(piece)
+        require_text(op, size * default.itemsize, (values[common], 1), (default, size))
+    resized = np.full((len(values), *piece), default)
     resized[common] = values[common]
     return resized
 
 
 def rearrange(op: str, x: Array, broadcast: Shape, order: list[int], shape: Shape) -> Array:
     require_memory(op, prod(shape) * x.itemsize, "broadcasting")
-    return np.broadcast_to(x, broadcast).transpose(order).reshape(shape)
+    arranged = np.broadcast_to(x, broadcast).transpose(order)
+    if x.dtype.kind == "T":
+        require_text(op, arranged.nbytes, (arranged, 1), what="broadcasting")
+    return arranged.reshape(shape)
+
+
+def flatten(op: str, x: Array, dtype: DType) -> Array:
+    if dtype.kind == "T" and 0 in x.strides:
+        require_text(op, x.nbytes, (x, 1))
+    return np.array(x, dtype, order="C").reshape(-1)
 
 
 def comparable(op: str, vocabulary: Array, dtype: DType) -> tuple[Array, Array]:
@@ -139,13 +168,18 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Comparable": comparable,
     "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
     "FirstRepeat": first_repeat,
-    "Flatten": lambda op, x, dtype: np.array(x, dtype, order="C").reshape(-1),
+    "Flatten": flatten,
     "OrderedSplits": ordered_splits,
+    "PickCutRuns": excerpts.pick_cut_runs,
+    "PickRows": excerpts.pick_rows,
+    "PickRuns": excerpts.pick_runs,
     "RaggedCoordinates": ragged_coordinates,
     "RangeSplits": range_splits,
     "Rearrange": rearrange,
+    "RenumberIds": excerpts.renumber_ids,
     "Resize": resize,
     "RowBounds": row_bounds,
+    "ScanAndSelectRows": scan_and_select_rows,
     "SelectRows": select_rows,
     "SortedSplits": sorted_splits,
 }

@@ -56,6 +56,13 @@ def checked_coordinates(
     return np.where(bad & (indexing.mode == "drop"), DROPPED, coordinates.astype(np.int64))
 
 
+def check_indices(op: str, indices: Array, indexing: Indexing) -> Array:
+    try:
+        return checked_coordinates(indexing, indices)
+    except Fault as fault:
+        raise indexing.out_of_range(op, fault) from None
+
+
 def check_no_repeats(ids: Array) -> None:
     """Raise at the first id that has appeared before."""
     _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)

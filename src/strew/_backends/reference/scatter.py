@@ -10,8 +10,10 @@ from ..._base.dtypes import Array, DType, convert, real, widest
 from ..._base.errors import Problem
 from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
 from ..._base.reductions import LONG_SEGMENT, REDUCERS, Reduction
+from ..._base.text_sizes import require_text
 from .combine import combine, divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
+from .rows import require_rows, rows_at, take_rows
 
 # Gives the updates at some positions, in the dtype that they are to be combined in.
 Fetch = Callable[[Array, DType], Array]
@@ -22,6 +24,8 @@ CHUNK = 1 << 16
 
 def scatter(inputs: tuple[Array, Array], backend: object, plan: ScatterPlan) -> Array:
     ids = cell_ids(plan.indexing, inputs[0])
+    if plan.dtype.kind == "T":
+        return _move_text(plan, ids, _as_rows(inputs[1], plan), np.arange(len(ids)))
     result = np.full(plan.shape, plan.reduction.default, plan.dtype)
     reduce_into(result, ids, _given_rows(inputs[1], plan), plan)
     return result
@@ -32,6 +36,12 @@ def scatter_update(
 ) -> Array:
     indices, updates, x = inputs
     ids = cell_ids(plan.indexing, indices)
+    if plan.dtype.kind == "T":
+        cells, winners = _winners(ids, plan.reduction.name)
+        kept = np.array("", plan.dtype) if out is x else x
+        require_rows(
+            plan, _as_rows(updates, plan), winners[cells != DROPPED], plan.width, (kept, 1)
+        )
     result = np.empty(plan.shape, plan.dtype) if out is None else out
     if result is not x:
         result[...] = x
@@ -46,14 +56,15 @@ def sparse_segment_reduce(
     segment_ids, data, indices = inputs[:3]
     rows = cell_ids(plan.source, indices, Problem.BAD_SOURCE_INDEX)
     ids = np.where(rows == DROPPED, DROPPED, cell_ids(plan.indexing, segment_ids))
+    if plan.dtype.kind == "T":
+        return _move_text(plan, ids, data, rows)
     result = np.full(plan.shape, plan.reduction.default, plan.dtype)
     if result.size == 0:
         return result
-    table = data.reshape(plan.source.cells, plan.width)
     weights = inputs[3].reshape(len(ids), plan.heads) if plan.heads else None
 
     def fetch(positions: Array, dtype: DType) -> Array:
-        values = _load(table[rows[positions]], plan.reduction, dtype)
+        values = _load(rows_at(data, rows[positions], plan.width), plan.reduction, dtype)
         if weights is None:
             return values
         by_head = values.reshape(len(positions), plan.heads, plan.width // plan.heads)
@@ -63,10 +74,31 @@ def sparse_segment_reduce(
     return result
 
 
+def _as_rows(updates: Array, plan: ScatterPlan) -> Array:
+    return np.broadcast_to(updates, (plan.indexing.count, plan.width)) if plan.scalar else updates
+
+
 def _given_rows(updates: Array, plan: ScatterPlan) -> Fetch:
-    size = (plan.indexing.count, plan.width)
-    rows = np.broadcast_to(updates, size) if plan.scalar else updates.reshape(size)
-    return lambda positions, dtype: _load(rows[positions], plan.reduction, dtype)
+    rows = _as_rows(updates, plan)
+    return lambda at, dtype: _load(rows_at(rows, at, plan.width), plan.reduction, dtype)
+
+
+def _move_text(plan: ScatterPlan, ids: Array, table: Array, rows: Array) -> Array:
+    """A StringDType result as a gather, which copies only the text that stays in it."""
+    if plan.reduction.name == "raise":
+        check_no_repeats(ids)
+    if 0 in plan.shape:
+        return np.empty(plan.shape, plan.dtype)
+    cells, winners = _winners(ids, plan.reduction.name)
+    sources = np.full(plan.indexing.cells, DROPPED)
+    sources[cells[cells != DROPPED]] = rows[winners[cells != DROPPED]]
+    return take_rows(plan, table, sources, plan.width, plan.reduction.default).reshape(plan.shape)
+
+
+def _winners(ids: Array, name: str) -> tuple[Array, Array]:
+    """The distinct ids, and the position of the first of each or else of the last."""
+    cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
+    return cells, winners if name == "first" else len(ids) - 1 - winners
 
 
 def _load(rows: Array, reduction: Reduction, dtype: DType) -> Array:
@@ -89,8 +121,7 @@ def reduce_into(
         return
     table = result.reshape(-1, plan.width)
     if REDUCERS[name].moves:
-        cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
-        winners = winners if name == "first" else len(ids) - 1 - winners
+        cells, winners = _winners(ids, name)
         for chosen in chunks(cells, plan.width):
             table[cells[chosen]] = convert(fetch(winners[chosen], accumulator), plan.dtype)
         return
@@ -145,8 +176,11 @@ def chunks(ids: Array, width: int) -> Iterator[Array]:
 
 def one_hot(inputs: tuple[Array], backend: object, plan: OneHotPlan) -> Array:
     ids = cell_ids(plan.indexing, inputs[0])
-    result = np.full(plan.indexing.cells, plan.off, plan.dtype)
-    result[ids[ids != DROPPED]] = plan.on
+    ids, cells = ids[ids != DROPPED], plan.indexing.cells
+    if plan.dtype.kind == "T":
+        require_text(plan.op, plan.nbytes, (plan.on, len(ids)), (plan.off, cells))
+    result = np.full(cells, plan.off, plan.dtype)
+    result[ids] = plan.on
     return result.reshape(plan.shape)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from ..._base.dtypes import Array
 from ..._base.errors import Fault, Problem
 from ..._base.plans import FillEmptyRowsPlan, IndexedPlan, SparseReshapePlan
-from .indexing import cell_ids, checked_coordinates
+from .indexing import DROPPED, cell_ids, checked_coordinates
+from .rows import take_rows
 
 
 def fill_empty_rows(
@@ -25,11 +26,13 @@ def fill_empty_rows(
     added[:, 0] = np.flatnonzero(empty)
 
     indices = np.concatenate([indices, added])
-    values = np.concatenate([values.astype(plan.dtype), np.full(len(added), plan.default)])
     order = np.argsort(indices[:, 0], kind="stable")
     destination = np.empty(len(order), np.int64)
     destination[order] = np.arange(len(order))
-    return indices[order], values[order], empty, destination[: plan.entries]
+    values = take_rows(
+        plan, values, np.where(order < plan.entries, order, DROPPED), 1, plan.default
+    )
+    return indices[order], values.reshape(-1), empty, destination[: plan.entries]
 
 
 def _check_rows(rows: Array, row_count: int) -> None:

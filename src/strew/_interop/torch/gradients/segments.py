@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,6 +16,8 @@ from .reductions import NONLINEAR, to_updates
 
 # The weights' gradient gathers this many elements at a time, which stay in cache.
 _BLOCK = 1 << 18
+# A table of this many segments costs less than sorting the ids.
+_FEW_SEGMENTS = 1 << 14
 
 
 @rule
@@ -54,9 +57,10 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     axis = a.axis % max(len(shape), 1)
     flat = (*shape[:axis], ids.numel(), *shape[axis + ids.ndim :])
     result, grad = (widen(x).reshape(flat).movedim(axis, 0) for x in (a.result, grad))
-    if a.mode != "raise" and not isinstance(count, (int, torch.SymInt)):
-        count = segment_reduce(ids, ids, count, reduce="count", mode=a.mode).shape[0]
-    cells = Cells(resolve(ids, count, a.mode), count, a.mode == "drop")
+    if (cells := _few_cells(ids, count, a.mode)) is None:
+        if a.mode != "raise" and not isinstance(count, (int, torch.SymInt)):
+            count = segment_reduce(ids, ids, count, reduce="count", mode=a.mode).shape[0]
+        cells = Cells(resolve(ids, count, a.mode), count, a.mode == "drop")
     if cells.drops:  # Whatever reaches a dropped entry, NaN included, goes no further.
         grad = torch.where(align(cells.ids >= 0, grad.ndim), grad, 0)
     if a.log:
@@ -64,6 +68,23 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     else:
         rows = result * (grad - cells.spread(cells.total(grad * result)))
     return {"data": rows.movedim(0, axis).reshape(shape)}
+
+
+def _few_cells(ids: Tensor, count: Any, mode: str) -> Cells | None:
+    """A cell for each id in use, if there are known to be far more segments than ids."""
+    length = ids.numel()
+    if not isinstance(length, int) or not length or ids.dtype == torch.uint64:
+        return None
+    ids = ids.reshape(-1).long()
+    readable = type(ids) is Tensor and not torch._C._are_functorch_transforms_active()
+    if readable and not isinstance(count, torch.SymInt):
+        count = int(ids.max()) + 1 if count is None else int(count)
+    if not isinstance(count, int) or count <= 16 * length + _FEW_SEGMENTS:
+        return None
+    if mode in ("wrap", "clip"):
+        ids = ids % count if mode == "wrap" else ids.clamp(0, count - 1)
+    places = torch.searchsorted(ids.sort().values, ids)
+    return Cells(torch.where((ids >= 0) & (ids <= count - 1), places, -1), length, mode == "drop")
 
 
 @rule

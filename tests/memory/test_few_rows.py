@@ -86,6 +86,12 @@ def test_a_few_rows_of_strings_take_little_memory(backend, dtype):
     assert strew.gather(table, [2], axis=2).tolist() == table[..., 2:3].tolist()
 
 
+def test_an_empty_result_takes_no_memory(backend):
+    got, peak = measured(strew.gather, np.ones((10**6, 3, 0)), [0], axis=1)
+    assert got.shape == (10**6, 1, 0)
+    assert peak < MEGABYTE
+
+
 def test_errors_name_the_users_indices(backend):
     table, bound = np.asfortranarray(TABLE), "axis 0 of shape (120, 130, 140) has size 120."
     for op, more, advice in (

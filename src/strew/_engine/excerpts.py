@@ -89,7 +89,9 @@ def _pick_rows(
     call: Runner, indices: Any, x: Any, rule: Indexing, width: int, on_host: bool
 ) -> tuple[Indexing, Array, Array] | None:
     table = _copied_table(x, on_host)
-    if table is None or (on_host and has_plain_rows(table, rule.cells)):
+    if table is None or not rule.dims or rule.count >= rule.cells:
+        return None
+    if on_host and has_plain_rows(table, rule.cells):
         return None
     lists = rule.batches * rule.group
     if not is_much_more(table.nbytes, lists * len(rule.dims), rule.count * width * table.itemsize):

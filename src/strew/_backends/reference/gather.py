@@ -6,12 +6,15 @@ import numpy as np
 
 from ..._base.dtypes import Array, convert
 from ..._base.plans import GatherPlan, Plan, RaggedRowsPlan
-from .indexing import DROPPED, cell_ids
+from .indexing import DROPPED, cell_ids, checked_coordinates
 from .rows import rows_at, take_rows
 
 
 def gather(inputs: tuple[Array, Array], backend: object, plan: GatherPlan) -> Array:
     indices, x = inputs
+    if 0 in plan.shape and plan.indexing.dims:
+        checked_coordinates(plan.indexing, indices)  # There may be far more ids than indices.
+        return np.empty(plan.shape, plan.dtype)
     ids = cell_ids(plan.indexing, indices)
     return take_rows(plan, x, ids, plan.width, plan.default).reshape(plan.shape)
 

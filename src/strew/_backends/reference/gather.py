@@ -6,8 +6,9 @@ import numpy as np
 
 from ..._base.dtypes import Array, convert
 from ..._base.plans import GatherPlan, Plan, RaggedRowsPlan
+from ..._base.text_sizes import require_text
 from .indexing import DROPPED, cell_ids, checked_coordinates
-from .rows import rows_at, take_rows
+from .rows import require_blanks, rows_at, take_rows
 
 
 def gather(inputs: tuple[Array, Array], backend: object, plan: GatherPlan) -> Array:
@@ -31,6 +32,7 @@ def ragged_to_dense(
     values, starts, ends = inputs
     runs, places = places_in_runs(np.minimum(ends - starts, plan.length))
     if plan.dtype.kind == "T":
+        require_blanks(plan, plan.default, (len(starts) * plan.length - len(runs)) * plan.width)
         ids = np.full((len(starts), plan.length), DROPPED)
         ids[runs, places] = starts[runs] + places
         return take_rows(plan, values, ids.ravel(), plan.width, plan.default).reshape(plan.shape)
@@ -43,6 +45,12 @@ def ragged_gather(
     inputs: tuple[Array, Array, Array], backend: object, plan: RaggedRowsPlan
 ) -> Array:
     values, starts, splits = inputs
+    if plan.dtype.kind == "T" and plan.shape[0] > (size := len(values)):
+        # Counted from the runs' ends, so that too much text is refused before any id is made.
+        changes = np.bincount(starts, None, size + 1)
+        changes -= np.bincount(starts + np.diff(splits), None, size + 1)
+        uses = np.cumsum(changes)[:size].reshape(size, *[1] * (values.ndim - 1))
+        require_text(plan.op, plan.nbytes, (values, uses))
     runs, places = places_in_runs(np.diff(splits))
     rows = take_rows(plan, values, starts[runs] + places, plan.width, plan.default)
     return rows.reshape(plan.shape)

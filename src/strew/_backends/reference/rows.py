@@ -42,6 +42,12 @@ def take_rows(plan: Plan, x: Array, ids: Array, width: int, default: Array) -> A
     return result
 
 
+def require_blanks(plan: Plan, default: Array, count: int) -> None:
+    """Refuse a result with too many copies of its default, before any id is made for each cell."""
+    if plan.dtype.kind == "T":
+        require_text(plan.op, plan.nbytes, (default, max(count, 0)))
+
+
 def require_rows(plan: Plan, x: Array, ids: Array, width: int, rest: tuple[Array, int]) -> None:
     """Refuse a StringDType result of these rows of `x`, and copies of `rest`, if it cannot fit."""
     if x.size <= len(ids) * width:

@@ -13,7 +13,7 @@ from ..._base.reductions import LONG_SEGMENT, REDUCERS, Reduction
 from ..._base.text_sizes import require_text
 from .combine import combine, divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
-from .rows import require_rows, rows_at, take_rows
+from .rows import require_blanks, require_rows, rows_at, take_rows
 
 # Gives the updates at some positions, in the dtype that they are to be combined in.
 Fetch = Callable[[Array, DType], Array]
@@ -90,6 +90,7 @@ def _move_text(plan: ScatterPlan, ids: Array, table: Array, rows: Array) -> Arra
     if 0 in plan.shape:
         return np.empty(plan.shape, plan.dtype)
     cells, winners = _winners(ids, plan.reduction.name)
+    require_blanks(plan, plan.reduction.default, (plan.indexing.cells - len(cells)) * plan.width)
     sources = np.full(plan.indexing.cells, DROPPED)
     sources[cells[cells != DROPPED]] = rows[winners[cells != DROPPED]]
     return take_rows(plan, table, sources, plan.width, plan.reduction.default).reshape(plan.shape)

@@ -8,7 +8,7 @@ from ..._base.dtypes import Array
 from ..._base.errors import Fault, Problem
 from ..._base.plans import FillEmptyRowsPlan, IndexedPlan, SparseReshapePlan
 from .indexing import DROPPED, cell_ids, checked_coordinates
-from .rows import take_rows
+from .rows import require_blanks, take_rows
 
 
 def fill_empty_rows(
@@ -18,6 +18,7 @@ def fill_empty_rows(
     indices = np.array(indices).reshape(plan.entries, plan.rank)
     row_count = plan.dense_shape[0]
     _check_rows(indices[:, 0], row_count)
+    require_blanks(plan, plan.default, row_count - plan.entries)
     indices = indices.astype(np.int64)
 
     empty = np.ones(row_count, bool)

@@ -1,6 +1,6 @@
 """Short cuts: small calls on NumPy arrays that run no Python.
 
-Planning costs more than a small kernel. So when calls of one form keep coming, with the same dtypes,
+Planning costs more than a small kernel. So when calls keep coming with the same dtypes,
 ranks and options, `derive` runs the op's own code on symbols in place of sizes. What it does with
 them becomes a program, which csrc/native/shortcuts.cpp runs for any sizes that pass the same tests.
 Any other call, and every error, goes to the op.

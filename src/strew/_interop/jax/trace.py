@@ -94,6 +94,8 @@ class Trace(Runner):
             case "Rearrange":
                 x = jnp.broadcast_to(x, attrs["broadcast"])
                 return x.transpose(attrs["order"]).reshape(attrs["shape"])
+            case "PickCutRuns":
+                return inputs  # It only saves memory, which XLA does by itself.
             case "Resize":
                 piece, default = attrs["piece"], attrs["default"]
                 common = (slice(None), *map(slice, map(min, piece, x.shape[1:])))

@@ -8,7 +8,7 @@ import strew
 
 from . import timing
 
-# Each contest is strew's statement, then the ways that NumPy's users know, of which the best counts.
+# A contest is strew's statement, then the ways that NumPy's users know. The best of those counts.
 CONTESTS = {
     "gather": ("strew.gather(table, ids)", "table[ids]", "table.take(ids)"),
     "gather, out=": ("strew.gather(table, ids, out=room)", "table.take(ids, out=room)"),

@@ -104,7 +104,13 @@ def _options(op: Op) -> list[Parameter]:
         p
         for p in op.signature.parameters.values()
         if p.kind is p.KEYWORD_ONLY and p.name not in (*op.arrays, *op.required, "out")
+        if p.name not in _several(op)
     ]
+
+
+def _several(op: Op) -> list[str]:
+    """The options for which a list of values makes the result a tuple."""
+    return [name for name, role in op.roles.items() if role.several]
 
 
 def _hint(op: Op, parameter: Parameter) -> str:
@@ -123,12 +129,14 @@ def _with_levels(op: Op, name: str, hint: str) -> str:
 def _overloads(op: Op, options: str) -> Iterator[str]:
     """One for each array that can decide the result's kind, one for NumPy, and one for `out`."""
     result = op.signature.return_annotation
-    for name in op.arrays:
-        deciding = {name: _with_levels(op, name, "_Kind")}
-        yield _overload(op, options, deciding, result.replace("Any", "_Kind"))
-        if any(earlier in op.defaults for earlier in _before(op, name)):
-            yield _overload(op, options, deciding, result.replace("Any", "_Kind"), by_name=True)
-    yield _overload(op, options, {}, result.replace("Any", "_Array"))
+    lists = [({name: "list[str] | tuple[str, ...]"}, "tuple[Any, ...]") for name in _several(op)]
+    for listed, shape in [*lists, (dict[str, str](), result)]:
+        for name in op.arrays:
+            deciding = {name: _with_levels(op, name, "_Kind")} | listed
+            yield _overload(op, options, deciding, shape.replace("Any", "_Kind"))
+            if any(earlier in op.defaults for earlier in _before(op, name)):
+                yield _overload(op, options, deciding, shape.replace("Any", "_Kind"), by_name=True)
+        yield _overload(op, options, listed, shape.replace("Any", "_Array"))
     if "out" in op.defaults:
         yield _overload(op, options, {"out": "_Out"}, "_Out")
 

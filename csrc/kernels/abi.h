@@ -28,6 +28,8 @@ enum class Kernel : int64_t {
   kSelectRows,
   kRangeSplits,
   kComparable,
+  kResolveIds,
+  kRowIds,
 };
 
 enum class Type : int64_t {
@@ -70,7 +72,7 @@ enum class Reduce : uint64_t {
   kLogSumExp,
 };
 
-// See LONG_SEGMENT in src/strew/_base/plans.py.
+// See LONG_SEGMENT in src/strew/_base/reductions.py.
 constexpr size_t kLongSegment = 4096;
 
 // Element-wise steps of a softmax. A subtrahend of -inf counts as 0, and a divisor of 0 as 1.

@@ -27,6 +27,8 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kSelectRows: return select_rows(host, arguments);
     case Kernel::kRangeSplits: return range_splits(host, arguments);
     case Kernel::kComparable: return comparable(host, arguments);
+    case Kernel::kResolveIds: return resolve_ids(host, arguments);
+    case Kernel::kRowIds: return row_ids(host, arguments);
   }
   return {};
 }

@@ -34,6 +34,12 @@ class Indexing {
   // Each `group()` ids in a row are 1-D indices into the next dims()[0] cells.
   bool grouped() const { return depth_ == 1 && lanes_ == 1; }
   size_t repeat() const { return repeat_; }
+  // For indices in one batch and one lane: the same indices, used once.
+  Indexing once() const {
+    Indexing single = *this;
+    single.repeat_ = 1, single.count = group_, single.cells = volume_;
+    return single;
+  }
   // Where the coordinates of the ids from `position` on lie, if each is read once. Else null.
   const Byte* address(size_t position) const {
     return repeat_ == 1 ? data_ + position * list_bytes_ : nullptr;

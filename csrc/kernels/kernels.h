@@ -28,6 +28,8 @@ Status check_splits(Host& host, Arguments& arguments);
 Status select_rows(Host& host, Arguments& arguments);
 Status range_splits(Host& host, Arguments& arguments);
 Status comparable(Host& host, Arguments& arguments);
+Status resolve_ids(Host& host, Arguments& arguments);
+Status row_ids(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

@@ -42,6 +42,16 @@ STREW_INLINE Complex<T> operator+(Complex<T> a, Complex<T> b) {
 }
 
 template <class T>
+STREW_INLINE Complex<T> operator-(Complex<T> a, Complex<T> b) {
+  return {a.real - b.real, a.imag - b.imag};
+}
+
+template <class T>
+STREW_INLINE Complex<T> operator*(Complex<T> a, T b) {
+  return {unfused(a.real * b), unfused(a.imag * b)};
+}
+
+template <class T>
 STREW_INLINE Complex<T> operator/(Complex<T> a, T b) {
   return {a.real / b, a.imag / b};
 }
@@ -63,6 +73,17 @@ template <class T>
 struct WidestOf<Complex<T>> {
   using type = Complex<double>;
 };
+
+template <bool kFirst, class A, class B>
+struct EitherOf {
+  using type = A;
+};
+template <class A, class B>
+struct EitherOf<false, A, B> {
+  using type = B;
+};
+template <bool kFirst, class A, class B>
+using Either = typename EitherOf<kFirst, A, B>::type;
 
 template <class A, class B>
 inline constexpr bool kSame = false;

@@ -1,384 +1,237 @@
-// Reductions that a scatter cannot do: positions, variances, logsumexp, and any that skips NaN.
-// Each is one or two passes over the data, with a little state for every output element.
-#include "elementary.h"
-#include "indexing.h"
+// Setting statistics up, and dividing them among threads. Wherever order matters, each output
+// element belongs to one part, so the result does not depend on the division.
+#include "statistics.h"
+
 #include "kernels.h"
+#include "numbers.h"
 
 namespace strew {
-namespace {
 
-constexpr size_t kStageBytes = 8 << 10;
+StatisticsJob::StatisticsJob(Host& host, Arguments& arguments)
+    : host_(host), loops_(host.loops), all_(loops_, arguments), segments_(all_.once()) {
+  width_ = arguments.size();
+  source_type_ = arguments.next<Type>();
+  cast_type_ = arguments.next<Type>();
+  skip_nan_ = arguments.next<bool>();
+  times_ = arguments.next<bool>();
+  ddof_ = load<double>(arguments.words(1));
+  source_ = arguments.array();
+  masked_ = arguments.array();
+  weights_ = arguments.array();
+  weight_type_ = arguments.next<Type>();
+  weight_for_each_value_ = arguments.next<bool>();
+  keep_out_on_error_ = arguments.next<bool>();
+  count_ = min(arguments.size(), kMostStatistics);
 
-struct Request {
-  Request(const Loops& loops, Arguments& arguments) : segments(loops, arguments) {
-    width = arguments.size();
-    group = segments.group();
-    statistic = arguments.next<Reduce>();
-    source_type = arguments.next<Type>();
-    cast_type = arguments.next<Type>();
-    compute_type = arguments.next<Type>();
-    out_type = arguments.next<Type>();
-    skip_nan = arguments.next<bool>();
-    ddof = load<double>(arguments.words(1));
-    default_value = arguments.constant();
-    source = arguments.array();
-    out = arguments.array<Byte>();
+  bool long_mean = false;
+  for (size_t n = 0; n < count_; ++n) {
+    read_statistic(arguments, statistics_[n]);
+    long_mean |= statistics_[n].rule.reduce == Reduce::kMean && segments_.count > kLongSegment;
   }
-
-  Indexing segments;
-  size_t width, group;
-  Reduce statistic;
-  Type source_type, cast_type, compute_type, out_type;
-  bool skip_nan;
-  double ddof;
-  const Byte *default_value, *source;
-  Byte* out;
-};
-
-// One thread's view of the data: the rows of its own segments, in order, as the compute type.
-class Reader {
- public:
-  Reader(const Loops& loops, const Request& request, Id low, Id high, Byte* stages,
-         size_t stage_bytes)
-      : loops_(loops),
-        r_(request),
-        low_(low),
-        high_(high),
-        stages_(stages),
-        stage_bytes_(stage_bytes) {}
-
-  // Moves on to the next few rows. After the last it gives false, and starts again.
-  bool next() {
-    taken_ += count;
-    while (taken_ == kept_) {
-      first += length_;
-      taken_ = kept_ = count = 0;
-      length_ = min(kBlock, r_.segments.count - first);
-      if (length_ && r_.segments.decode(first, length_, ids_) == Decoded::kBadIndex) bad = true;
-      if (length_ == 0 || bad) {
-        first = length_ = 0;
-        return false;
-      }
-      kept_ = loops_.select(ids_, length_, low_, high_, positions_);
-    }
-    count = min(kept_ - taken_, stage_bytes_ / (16 * r_.width));
-    ids = ids_ + taken_;
-    positions = positions_ + taken_;
-
-    const size_t row = r_.width * size_of(r_.source_type);
-    values = r_.source + (first + positions[0]) * row;
-    size_t stage = 0;
-    if (positions[count - 1] - positions[0] != count - 1) {
-      loops_.move({stages_, nullptr, r_.source + first * row, positions, count, row, row, true});
-      values = stages_ + stage++ * stage_bytes_;
-    }
-    const Type types[] = {r_.source_type, r_.cast_type, r_.compute_type};
-    for (size_t i = 0; i < 2; ++i) {
-      if (types[i] == types[i + 1]) continue;
-      Byte* to = stages_ + stage++ % 2 * stage_bytes_;
-      converter(loops_, types[i + 1], types[i])(to, values, count * r_.width);
-      values = to;
-    }
-    return true;
+  for (size_t n = 0; n < count_; ++n) {
+    Statistic& own = statistics_[n];
+    own.rule.long_mean = long_mean;
+    own.folder = loops_.folder(own.rule, own.compute);
+    // A sum, a mean and a count can have one state, and so can a variance and its root.
+    const auto shares = [&](const Statistic& other) {
+      const bool alike = !own.rule.is_extreme() && own.rule.reduce != Reduce::kProd &&
+                         own.rule.reduce != Reduce::kFirst && own.rule.reduce != Reduce::kLast;
+      return alike && other.folder.fold == own.folder.fold && other.compute == own.compute;
+    };
+    for (own.keeper = 0; own.keeper < n && !shares(statistics_[own.keeper]);) ++own.keeper;
+    own.offset = own.keeper == n ? state_bytes_ : statistics_[own.keeper].offset;
+    if (own.keeper == n) ++keepers_, state_bytes_ += own.folder.state_bytes;
   }
+}
 
-  // A buffer that does not hold `values`.
-  Byte* spare() const { return values == stages_ ? stages_ + stage_bytes_ : stages_; }
+void StatisticsJob::read_statistic(Arguments& arguments, Statistic& statistic) const {
+  FoldRule& rule = statistic.rule = {};
+  const Reduce reduce = rule.reduce = arguments.next<Reduce>();
+  const Type compute = statistic.compute = arguments.next<Type>();
+  statistic.out_type = arguments.next<Type>();
+  statistic.default_value = arguments.constant();
+  statistic.out = arguments.array<Byte>();
 
-  const Id *ids = nullptr, *positions = nullptr;  // Row i is number first + positions[i].
-  const Byte* values = nullptr;
-  size_t first = 0, count = 0;
-  bool bad = false;
+  const bool integers = compute <= Type::kU64;
+  rule.result = integers || reduce == Reduce::kCount || rule.is_position() ? Type::kI64
+                : reduce == Reduce::kVar || reduce == Reduce::kStd         ? Type::kF64
+                                                                           : widest_type(compute);
+  rule.skips = skip_nan_ && (times_ || !integers);
+  rule.times = times_;
+  rule.weighted = weights_ != nullptr;
+  rule.crowded = segments_.count / 32 > segments_.cells;
+  rule.flip = reduce == Reduce::kMin || reduce == Reduce::kArgMin ? -1 : 0;
+  // NaT must get the highest key, as NaN does.
+  rule.bias = compute == Type::kU64 ? INT64_MIN : times_ && !rule.flip ? -1 : 0;
+  rule.zero = rule.is_position() ? 0.0 : -0.0;  // For a position, -0 ties with 0.
+  rule.ddof = ddof_;
+  converter(loops_, rule.result, statistic.out_type)(rule.default_value, statistic.default_value,
+                                                     1);
+}
 
- private:
-  const Loops& loops_;
-  const Request& r_;
-  const Id low_, high_;
-  Byte* const stages_;
-  const size_t stage_bytes_;
-  size_t length_ = 0, kept_ = 0, taken_ = 0;
-  Id ids_[kBlock], positions_[kBlock];
-};
-
-template <class T>
-STREW_INLINE bool is_nan(T x) {
-  if constexpr (kIsComplex<T>) {
-    return x.real != x.real || x.imag != x.imag;
+Status StatisticsJob::run() {
+  for (size_t n = 0; n < count_; ++n) {
+    if (!statistics_[n].folder.fold) return {Problem::kUnknownReduction};
+  }
+  const bool empty = all_.cells == 0 || width_ == 0 || count_ == 0;
+  if (empty || keep_out_on_error_) {
+    if (const Status status = all_.check(host_); status.failed() || empty) return status;
+  }
+  const size_t outer = all_.repeat(), item = size_of(source_type_);
+  const size_t workers =
+      host_.workers(uint64_t{all_.count} * (width_ * item + 8) + uint64_t{all_.cells} * width_ * 8);
+  across_outer_ = width_ == 1 && outer >= kInterleaved;
+  if (across_outer_) {
+    sheet_width_ = kInterleaved;
+    sheets_ = divide_up(outer, kInterleaved);
   } else {
-    return x != x;
+    // As many columns as have their states in cache, but enough to read rows as streams.
+    const size_t most = kStageBytes / (is_complex(source_type_) || is_complex(cast_type_) ? 16 : 8);
+    size_t pieces = 1;
+    if (const size_t least = host_.threshold(256); width_ >= 2 * least) {
+      const size_t fitting = max(kNearBytes / state_bytes_ / segments_.cells, uint64_t{least});
+      pieces = divide_up(width_, min(most, fitting));
+      pieces = divide_up(pieces * outer, workers) * workers / outer;
+    }
+    sheet_width_ = min(divide_up(divide_up(width_, pieces), 8) * 8, width_);
+    sheets_ = outer * divide_up(width_, sheet_width_);
   }
+
+  const uint64_t table = uint64_t{segments_.cells} * sheet_width_ * state_bytes_;
+  Outcome outcome = Outcome::kStray;
+  if ((workers > sheets_ || table > host_.threshold(kNearBytes)) && segments_.count >= 64 &&
+      looks_ordered(segments_, 1)) {
+    outcome = run_ordered(workers);
+  }
+  if (outcome == Outcome::kStray) outcome = run_unordered(workers);
+  if (host_.shortage().failed()) return host_.shortage();
+  return outcome == Outcome::kDone ? Status{} : all_.failure(host_);
 }
 
-// Only times are integers that skip anything: NaT, which is the lowest int64.
-template <class T>
-STREW_INLINE bool is_missing(T x) {
-  if constexpr (kSame<T, int64_t>) return x == INT64_MIN;
-  return is_nan(x);
+StatisticsJob::Sheet StatisticsJob::sheet(size_t number) const {
+  if (across_outer_) {
+    return {number * kInterleaved, 0, min(kInterleaved, all_.repeat() - number * kInterleaved)};
+  }
+  if (sheet_width_ == width_) return {number, 0, width_};
+  const size_t each = divide_up(width_, sheet_width_), column = number % each * sheet_width_;
+  return {number / each, column, min(sheet_width_, width_ - column)};
 }
 
-// For numbers that are not NaN, with -0 below +0.
-template <class T>
-STREW_INLINE bool below(T a, T b) {
-  return a < b || (a == b && bit_cast<Bits<T>>(a) > bit_cast<Bits<T>>(b));
+bool StatisticsJob::reserve_states(size_t workers, size_t segments) {
+  const uint64_t bytes = uint64_t{segments} * sheet_width_ * state_bytes_;
+  const uint64_t lines = bytes / kCacheLine + 2;
+  states_ = host_.scratch<Byte>(workers * lines, kCacheLine);
+  worker_bytes_ = size_t(lines * kCacheLine);
+  return states_ != nullptr;
 }
 
-// The arrays of state, each with one entry for every output element.
-struct State {
-  Byte* totals;     // Of the compute type.
-  int64_t* counts;  // Or, for positions, one more than the best position so far.
-  Byte* seconds;    // The second pass's totals.
-  Byte* origins;    // For variances, the first value.
-  Byte* wides;      // The same totals in 64 bits, if a segment may be long enough to need them.
-};
-
-template <class T>
-class Passes {
- public:
-  Passes(const Loops& loops, const Request& r, const State& state, Reader& reader, size_t begin,
-         size_t end)
-      : loops_(loops),
-        r_(r),
-        reader_(reader),
-        totals_(reinterpret_cast<T*>(state.totals)),
-        counts_(state.counts),
-        seconds_(state.seconds),
-        origins_(reinterpret_cast<T*>(state.origins)),
-        wides_(reinterpret_cast<Wide*>(state.wides)),
-        begin_(begin),
-        end_(end) {}
-
-  // Leaves the results in `totals`, except that counts and variances stay in their own arrays.
-  void run() {
-    const Reduce s = r_.statistic;
-    if (s == Reduce::kFirst || s == Reduce::kLast || s == Reduce::kCount) {
-      return keep(s == Reduce::kLast);
+// Calls run(sheet, threads, first worker). Threads take whole sheets if there are enough of them.
+template <class Run>
+Outcome StatisticsJob::each_sheet(size_t workers, Run run) const {
+  Verdict verdict;
+  const bool whole = sheets_ >= workers;
+  const size_t tasks = whole ? min(sheets_, Host::tasks_for(workers)) : 1;
+  host_.parallel(tasks, workers, [&](size_t task, size_t worker) {
+    size_t number = share(sheets_, task, tasks);
+    const size_t end = share(sheets_, task + 1, tasks);
+    while (number < end && verdict.note(run(sheet(number++), whole ? 1 : workers, worker))) {
     }
-    if constexpr (!kIsComplex<T>) {
-      if (s == Reduce::kArgMin) return find([](T x, T best) { return x < best; });
-      if (s == Reduce::kArgMax) return find([](T x, T best) { return x > best; });
-    }
-    if constexpr (kIsFloat<T>) {
-      if (s == Reduce::kMin)
-        return fold(infinity<T>(), [](T a, T x) { return below(x, a) ? x : a; });
-      if (s == Reduce::kMax || s == Reduce::kLogSumExp) {
-        fold(-infinity<T>(), [](T a, T x) { return is_nan(x) || below(a, x) ? x : a; });
-        if (s == Reduce::kLogSumExp) log_sum_exp();
-        return;
-      }
-    }
-    if constexpr (!kIsInteger<T>) {
-      if (s == Reduce::kProd) return fold(number_cast<T>(1), [](T a, T x) { return a * x; });
-      if constexpr (sizeof(Real) == 8) {
-        if (s == Reduce::kVar || s == Reduce::kStd) return variance();
-      }
-      fold(T{}, [](T a, T x) { return a + x; });
-      if (s == Reduce::kMean) average();
-      if (wides_) average_long_segments();
-    }
-  }
-
- private:
-  using Real = typename RealOf<T>::type;
-  using Wide = typename WidestOf<T>::type;
-
-  // Calls body(output element, value, row number) on each value that is not skipped.
-  template <class Body>
-  STREW_INLINE void each_of_block(Body body) {
-    const T* values = reinterpret_cast<const T*>(reader_.values);
-    const size_t width = r_.width, first = reader_.first, count = reader_.count;
-    const Id *const ids = reader_.ids, *const positions = reader_.positions;
-    const bool skip_nan = r_.skip_nan;
-    for (size_t i = 0; i < count; ++i) {
-      for (size_t j = 0; j < width; ++j) {
-        const T x = values[i * width + j];
-        if (!(skip_nan && is_missing(x)))
-          body(ids[i] * width + j, x, first + positions[i], i * width + j);
-      }
-    }
-  }
-
-  template <class Body>
-  STREW_INLINE void each(Body body) {
-    while (reader_.next()) each_of_block(body);
-  }
-
-  template <class Op>
-  void fold(T start, Op op) {
-    for (size_t at = begin_; at < end_; ++at) totals_[at] = start;
-    each([totals = totals_, counts = counts_, op](size_t at, T x, size_t, size_t) {
-      totals[at] = op(totals[at], x);
-      ++counts[at];
-    });
-  }
-
-  void keep(bool last) {
-    for (size_t at = begin_; at < end_; ++at) totals_[at] = T{};
-    each([&](size_t at, T x, size_t, size_t) {
-      if (!counts_[at]++ || last) totals_[at] = x;
-    });
-  }
-
-  template <class Better>
-  void find(Better better) {
-    each([totals = totals_, counts = counts_, better, group = r_.group](size_t at, T x, size_t row,
-                                                                        size_t) {
-      if (!counts[at] || better(x, totals[at]) || (is_nan(x) && !is_nan(totals[at]))) {
-        totals[at] = x;
-        counts[at] = int64_t(row < group ? row : row % group) + 1;
-      }
-    });
-  }
-
-  void average() {
-    for (size_t at = begin_; at < end_; ++at) {
-      totals_[at] = totals_[at] / Real(max<int64_t>(counts_[at], 1));
-    }
-  }
-
-  void average_long_segments() {
-    for (size_t at = begin_; at < end_; ++at) wides_[at] = Wide{};
-    each([wides = wides_](size_t at, T x, size_t, size_t) {
-      wides[at] = wides[at] + number_cast<Wide>(x);
-    });
-    for (size_t at = begin_; at < end_; ++at) wides_[at] = wides_[at] / double(counts_[at]);
-  }
-
-  static STREW_INLINE T minus(T a, T b) {
-    if constexpr (kIsComplex<T>) {
-      return {a.real - b.real, a.imag - b.imag};
-    } else {
-      return a - b;
-    }
-  }
-
-  // Two passes, both measuring from the segment's first value, so a large mean swamps neither.
-  void variance() {
-    double* const squares = reinterpret_cast<double*>(seconds_);
-    for (size_t at = begin_; at < end_; ++at) {
-      totals_[at] = origins_[at] = T{};
-      squares[at] = 0;
-    }
-    each([sums = totals_, origins = origins_, counts = counts_](size_t at, T x, size_t, size_t) {
-      if (!counts[at]++) origins[at] = x;
-      sums[at] = sums[at] + minus(x, origins[at]);
-    });
-    average();
-    each([squares, means = totals_, origins = origins_](size_t at, T x, size_t, size_t) {
-      const T deviation = minus(minus(x, origins[at]), means[at]);
-      if constexpr (kIsComplex<T>) {
-        squares[at] += deviation.real * deviation.real + deviation.imag * deviation.imag;
-      } else {
-        squares[at] += deviation * deviation;
-      }
-    });
-    for (size_t at = begin_; at < end_; ++at) {
-      const double variance = squares[at] / max(double(counts_[at]) - r_.ddof, 0.0);
-      squares[at] = r_.statistic == Reduce::kStd ? __builtin_sqrt(variance) : variance;
-    }
-  }
-
-  void log_sum_exp() {
-    T* const sums = reinterpret_cast<T*>(seconds_);
-    double* const wides = wides_;
-    for (size_t at = begin_; at < end_; ++at) sums[at] = 0;
-    for (size_t at = begin_; wides && at < end_; ++at) wides[at] = 0;
-    while (reader_.next()) {
-      Byte* const terms = reader_.spare();
-      const size_t row = r_.width * sizeof(T), count = reader_.count;
-      loops_.move(
-          {terms, nullptr, reinterpret_cast<Byte*>(totals_), reader_.ids, count, row, row, false});
-      loops_.map(Step::kExpOfDifference, r_.compute_type, terms, reader_.values, terms,
-                 count * r_.width);
-      each_of_block([=](size_t at, T, size_t, size_t i) {
-        sums[at] += reinterpret_cast<T*>(terms)[i];
-        if (wides) wides[at] += reinterpret_cast<T*>(terms)[i];
-      });
-    }
-    for (size_t at = begin_; at < end_; ++at) {
-      const bool finite = totals_[at] - totals_[at] == 0;
-      if (wides) wides[at] = finite ? totals_[at] + log_of_sum(wides[at]) : totals_[at];
-      if (finite) totals_[at] += log_of_sum(sums[at]);
-    }
-  }
-
-  const Loops& loops_;
-  const Request& r_;
-  Reader& reader_;
-  T* const totals_;
-  int64_t* const counts_;
-  Byte* const seconds_;
-  T* const origins_;
-  Wide* const wides_;
-  const size_t begin_, end_;
-};
-
-void write_results(const Loops& loops, const Request& r, const State& state, size_t begin,
-                   size_t end) {
-  const size_t item = size_of(r.out_type);
-  Byte* const out = r.out + begin * item;
-  const Reduce s = r.statistic;
-  if (s == Reduce::kCount || s == Reduce::kArgMin || s == Reduce::kArgMax) {
-    for (size_t at = begin; at < end; ++at)
-      store(r.out + at * 8, state.counts[at] - (s != Reduce::kCount));
-  } else if (s == Reduce::kVar || s == Reduce::kStd) {
-    converter(loops, r.out_type, Type::kF64)(out, state.seconds + begin * 8, end - begin);
-  } else {
-    const Byte* totals = state.totals + begin * size_of(r.compute_type);
-    converter(loops, r.out_type, r.compute_type)(out, totals, end - begin);
-  }
-  for (size_t at = begin; at < end; ++at) {
-    if (!state.counts[at]) copy_item(r.out + at * item, r.default_value, item);
-    if (state.wides && state.counts[at] > int64_t{kLongSegment}) {
-      const Type wide = widest_type(r.compute_type);
-      converter(loops, r.out_type, wide)(r.out + at * item, state.wides + at * size_of(wide), 1);
-    }
-  }
+  });
+  return verdict.outcome();
 }
 
-}  // namespace
+Outcome StatisticsJob::run_ordered(size_t workers) {
+  const size_t tile = max<size_t>(1, host_.threshold(kTileBytes) / sheet_width_ / state_bytes_);
+  if (!reserve_states(workers, tile)) return Outcome::kBadIndex;
+  const uint64_t bytes = uint64_t{segments_.count} * sheet_width_ * 16;
+  return each_sheet(workers, [&](const Sheet& sheet, size_t threads, size_t first) {
+    return in_tiles(host_, segments_, 1, tile, bytes, threads,
+                    [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
+                      return run_part({sheet, begin, end, low, high, true, states(first + worker)});
+                    });
+  });
+}
+
+Outcome StatisticsJob::run_unordered(size_t workers) {
+  const size_t cells = segments_.cells, entries = segments_.count;
+  const size_t row_bytes = sheet_width_ * state_bytes_;
+  const size_t threads = sheets_ >= workers ? 1 : workers;
+  bool merges = true, slow = false;
+  for (size_t n = 0; n < count_; ++n) {
+    merges &= statistics_[n].folder.merge != nullptr;
+    slow |= statistics_[n].rule.reduce == Reduce::kLogSumExp;
+  }
+  if (threads > 1 && merges && entries / 4 / threads > cells) {
+    if (!reserve_states(workers, cells)) return Outcome::kBadIndex;
+    return each_sheet(
+        workers, [&](const Sheet& sheet, size_t, size_t) { return run_in_shares(sheet, workers); });
+  }
+
+  // Each range of segments reads all the ids. With far more segments than entries that is cheap,
+  // and keeps the states few. For threads, it pays only where the ids are the lesser work.
+  const bool far = uint64_t{cells} * row_bytes > 2 * host_.threshold(kNearBytes);
+  const bool owners = threads > 1 && (far || slow || sheet_width_ >= 4);
+  size_t ranges = owners ? min(threads, cells) : 1;
+  if (far) {
+    ranges =
+        max(ranges, divide_up(cells, max(entries, host_.threshold(kTileBytes) / row_bytes + 1)));
+  }
+  // Otherwise threads can still take a statistic each.
+  const size_t roles = ranges == 1 ? min(threads, keepers_) : 1;
+  if (!reserve_states(sheets_ >= workers ? workers : min(workers, ranges * roles),
+                      divide_up(cells, ranges))) {
+    return Outcome::kBadIndex;
+  }
+  return each_sheet(workers, [&](const Sheet& sheet, size_t own_threads, size_t first) {
+    Verdict verdict;
+    host_.parallel(ranges * roles, own_threads, [&](size_t task, size_t worker) {
+      const size_t range = roles > 1 ? 0 : task;
+      Part part = {sheet,
+                   0,
+                   entries,
+                   share(cells, range, ranges),
+                   share(cells, range + 1, ranges),
+                   ranges == 1,
+                   states(first + worker)};
+      for (size_t n = 0, turn = 0; roles > 1 && n < count_; ++n) {
+        if (statistics_[n].keeper == n && turn++ % roles != task) part.chosen ^= 1u << n;
+      }
+      if (verdict.outcome() == Outcome::kDone) verdict.note(run_part(part));
+    });
+    return verdict.outcome();
+  });
+}
+
+// Order cannot matter, so each thread folds a share of the entries into states of its own.
+Outcome StatisticsJob::run_in_shares(const Sheet& sheet, size_t workers) const {
+  const size_t entries = segments_.count, tasks = Host::tasks_for(workers);
+  const auto part = [&](size_t begin, size_t end, size_t worker) {
+    return Part{sheet, begin, end, 0, segments_.cells, true, states(worker)};
+  };
+  bool started[Host::kMostWorkers] = {true};
+  start(part(0, 0, 0));
+  Verdict verdict;
+  host_.parallel(tasks, workers, [&](size_t task, size_t worker) {
+    const Part own = part(share(entries, task, tasks), share(entries, task + 1, tasks), worker);
+    if (!started[worker]) start(own);
+    started[worker] = true;
+    verdict.note(fold(own, false));
+  });
+  const Part whole = part(0, entries, 0);
+  for (size_t worker = 1; worker < workers; ++worker) {
+    for (size_t n = 0; started[worker] && n < count_; ++n) {
+      const Statistic& s = statistics_[n];
+      if (!keeps(whole, n)) continue;
+      s.folder.merge(states_of(whole, s), states_of(part(0, 0, worker), s), whole.high,
+                     sheet.width);
+    }
+  }
+  if (verdict.outcome() == Outcome::kDone) finish(whole, false);
+  return verdict.outcome();
+}
 
 Status segment_statistic(Host& host, Arguments& arguments) {
-  const Loops& loops = host.loops;
-  const Request r(loops, arguments);
-  if (r.statistic > Reduce::kLogSumExp ||
-      (r.statistic >= Reduce::kRaise && r.statistic < Reduce::kCount)) {
-    return {Problem::kUnknownReduction};
-  }
-  const size_t cells = r.segments.cells;
-  if (cells == 0 || r.width == 0) return r.segments.check(host);
-
-  // Each thread reads all the ids, and the rows of its own segments.
-  const size_t workers = min(cells, host.workers(uint64_t{r.segments.count} * r.width * 16));
-  const uint64_t stage_bytes = max<uint64_t>(kStageBytes, uint64_t{16} * r.width);
-  Byte* const stages = host.scratch<Byte>(2 * workers, stage_bytes);
-  const bool spread = r.statistic == Reduce::kVar || r.statistic == Reduce::kStd;
-  const bool widens = (r.statistic == Reduce::kMean || r.statistic == Reduce::kLogSumExp) &&
-                      real_type(r.compute_type) == Type::kF32 && r.segments.count > kLongSegment;
-  const State state = {
-      host.scratch<Byte>(uint64_t{cells} * r.width, size_of(r.compute_type)),
-      host.scratch<int64_t>(cells, r.width),
-      host.scratch<Byte>(uint64_t{cells} * r.width, r.statistic >= Reduce::kVar ? 8 : 0),
-      host.scratch<Byte>(uint64_t{cells} * r.width, spread ? size_of(r.compute_type) : 0),
-      widens ? host.scratch<Byte>(uint64_t{cells} * r.width, 2 * size_of(r.compute_type)) : nullptr,
-  };
-  if (host.shortage().failed()) return host.shortage();
-
-  Flag bad;
-  host.parallel(workers, workers, [&](size_t task, size_t) {
-    const Id low = share(cells, task, workers), high = share(cells, task + 1, workers);
-    const size_t begin = low * r.width, end = high * r.width;
-    Reader reader(loops, r, low, high, stages + 2 * task * size_t(stage_bytes),
-                  size_t(stage_bytes));
-    for (size_t at = begin; at < end; ++at) state.counts[at] = 0;
-    visit(r.compute_type, [&](auto tag) {
-      using T = decltype(tag);
-      if constexpr (kIsFloat<T> || sizeof(T) >= 8)
-        Passes<T>(loops, r, state, reader, begin, end).run();
-    });
-    if (reader.bad) return bad.raise();
-    write_results(loops, r, state, begin, end);
-  });
-  return bad.raised() ? r.segments.failure(host) : Status{};
+  return StatisticsJob(host, arguments).run();
 }
 
 }  // namespace strew

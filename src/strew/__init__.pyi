@@ -157,7 +157,7 @@ class _GatherOptions(TypedDict, total=False):
 
 @overload
 def gather(
-    x: _Kind, indices: ArrayLike, *, out: None = None, **options: Unpack[_GatherOptions]
+    x: _Kind, indices: ArrayLike | Segments, *, out: None = None, **options: Unpack[_GatherOptions]
 ) -> _Kind: ...
 @overload
 def gather(
@@ -165,11 +165,15 @@ def gather(
 ) -> _Kind: ...
 @overload
 def gather(
-    x: ArrayLike, indices: ArrayLike, *, out: None = None, **options: Unpack[_GatherOptions]
+    x: ArrayLike,
+    indices: ArrayLike | Segments,
+    *,
+    out: None = None,
+    **options: Unpack[_GatherOptions],
 ) -> _Array: ...
 @overload
 def gather(
-    x: ArrayLike, indices: ArrayLike, *, out: _Out, **options: Unpack[_GatherOptions]
+    x: ArrayLike, indices: ArrayLike | Segments, *, out: _Out, **options: Unpack[_GatherOptions]
 ) -> _Out: ...
 
 class _GatherNdOptions(TypedDict, total=False):
@@ -475,21 +479,6 @@ def scatter_update(
 ) -> _Out: ...
 
 class _SegmentReduceOptions(TypedDict, total=False):
-    reduce: Literal[
-        "sum",
-        "mean",
-        "prod",
-        "min",
-        "max",
-        "first",
-        "last",
-        "count",
-        "argmin",
-        "argmax",
-        "var",
-        "std",
-        "logsumexp",
-    ]
     axis: SupportsIndex
     default_value: object
     skip_nan: bool
@@ -504,6 +493,66 @@ def segment_reduce(
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: _Kind,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> tuple[_Array, ...]: ...
+@overload
+def segment_reduce(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+    ] = "sum",
+    weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Kind: ...
@@ -513,6 +562,22 @@ def segment_reduce(
     segment_ids: _Kind,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+    ] = "sum",
+    weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Kind: ...
@@ -522,6 +587,47 @@ def segment_reduce(
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+    ] = "sum",
+    weights: _Kind,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> _Kind: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+    ] = "sum",
+    weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Array: ...
@@ -531,6 +637,22 @@ def segment_reduce(
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+    ] = "sum",
+    weights: ArrayLike | None = None,
     out: _Out,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Out: ...

@@ -30,8 +30,15 @@ class Op:
     """The record of one op, read from its function's annotations."""
 
     def __init__(
-        self, body: Function, is_composite: bool, kernel: str | None, takes_out: bool, title: str
+        self,
+        body: Function,
+        is_composite: bool = False,
+        kernel: str | None = None,
+        takes_out: bool = False,
+        title: str = "",
+        divert: Function | None = None,
     ) -> None:
+        self.divert = divert
         self.body = body
         self.is_composite = is_composite
         self.kernel = kernel  # The name by which `run_kernel` runs the op.
@@ -135,6 +142,8 @@ def _public(op: Op) -> Function:
             if op.is_composite:
                 return op.compose(given)
             adapter = libraries.adapter_for(op.title, given.values())
+            if op.divert is not None and (result := op.divert(given, adapter)) is not None:
+                return result
             return op.run(given) if adapter is None else adapter.call(op, given)
         except RecursionError:
             for name, value in given.items():
@@ -147,13 +156,15 @@ def _public(op: Op) -> Function:
 
 
 def primitive(
-    kernel: str | None = None, *, out: bool = False, title: str = ""
+    kernel: str | None = None, *, out: bool = False, title: str = "", divert: Function | None = None
 ) -> Callable[[Function], Function]:
     """Declare an op that writes plans. Its first parameter is `call`, the `Runner` of those plans.
 
     The public function has the other parameters, then `out` if asked for, and `backend`.
+    Some calls may be better made of other ops: `divert(given, adapter)` sees each call's unread
+    arguments first, and gives its result or else None. The adapter is None for plain arrays.
     """
-    return lambda body: Op(body, False, kernel, out, title).function
+    return lambda body: Op(body, False, kernel, out, title, divert).function
 
 
 def composite(body: Function) -> Function:
@@ -161,4 +172,4 @@ def composite(body: Function) -> Function:
 
     Gradients, traces and devices then need nothing more.
     """
-    return Op(body, True, None, False, "").function
+    return Op(body, is_composite=True).function

@@ -207,6 +207,23 @@ def test_a_gather_along_an_inner_axis_goes_slice_by_slice(batch_dims, at):
     agrees(strew.gather, values(5, 7, 9), indices, **options)
 
 
+@pytest.mark.parametrize("reduce", ["mean", "argmax", "std", ("min", "var", "count", "logsumexp")])
+@pytest.mark.parametrize(
+    ("outer", "piece"), [((), ()), ((3,), ()), ((19,), ()), ((), (11,)), ((2,), (1100,))]
+)
+@pytest.mark.parametrize("pattern", ["any", "sorted", "stray", "runs", "sparse"])
+def test_statistics_by_tiles_shares_owners_roles_and_sheets(reduce, outer, piece, pattern):
+    count = 70 if piece == (1100,) else 1300
+    ids = RNG.integers(-1, {"runs": 3, "sparse": 9 * count}.get(pattern, 60), count)
+    if pattern in ("sorted", "stray", "runs"):
+        ids.sort()
+        ids[count // 3] += 9 * (pattern == "stray")
+    data = values(*outer, count, *piece).round(-1)
+    data[RNG.random(data.shape) < 0.1] = np.nan
+    options = {"reduce": reduce, "axis": len(outer), "mode": "drop", "skip_nan": True}
+    agrees(strew.segment_reduce, data, ids, shrink=8, **options)
+
+
 @pytest.mark.parametrize("count", [4, 5, 6, 670, 700])
 def test_few_updates_and_crowded_cells_both_keep_the_default(count):
     agrees(strew.segment_reduce, values(count), RNG.integers(0, 39, count), 41, reduce="max")

@@ -5,7 +5,7 @@ import numpy as np
 import strew
 
 from ..support import FLOATS, INTEGERS, NUMBERS
-from .draw import COUNTS, MODES, Call
+from .draw import COUNTS, MODES, REDUCTIONS, Call
 
 
 def scatter_nd(draw):
@@ -125,9 +125,12 @@ def gather_nd(draw):
 def _with_ids(draw, call, shape, segments):
     """Adds segment ids: an array, with or without their number, or a Segments."""
     style = draw.pick("array", "array", "count them", "grouped")
-    ids = draw.ids(shape, segments, bad=style == "array")
+    mode = call.options.get("mode", "raise")
+    ids = draw.ids(
+        shape, segments, bad=style == "array" or (style == "grouped" and mode != "raise")
+    )
     if style == "grouped" and segments:
-        call.options["segment_ids"] = strew.Segments(ids, segments)
+        call.options["segment_ids"] = strew.Segments(ids, segments, mode=mode)
     else:
         call.arrays["segment_ids"] = ids
         call.options["num_segments"] = None if style == "count them" else segments
@@ -150,6 +153,30 @@ def segment_reduce(draw):
     }
     call = Call("segment_reduce", {"data": draw.values(outer + lead + piece, dtype)}, options, True)
     return _with_ids(draw, call, lead, segments)
+
+
+def segment_statistics(draw):
+    """`segment_reduce` with weights, several reductions, times, or many outer slices."""
+    (segments,), outer = draw.dims(1), draw.pick((), (), (2,), (8,), (3, 7))
+    count, piece = draw.count_and_piece(segments)
+    if outer and (draw.chance(2) or max(count, segments) * np.prod(piece) > 7000):
+        piece = ()
+    weighted, names = draw.chance(2), [*REDUCTIONS, "count", "argmin", "argmax", "logsumexp"]
+    names = ["sum", "mean", "var", "std", *([] if weighted else names)]
+    reduce = tuple(draw.pick(*names) for _ in range(draw.pick(1, 2, 5)))
+    arrays = {"data": draw.values((*outer, count, *piece), draw.dtype())}
+    if weighted:
+        shape = arrays["data"].shape if draw.chance(2) else (count,)
+        arrays["weights"] = draw.values(shape, draw.dtype(NUMBERS[:-2]))
+    options = {
+        "reduce": reduce[0] if draw.chance(2) else reduce,
+        "axis": len(outer),
+        "default_value": draw.pick(None, None, 1),
+        "skip_nan": draw.chance(2),
+        "ddof": draw.pick(0, 1),
+        "mode": draw.pick(*MODES),
+    }
+    return _with_ids(draw, Call("segment_reduce", arrays, options), (count,), segments)
 
 
 def segment_softmax(draw):
@@ -303,7 +330,7 @@ def bincount(draw):
 CALLS = [
     *(scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape),
     *(scatter_update, scatter_along_axis, gather, gather_nd),
-    *(segment_reduce, segment_softmax, sparse_segment_reduce),
+    *(segment_reduce, segment_statistics, segment_softmax, sparse_segment_reduce),
     *(sparse_reshape, sparse_coalesce, dense_to_sparse, unique, lookup),
     *(ragged_to_dense, ragged_gather, ragged_range, multi_hot, bincount),
 ]

@@ -29,6 +29,10 @@ def runs_as_shaders(call):
     reduce, cast = call.options.get("reduce", "sum"), call.options.get("dtype")
     values = call.arrays.get(REDUCERS[call.op], np.int64(1))
     dtype = values.dtype if cast is None else np.dtype(cast)
+    if call.op == "segment_reduce" and (type(reduce) is tuple or "weights" in call.arrays):
+        return False
+    if dtype.kind in "mM" and reduce in ("sum", "min", "max"):
+        return False
     if reduce in ("argmin", "argmax", "var", "std", "logsumexp"):
         return False
     if call.options.get("skip_nan") and dtype.kind not in "biu":

@@ -28,8 +28,11 @@ void scatter(Request& r) {
   const bool extreme = reduce == Reduce::kMin || reduce == Reduce::kMax;
   if ((extreme && is_complex(cast)) || (form == 2 && reduce == Reduce::kRaise))
     reduce = Reduce::kSum;
+  if (reduce == Reduce::kSum && form == 0 && cast == Type::kF32 && c.flip())
+    reduce = Reduce::kLongSum;
   const bool averages = reduce == Reduce::kMean || reduce == Reduce::kSqrtN;
-  const bool moves = !averages && reduce >= Reduce::kFirst, weighted = form == 2 && c.flip();
+  const bool moves = reduce >= Reduce::kFirst && reduce <= Reduce::kRaise,
+             weighted = form == 2 && c.flip();
   const Type out = averages && !is_inexact(cast) ? Type::kF64 : cast;
   const Type total = is_half(out) && (!moves || weighted) ? Type::kF32 : out;
   const bool scalar = form < 2 && c.below(5) == 0;
@@ -132,7 +135,6 @@ void map_with_segments(Request& r) {
   const auto segments = r.indexing(r.count(), Shape::kPlain);
   const Type type = r.choices.among({Type::kF32, Type::kF64});
   const size_t row = r.choices.among<size_t>({1, 3, 8, 40});
-  r.words[2] = int64_t(Mode::kRaise);
   r.put(r.choices.below(3), type, row);
   r.values(segments.count * row, type);
   r.values(segments.cells * row, type);
@@ -141,19 +143,34 @@ void map_with_segments(Request& r) {
 
 void segment_statistic(Request& r) {
   Choices& c = r.choices;
-  const auto segments = r.indexing(r.count(), Shape::kAny);
-  const size_t statistic = c.below(13), row = width(c);
-  const Type source = Type(c.below(13));
-  const bool spread = statistic == 10 || statistic == 11,
-             position = statistic == 8 || statistic == 9;
-  const Type compute = spread                 ? Type::kF64
-                       : position && c.flip() ? Type::kI64
-                                              : c.among({Type::kF32, Type::kF64});
-  const Type out = statistic >= 7 && statistic <= 9 ? Type::kI64 : compute;
-  r.put(row, std::max<size_t>(segments.count, 1), statistic, source, source, compute, out, c.flip(),
-        0, 1, 0);
+  const size_t group = r.count(),
+               row = group < 100 && c.below(8) == 0 ? 600 + c.below(600) : width(c);
+  const auto segments = r.indexing(group, row < 4 ? Shape::kRepeated : Shape::kPlain);
+  const Type source = r.type(), weight = Type(c.below(13));
+  const bool weighted = c.below(3) == 0, each = c.flip(),
+             times = !weighted && source == Type::kI64 && c.flip();
+  r.put(row, source, source, c.flip(), times, 0);
   r.values(segments.count * row, source);
-  r.output(segments.cells * row * size_of(out));
+  c.below(3) == 0 ? r.values(segments.count * row, Type::kBool) : r.put(0);
+  weighted ? r.values(each ? segments.count * row : group, weight) : r.put(0);
+  const size_t statistics = 1 + c.among<size_t>({0, 0, 1, 4});
+  r.put(weight, each, c.flip(), statistics);
+  for (size_t n = 0; n < statistics; ++n) {
+    // Some of these have no loops, which the kernel must say.
+    const Reduce reduce =
+        weighted ? c.among({Reduce::kSum, Reduce::kMean, Reduce::kStd}) : Reduce(c.below(17));
+    const bool spread = reduce == Reduce::kVar || reduce == Reduce::kStd;
+    const bool exact = !spread && reduce != Reduce::kMean && reduce != Reduce::kLogSumExp;
+    const Type compute = spread               ? widest_type(source)
+                         : is_half(source)    ? Type::kF32
+                         : is_inexact(source) ? source
+                         : exact              ? Type::kI64
+                                              : Type::kF64;
+    const bool counts = reduce >= Reduce::kCount && reduce <= Reduce::kArgMax;
+    const Type out = counts ? Type::kI64 : exact || is_inexact(source) ? source : Type::kF64;
+    r.put(reduce, compute, out, 1, 0);
+    r.output(segments.cells * row * size_of(out));
+  }
 }
 
 void sort_indices(Request& r) {
@@ -230,6 +247,77 @@ void log_of_sums(Request& r) {
   r.output(count * 4);
 }
 
+void check_cast(Request& r) {
+  const Type to = r.type(), from = r.type();
+  const size_t count = r.count();
+  r.put(to, from, count);
+  r.values(count, from);
+}
+
+void count_ids(Request& r) {
+  const Type type = Type(1 + r.choices.below(8));
+  const size_t count = 1 + r.count();
+  r.put(type, count);
+  r.values(count, type);
+}
+
+std::vector<int64_t> spoilt_splits(Request& r, size_t rows, size_t total) {
+  std::vector<int64_t> splits = r.splits(rows, total);
+  if (r.choices.flip()) {
+    splits[r.choices.below(rows + 1)] = r.choices.among<int64_t>({-1, 0, INT64_MAX, INT64_MIN});
+  }
+  return splits;
+}
+
+void check_splits(Request& r) {
+  const Type type = Type(1 + r.choices.below(8));
+  const size_t rows = r.count(), total = r.count();
+  r.put(type, rows + 1, total);
+  r.integers(spoilt_splits(r, rows, total), type);
+  type == Type::kI64&& r.choices.flip() ? r.put(0) : r.output((rows + 1) * 8);
+}
+
+void select_rows(Request& r) {
+  const auto rows = r.indexing(r.count(), Shape::kPlain);
+  const size_t total = r.count();
+  r.put(total);
+  r.integers(spoilt_splits(r, rows.cells, total));
+  r.output(rows.count * 8);
+  r.output((rows.count + 1) * 8);
+}
+
+void range_splits(Request& r) {
+  const size_t rows = r.count();
+  const Type type = r.type();
+  r.put(rows, type);
+  for (int input = 0; input < 3; ++input) {
+    const bool each = r.choices.flip();
+    r.values(each ? rows : 1, input == 2 && !is_inexact(type) ? Type::kI64 : type);
+    r.put(each);
+  }
+  r.output(rows * 8);
+  r.output(rows * 8);
+  r.output((rows + 1) * 8);
+}
+
+void comparable(Request& r) {
+  const Type to = Type(1 + r.choices.below(8)), from = Type(1 + r.choices.below(8));
+  const size_t count = r.count();
+  r.put(to, from, count);
+  r.values(count, from);
+  to == from ? r.put(0) : r.output(count * size_of(to));
+  r.output(count * 8);
+}
+
+void resolve_ids(Request& r) { r.output(r.indexing(r.count(), Shape::kPlain).count * 4); }
+
+void row_ids(Request& r) {
+  const size_t rows = 1 + r.count(), total = r.count();
+  r.put(rows);
+  r.integers(r.splits(rows, total));
+  r.output(total * 4);
+}
+
 // In the order of `Kernel`.
 constexpr void (*kBuilders[])(Request&) = {
     convert,        scatter,           fill_empty_rows,
@@ -237,7 +325,9 @@ constexpr void (*kBuilders[])(Request&) = {
     ragged_range,   multi_hot,         map_with_segments,
     log_of_sums,    segment_statistic, sort_indices,
     sparse_reshape, dense_to_sparse,   unique,
-    lookup,
+    lookup,         check_cast,        count_ids,
+    check_splits,   select_rows,       range_splits,
+    comparable,     resolve_ids,       row_ids,
 };
 
 std::vector<Byte> answer(Request& request, const Loops& loops, unsigned shrink) {
@@ -260,9 +350,10 @@ void check(const uint8_t* data, size_t size) {
   static const std::vector<const Loops*> builds = (ThreadPool::set_size(3), supported_loops());
   Choices choices(data, size);
   Request request(choices);
-  // The scatter has most of the paths, so it gets half of the calls.
-  const size_t kernel =
-      choices.flip() ? size_t(Kernel::kScatter) : choices.below(std::size(kBuilders));
+  // These two have most of the paths, so they get half of the calls.
+  const size_t kernel = choices.flip()
+                            ? size_t(choices.among({Kernel::kScatter, Kernel::kSegmentStatistic}))
+                            : choices.below(std::size(kBuilders));
   const Loops& loops = *builds[choices.below(builds.size())];
   const unsigned shrink = unsigned(7 + choices.below(12));
   request.put(kernel);

@@ -72,7 +72,11 @@ class Request {
       std::memcpy(data + i * size_of(type), &list[i], size_of(type));
   }
 
-  size_t count() { return choices.among<size_t>({0, 1, 8, 64, 510, 1020}) + choices.below(8); }
+  // Now and then, enough for a long segment.
+  size_t count() {
+    return (choices.below(40) ? choices.among<size_t>({0, 1, 8, 64, 510, 1020}) : 9000) +
+           choices.below(8);
+  }
   Type type() { return Type(choices.below(15)); }
 
   std::vector<int64_t> splits(size_t rows, size_t total) {
@@ -87,22 +91,27 @@ class Request {
   struct Indexed {
     size_t count, cells, depth;
   };
-  enum class Shape { kAny, kPlain, kCoordinates };
+  enum class Shape { kAny, kPlain, kRepeated, kCoordinates };
 
   // The words and the array of an `Indexing`. Some indices may be out of range.
   Indexed indexing(size_t group, Shape shape) {
     const bool batched = shape == Shape::kAny && group < 100 && choices.flip();
-    const size_t batches = batched ? choices.below(4) : 1, repeat = batched ? choices.below(4) : 1;
+    const size_t batches = batched ? choices.below(4) : 1,
+                 repeat = batched ? choices.below(4)
+                          : shape == Shape::kRepeated && group < 2000
+                              ? choices.among<size_t>({1, 0, 3, 8, 19})
+                              : 1;
     const size_t lanes = batched ? 1 + choices.below(3) : 1, lists = batches * group * lanes;
-    const size_t depth = shape == Shape::kPlain ? 1 : choices.below(4);
+    const size_t depth = shape == Shape::kPlain || shape == Shape::kRepeated ? 1 : choices.below(4);
     const bool raw = shape == Shape::kCoordinates;
     const Type index =
         raw ? choices.among({Type::kI32, Type::kI64, Type::kU64}) : Type(1 + choices.below(8));
     std::vector<int64_t> dims(depth), list(lists * depth);
     size_t cells = batches * repeat * lanes;
     for (int64_t& size : dims) {
-      size = raw && choices.flip() ? int64_t{1} << choices.below(63)
-                                   : int64_t(choices.below(depth == 1 ? 600 : 12));
+      size = raw && choices.flip()
+                 ? int64_t{1} << choices.below(63)
+                 : int64_t(choices.below(depth == 1 && choices.below(4) ? 600 : 12));
       cells *= size_t(size);
     }
     const bool ascending = choices.flip();

@@ -124,6 +124,9 @@ ConvertLoop choose_convert(Type to, Type from) {
   if (to == Type::kF16 && from == Type::kF32) return convert<Half, float>;
   if (to == Type::kBF16 && from == Type::kF32) return convert<BFloat, float>;
   if (to == Type::kF64 && from == Type::kF32) return convert<double, float>;
+  if (to == Type::kF32 && from == Type::kF64) return convert<float, double>;
+  if (to == Type::kI32 && from == Type::kI64) return convert<int32_t, int64_t>;
+  if (to == Type::kI64 && from == Type::kI32) return convert<int64_t, int32_t>;
   if (to == Type::kF64 && from == Type::kI32) return convert<double, int32_t>;
   if (to == Type::kF64 && from == Type::kI64) return convert<double, int64_t>;
   return nullptr;

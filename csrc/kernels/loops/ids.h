@@ -73,13 +73,13 @@ size_t unpack(const Byte* __restrict records, size_t record_bytes, size_t count,
 // The largest of some values, which are at least `least`. Several maxima hide each one's latency.
 template <class T, class Read>
 STREW_INLINE T largest(size_t count, T least, Read read) {
-  constexpr size_t kLanes = 4 * kVectorBytes / sizeof(T);
-  T most[kLanes];
+  constexpr size_t kMaxima = 4 * kVectorBytes / sizeof(T);
+  T most[kMaxima];
   for (T& lane : most) lane = least;
   size_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
+  for (; i + kMaxima <= count; i += kMaxima) {
 #pragma GCC unroll 1
-    for (size_t lane = 0; lane < kLanes; ++lane) most[lane] = max(most[lane], read(i + lane));
+    for (size_t lane = 0; lane < kMaxima; ++lane) most[lane] = max(most[lane], read(i + lane));
   }
   for (; i < count; ++i) least = max(least, read(i));
   for (const T lane : most) least = max(least, lane);

@@ -4,6 +4,7 @@
 #include "arithmetic.h"
 #include "combine.h"
 #include "direct.h"
+#include "folding.h"
 #include "ids.h"
 #include "move.h"
 
@@ -35,6 +36,8 @@ constinit const Loops kLoops = {
     .add_weighted = add_weighted,
     .average = average,
     .map = map,
+    .folder = choose_folder,
+    .interleave = interleave,
     .convert = choose_convert,
 };
 

@@ -79,6 +79,61 @@ using ConvertLoop = void (*)(Byte* to, const Byte* from, size_t count);
 using ScaleLoop = void (*)(Byte* rows, size_t count, size_t heads, size_t per_head,
                            const Byte* weights, const Id* from);
 
+// How a statistic treats its values. See folds.h.
+struct FoldRule {
+  Reduce reduce;
+  Type result;  // int64, float64 or complex128.
+  bool skips;   // NaN does not count, nor, among times, NaT.
+  bool times;   // The integers are times.
+  bool weighted;
+  bool long_mean;  // A mean is wanted, and a segment may be longer than kLongSegment.
+  bool crowded;    // Most segments are long.
+  bool again;      // This is the second pass.
+  // An extreme's key is (x + bias) ^ flip for an integer, and is made from x + zero for a float.
+  int64_t bias, flip;
+  double zero;
+  double ddof;
+  Byte default_value[16];  // Of the result type.
+
+  STREW_INLINE bool is_position() const {
+    return reduce == Reduce::kArgMin || reduce == Reduce::kArgMax;
+  }
+  STREW_INLINE bool is_extreme() const {
+    return reduce == Reduce::kMin || reduce == Reduce::kMax || is_position();
+  }
+};
+
+// Row i of `values` goes into row `ids[i] - low` of `states`. It is entry number `first + i`, or
+// `first + positions[i]` if those are given.
+struct Folding {
+  Byte* states;
+  const Id *ids, *positions;
+  Id low;
+  size_t first, count, width;
+  const Byte* values;
+  size_t stride, lookahead;  // From one row to the next, and to what is worth prefetching.
+  const Byte* weights;       // 64-bit, [count] or [count, width].
+  bool weight_for_each_value;
+  const Byte* masked;  // Null, or [count, width] flags of the values that do not count.
+  bool runs, far;      // Most ids equal the one before; the states are not in cache.
+  const Byte* upcoming;
+  size_t upcoming_step;
+};
+
+// The loops of one statistic, over `count` rows of `width` states. `fold` is null if there are
+// none.
+struct Folder {
+  size_t state_bytes;
+  void (*fold)(const FoldRule&, const Folding&);
+  // Null if the order of the values matters.
+  void (*merge)(Byte* into, const Byte* from, size_t count, size_t width);
+  // Null if one pass is always enough. Otherwise it says whether the states want another.
+  bool (*restart)(Byte* states, size_t count, size_t width);
+  void (*finish)(const FoldRule&, Byte* states, size_t count, size_t width, Byte* results);
+};
+
+constexpr size_t kInterleaved = 8;
+
 struct Survey {
   bool inside;     // Every id is in the range.
   size_t repeats;  // How many ids equal the one before.
@@ -125,6 +180,9 @@ struct Loops {
                   bool root);
   // to[i] = step(a[i], b[i]), for float or double. `to` may be `a` or `b`.
   void (*map)(Step step, Type type, Byte* to, const Byte* a, const Byte* b, size_t count);
+  Folder (*folder)(const FoldRule& rule, Type type);
+  // Turns kInterleaved rows of `count` items of up to 8 bytes into `count` rows of kInterleaved.
+  void (*interleave)(Byte* to, const Byte* from, size_t stride, size_t count, size_t item_bytes);
   // Null for a pair of types that has only the portable loop in convert.cpp.
   ConvertLoop (*convert)(Type to, Type from);
 };

@@ -1,6 +1,7 @@
 // One scatter: what it is asked to do, and how one thread does its part of that.
 #pragma once
 
+#include "../tiles.h"
 #include "buckets.h"
 
 namespace strew {
@@ -34,8 +35,6 @@ struct LongCell {
   size_t count;
   LongCell* next;  // Of the same part.
 };
-
-enum class Outcome { kDone, kStray, kBadIndex };
 
 // Updates that are cast or weighted pass through buffers of about this size.
 constexpr size_t kStageBytes = 8 << 10;

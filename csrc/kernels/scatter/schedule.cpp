@@ -6,126 +6,13 @@
 namespace strew {
 namespace {
 
-// Cells that are filled and then updated together, while they are still in cache.
-constexpr size_t kTileBytes = 128 << 10;
-constexpr size_t kMostTasks = 256;
-
-// Whether ids at a few places, alone and with their neighbours, ascend by whole units.
-bool looks_ordered(const Indexing& targets, size_t unit) {
-  constexpr size_t kSamples = 16;
-  size_t last = 0, seen = 0;
-  for (size_t sample = 0; sample < 2 * kSamples; ++sample) {
-    const Id id = targets.probe(share(targets.count - 1, sample / 2, kSamples) + sample % 2);
-    if (id == kDropped) continue;
-    if (id / unit < last) return false;
-    last = id / unit;
-    ++seen;
-  }
-  return seen > 0;
-}
-
-// The first id in [position, end) that is not dropped, or kDropped.
-Id next_id(const Indexing& targets, size_t position, size_t end) {
-  if (const Id id = targets.probe(position); id != kDropped) return id;
-  constexpr size_t kStep = 64;
-  Id ids[kStep];
-  // A long stretch of dropped ids is taken for padding at the end.
-  for (end = min(end, position + 4 * kStep); position < end; position += kStep) {
-    const size_t length = min(kStep, end - position);
-    if (targets.decode(position, length, ids) == Decoded::kBadIndex) break;
-    for (size_t i = 0; i < length; ++i) {
-      if (ids[i] != kDropped) return ids[i];
-    }
-  }
-  return kDropped;
-}
-
-// Where the ids in [begin, end) reach `cell`, if they ascend. It gallops, as that is usually near.
-size_t first_reaching(const Indexing& targets, size_t begin, size_t end, Id cell) {
-  const size_t limit = end;
-  for (size_t step = 64; step < end - begin; step *= 2) {
-    if (next_id(targets, begin + step, limit) >= cell) {
-      end = begin + step;
-      break;
-    }
-    begin += step;
-  }
-  while (begin < end) {
-    const size_t middle = begin + (end - begin) / 2;
-    if (next_id(targets, middle, limit) >= cell) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return begin;
-}
-
-void sort(Id* ids, size_t count) {
-  for (size_t i = 1; i < count; ++i) {
-    const Id id = ids[i];
-    size_t j = i;
-    for (; j > 0 && ids[j - 1] > id; --j) ids[j] = ids[j - 1];
-    ids[j] = id;
-  }
-}
-
-// Gathers the parts' outcomes.
-struct Verdict {
-  Flag stray, bad;
-
-  bool note(Outcome outcome) {
-    if (outcome == Outcome::kStray) stray.raise();
-    if (outcome == Outcome::kBadIndex) bad.raise();
-    return !stray.raised() && !bad.raised();
-  }
-  Outcome outcome() const {
-    return bad.raised() ? Outcome::kBadIndex : stray.raised() ? Outcome::kStray : Outcome::kDone;
-  }
-};
-
-// For ascending ids: each tile of cells has its own stretch of the updates, so nothing is read
-// twice and the output is written once. The order is a guess; a stray update ends the attempt.
 Outcome by_tiles(const ScatterJob& job, size_t workers, size_t unit) {
-  const Indexing& targets = job.targets;
-  const size_t units = targets.cells / unit;
   const size_t tile =
       max<size_t>(1, job.host.threshold(kTileBytes) / job.row_bytes() / unit) * unit;
-
-  // Cut at even shares of the cells and of the updates, since either may be most of the work.
-  // Each cut costs a search, but long tasks leave threads idle at the end.
-  const uint64_t by_size =
-      min<uint64_t>((job.table_bytes() + job.update_bytes()) >> 21, 16 * workers);
-  const size_t shares = workers == 1 ? 1 : min(max(size_t(by_size), 2 * workers), kMostTasks / 2);
-  Id cuts[kMostTasks + 1];
-  size_t starts[kMostTasks + 1], tasks = 0;
-  cuts[tasks++] = 0;
-  for (size_t i = 1; i < shares; ++i) {
-    cuts[tasks++] = share(units, i, shares) * unit;
-    const Id id = next_id(targets, share(targets.count, i, shares), targets.count);
-    cuts[tasks++] = min(id / unit, units) * unit;
-  }
-  sort(cuts, tasks);
-  cuts[tasks] = targets.cells;
-  starts[0] = 0;
-  for (size_t i = 1; i < tasks; ++i) {
-    starts[i] = first_reaching(targets, starts[i - 1], targets.count, cuts[i]);
-  }
-  starts[tasks] = targets.count;
-
-  Verdict verdict;
-  job.host.parallel(tasks, workers, [&](size_t task, size_t worker) {
-    const size_t last = starts[task + 1];
-    const Id top = cuts[task + 1];
-    Part part = {0, starts[task], 0, cuts[task], true};
-    do {
-      part.begin = part.end;
-      part.low = part.high;
-      part.high = part.low + min(tile, top - part.low);
-      part.end = part.high == top ? last : first_reaching(targets, part.begin, last, part.high);
-    } while (verdict.note(job.run(part, worker)) && part.high < top);
-  });
-  return verdict.outcome();
+  return in_tiles(job.host, job.targets, unit, tile, job.table_bytes() + job.update_bytes(),
+                  workers, [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
+                    return job.run({begin, end, low, high, true}, worker);
+                  });
 }
 
 // Some of the ids, in ascending order.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,27 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
     return array
 
 
+class Masked(NamedTuple):
+    """Values of which some are masked or null, for an op that is to skip those."""
+
+    array: Array  # Arbitrary where the mask is true.
+    mask: Array
+
+    def filled(self, value: Any) -> Array:
+        return np.where(self.mask, np.asarray(value, self.array.dtype), self.array)
+
+
+def as_skippable(op: str, name: str, x: Any) -> Any:
+    """Like `as_any_array`, but `Masked` if any entry is masked or null."""
+    if isinstance(x, np.ndarray):
+        array, mask = np.asarray(x), getattr(x, "mask", None)
+    elif columns.is_column(x):
+        array, mask = columns.read(op, name, x)
+    else:
+        return as_any_array(op, name, x)
+    return Masked(array, np.asarray(mask)) if mask is not None and mask.any() else array
+
+
 def as_variable_width(op: str, name: str, x: Any) -> Any:
     """A flat list of strings as an array whose size follows the text, not rows x longest."""
     if isinstance(x, list | tuple) and x and isinstance(x[0], str | bytes):
@@ -86,13 +107,15 @@ def as_keys(op: str, name: str, x: Any) -> Any:
 def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     """Like `as_array`, but an empty list is int64. The plan checks the dtype.
 
-    An op that has a `mode` passes it. With "drop", a null becomes -1, which that mode skips.
+    An op that has a `mode` passes it. With "drop", a null or a masked entry becomes -1.
     """
     if type(x) is np.ndarray:
         return x
-    if isinstance(x, np.ndarray | Tensor):
+    if mode == "drop" and isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
+        array, nulls = as_skippable(op, name, x)
+    elif isinstance(x, np.ndarray | Tensor):
         return as_any_array(op, name, x)
-    if isinstance(x, _PLAIN) or not columns.is_column(x):
+    elif isinstance(x, _PLAIN) or not columns.is_column(x):
         read = lists.from_python if isinstance(x, _PLAIN) else as_any_array
         array, nulls = read(op, name, x), None
         if array.size == 0 and isinstance(x, _PLAIN):

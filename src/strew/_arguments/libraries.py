@@ -64,6 +64,8 @@ def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
     found: tuple[tuple[str, Any], ...] = ()
     for value in arguments:
         if type(value) not in _PLAIN:
+            if type(value).__module__ == "strew":
+                value = getattr(value, "_ids", None)  # In a trace, a `Segments` holds a tracer.
             # The first items of a list are enough for shapes and for nested row splits.
             for item in value[:8] if type(value) in (list, tuple) else (value,):
                 if type(item) not in _PLAIN and (name := framework_of(item)):

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._base import reductions
+from .._base import dtypes, reductions
 from .._base.dtypes import Shape
 from .._base.indexing import MODES
 from . import arrays, options, text
@@ -26,6 +26,7 @@ class Role(NamedTuple):
     kind: Literal["values", "indices", "splits", "scalar", "size", "shape", "option"]
     hint: str  # The type that users see.
     read: Reader
+    several: bool = False  # Given a list of values, the op returns a tuple of results.
 
     @property
     def is_array(self) -> bool:
@@ -53,6 +54,33 @@ def _cast_values(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> An
     dtype = arguments["x"].dtype if "x" in arguments else arguments["dtype"]
     casts = dtype is not None and dtype.kind != "O"
     return (arrays.as_any_array if casts else arrays.as_array)(op, name, x)
+
+
+def _skippable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    """With `skip_nan`, values that are partly masked or null become `Masked`."""
+    dtype = arguments.get("dtype")
+    if arguments["skip_nan"] and type(x := arrays.as_skippable(op, name, x)) is arrays.Masked:
+        if x.array.dtype.kind == "O" or dtype is not None:  # What is hidden must not be checked.
+            shown = x.array[~x.mask]
+            x = x._replace(array=x.filled(shown[0] if len(shown) else dtypes.zero(shown.dtype)))
+        return x._replace(array=_cast_values(op, name, x.array, {"dtype": dtype}))
+    return _cast_values(op, name, x, {"dtype": dtype})
+
+
+def _weights(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    """With `skip_nan`, a weight that is masked or null becomes NaN, or 0 among integers."""
+    if arguments["skip_nan"] and type(x := arrays.as_skippable(op, name, x)) is arrays.Masked:
+        x = x.filled(np.nan if dtypes.kind(x.array.dtype) == "float" else 0)
+    return arrays.as_array(op, name, x)
+
+
+def _one_or_more(role: Role) -> Role:
+    def read(op: str, name: str, value: Any, arguments: Mapping[str, Any]) -> Any:
+        if not (isinstance(value, list | tuple) and value):
+            return role.read(op, name, value, arguments)
+        return tuple(role.read(op, f"{name}[{n}]", x, arguments) for n, x in enumerate(value))
+
+    return Role(role.kind, role.hint, read, several=True)
 
 
 def _entries(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
@@ -91,6 +119,8 @@ _SHAPE = Role("shape", "ShapeLike", _alone(options.as_shape))
 Values = Annotated[Any, _VALUES]
 OptionalValues = Annotated[Any, _optional(_VALUES)]
 CastValues = Annotated[Any, _values(_cast_values)]
+SkippableValues = Annotated[Any, _values(_skippable)]
+SkippableWeights = Annotated[Any, _optional(_values(_weights))]
 Entries = Annotated[Any, _values(_entries)]
 Keys = Annotated[Any, _values(_alone(arrays.as_keys))]
 Numbers = Annotated[Any, _values(_alone(_number))]
@@ -115,4 +145,4 @@ Mode = Annotated[str, _choice(MODES)]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
 BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]
-SegmentReduce = Annotated[str, _choice(reductions.names("scatter", "statistic"))]
+SegmentReduce = Annotated[Any, _one_or_more(_choice(reductions.names("scatter", "statistic")))]

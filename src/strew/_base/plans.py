@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .dtypes import Array, DType, Shape
+from .dtypes import INT64, Array, DType, Shape
 from .errors import Fault, Problem, at_element
 from .indexing import Indexing, check_integers
 from .limits import format_bytes
@@ -190,6 +190,28 @@ class StatisticPlan(IndexedPlan):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
+class StatisticsPlan(IndexedPlan):
+    """SegmentStatistics: (ids, data[, weights][, mask]) -> one output for each of `parts`.
+
+    The parts differ only in their reduction and its dtypes, and share their passes over the data.
+    They may also be sums of integers, and extremes and sums of times, in which NaT acts as NaN.
+
+    Weights are real, and have the shape of the ids ("entry") or of the data ("value"). A sum
+    multiplies by them in `compute`, and a mean or a variance works in 64 bits. With `skip_nan`, a
+    NaN weight skips its values. The mask is bools of the data's shape, true for what is skipped.
+    """
+
+    parts: tuple[StatisticPlan, ...]
+    weights: str | None
+    masked: bool
+    several: bool  # The result is a tuple. Otherwise it is the only part's array.
+
+    def optional(self, inputs: tuple[Any, ...]) -> tuple[Any, Any]:
+        """The weights and the mask among the kernel's inputs, each None if there is none."""
+        return inputs[2] if self.weights else None, inputs[-1] if self.masked else None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class SoftmaxPlan(IndexedPlan):
     """SegmentSoftmax: (ids, data) -> output of the data's shape, [indexing.count, width].
 
@@ -280,3 +302,12 @@ class CustomPlan(Plan):
     """A helper kernel, or one from outside the package. Its attributes are a plain mapping."""
 
     attrs: Mapping[str, Any]
+
+
+def plan_sort(op: str, indices: Any, shape: Shape) -> IndexedPlan:
+    """The plan that sorts the entries of a sparse array."""
+    indexing = Indexing.of_entries(op, indices, shape)
+    size, nbytes = (indexing.count, len(shape)), 8 * indexing.count * (len(shape) + 2)
+    return IndexedPlan(
+        kernel="SortIndices", op=op, shape=size, dtype=INT64, nbytes=nbytes, indexing=indexing
+    )

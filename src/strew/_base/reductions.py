@@ -34,6 +34,8 @@ class Reducer(NamedTuple):
     empty: float | None = None  # What an empty segment holds by default. None is zero.
     moves: bool = False  # It keeps one of the values, bit for bit.
     nonlinear: bool = False  # Its gradient depends on the values.
+    weighted: bool = False  # `segment_reduce` takes weights for it.
+    times: str = ""  # Beside `kinds`, `segment_reduce` takes these: "m" timedelta, "M" datetime.
 
     def result_dtype(self, dtype: DType) -> DType:
         if self.result in ("same", "int64"):
@@ -42,13 +44,17 @@ class Reducer(NamedTuple):
             return dtypes.FLOAT64
         return dtypes.real(dtype) if self.result == "real" else dtype
 
-    def check(self, op: str, argument: str, dtype: DType) -> None:
-        if (kind := dtypes.kind(dtype)) in self.kinds:
+    def check(self, op: str, argument: str, dtype: DType, by_segment: bool = False) -> None:
+        if (kind := dtypes.kind(dtype)) in self.kinds or (by_segment and dtype.kind in self.times):
             return
         given = f"{argument} of dtype {dtypes.name(dtype)}"
         if self.family == "statistic":
             raise TypeError(f'{op}: reduce is "{self.name}", which {given} cannot take.')
-        allowed = tuple(name for name in names("scatter") if kind in REDUCERS[name].kinds)
+        allowed = tuple(
+            name
+            for name in names("scatter")
+            if kind in REDUCERS[name].kinds or (by_segment and dtype.kind in REDUCERS[name].times)
+        )
         raise TypeError(
             f'{op}: reduce is "{self.name}", but {given} can only take {one_of(allowed)}.'
         )
@@ -58,21 +64,21 @@ class Reducer(NamedTuple):
 REDUCERS = {
     reducer.name: reducer
     for reducer in (
-        Reducer("sum", "scatter", _NUMBERS),
-        Reducer("mean", "scatter", _NUMBERS, "inexact"),
+        Reducer("sum", "scatter", _NUMBERS, weighted=True, times="m"),
+        Reducer("mean", "scatter", _NUMBERS, "inexact", weighted=True),
         Reducer("prod", "scatter", _NUMBERS, empty=1, nonlinear=True),
-        Reducer("min", "scatter", _REAL, nonlinear=True),
-        Reducer("max", "scatter", _REAL, nonlinear=True),
+        Reducer("min", "scatter", _REAL, nonlinear=True, times="mM"),
+        Reducer("max", "scatter", _REAL, nonlinear=True, times="mM"),
         Reducer("first", "scatter", _ANY, moves=True),
         Reducer("last", "scatter", _ANY, moves=True),
         Reducer("raise", "sparse", _ANY, moves=True),  # "last", with no index twice.
         Reducer("sqrtn", "bag", _NUMBERS, "inexact"),
         Reducer("long sum", "softmax", ("float",)),  # A sum that heeds LONG_SEGMENT.
         Reducer("count", "statistic", _ANY, "int64"),
-        Reducer("argmin", "statistic", _REAL, "int64", empty=-1),
-        Reducer("argmax", "statistic", _REAL, "int64", empty=-1),
-        Reducer("var", "statistic", _NUMBERS, "real", nonlinear=True),
-        Reducer("std", "statistic", _NUMBERS, "real", nonlinear=True),
+        Reducer("argmin", "statistic", _REAL, "int64", empty=-1, times="mM"),
+        Reducer("argmax", "statistic", _REAL, "int64", empty=-1, times="mM"),
+        Reducer("var", "statistic", _NUMBERS, "real", nonlinear=True, weighted=True),
+        Reducer("std", "statistic", _NUMBERS, "real", nonlinear=True, weighted=True),
         Reducer("logsumexp", "statistic", _REAL, "real", empty=-np.inf, nonlinear=True),
     )
 }

@@ -12,10 +12,9 @@ from .._arguments.arrays import as_array, as_levels, host
 from .._arguments.roles import Dims, Indices, NestedSplits, Values
 from .._arguments.rows import join_rows
 from .._base import dtypes
-from .._base.dtypes import INT64, Array, Shape
-from .._base.indexing import Indexing
+from .._base.dtypes import Array
 from .._base.limits import require_memory
-from .._base.plans import IndexedPlan
+from .._base.plans import plan_sort
 from .._base.shapes import count_entries, count_rows
 from .._declare import primitive
 from .._engine import registry
@@ -159,15 +158,6 @@ def ragged_to_sparse(call: Runner, values: Values, row_splits: NestedSplits) -> 
     indices = call.helper("RaggedCoordinates", splits, inner=inner)
     flat = call.helper("Flatten", values, dtype=dtypes.native(values.dtype))
     return Sparse(indices, flat, (splits.shape[0] - 1, longest, *inner))
-
-
-def plan_sort(op: str, indices: Any, shape: Shape) -> IndexedPlan:
-    """The plan that sorts the entries of a sparse array."""
-    indexing = Indexing.of_entries(op, indices, shape)
-    size, nbytes = (indexing.count, len(shape)), 8 * indexing.count * (len(shape) + 2)
-    return IndexedPlan(
-        kernel="SortIndices", op=op, shape=size, dtype=INT64, nbytes=nbytes, indexing=indexing
-    )
 
 
 def on_host(op: str, values: Any, row_splits: Any) -> tuple[Array, list[Array]]:

@@ -14,6 +14,8 @@ from .._base.scalars import Frozen, scalar
 from .._base.shapes import count_rows, normal_axis
 from .._declare import primitive
 from .._engine.runner import Runner
+from .segment_ids import SegmentIds, mode_for
+from .segments import Segments
 
 ROWS = "the number of rows"
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
@@ -23,7 +25,7 @@ _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 def gather(
     call: Runner,
     x: Values,
-    indices: Indices,
+    indices: SegmentIds,
     *,
     axis: Int = 0,
     batch_dims: Int = 0,
@@ -36,7 +38,7 @@ def gather(
 
     Args:
         x: The array to take from.
-        indices: Integers of any shape.
+        indices: Integers of any shape. With a `Segments`, each entry gets its segment's slice.
         axis: The axis that they index.
         batch_dims: How many leading axes `x` and `indices` share, at most `axis`. Each batch is
             indexed by its own indices. A negative number counts from `indices.ndim`.
@@ -48,7 +50,10 @@ def gather(
     >>> strew.gather([10, 20, 30], [2, 0, 5], mode="drop", default_value=-1)
     array([30, 10, -1])
     """
-    axis = normal_axis(call.op, axis, len(x.shape), "x")
+    axis, mode = normal_axis(call.op, axis, len(x.shape), "x"), mode_for(indices, mode)
+    if isinstance(indices, Segments):
+        check_slices(call.op, x.shape, axis, indices._count)
+        indices = indices._ids
     batch = _count_batch_axes(
         call.op, x.shape, indices.shape, batch_dims, min(axis, len(indices.shape))
     )
@@ -87,6 +92,14 @@ def gather_nd(
     layout = {"dims": shape[batch:end], "batches": prod(lead[:batch]), "group": prod(lead[batch:])}
     indexing = Indexing.of(indices, **layout, mode=mode, bound=shape, axis=batch, advice=_ADVICE)
     return call.finish(_plan(op, indexing, lead, shape[end:], x.dtype, default_value), indices, x)
+
+
+def check_slices(op: str, shape: Shape, axis: int, segments: int) -> None:
+    if shape[axis] != segments:
+        raise ValueError(
+            f"{op}: x has shape {shape}, but needs a slice along axis {axis} "
+            f"for each of {segments} segments."
+        )
 
 
 def plan_take(

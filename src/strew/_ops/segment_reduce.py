@@ -5,10 +5,8 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-import numpy as np
-
+from .._arguments.arrays import Masked
 from .._arguments.roles import (
-    CastValues,
     Flag,
     Int,
     Mode,
@@ -17,22 +15,41 @@ from .._arguments.roles import (
     Real,
     Scalar,
     SegmentReduce,
+    SkippableValues,
+    SkippableWeights,
 )
 from .._base import dtypes
-from .._base.dtypes import FLOAT64, INT64, DType
-from .._base.plans import Plan, ScatterPlan, StatisticPlan
+from .._base.dtypes import INT64
+from .._base.plans import Plan, ScatterPlan, StatisticPlan, StatisticsPlan
 from .._base.reductions import REDUCERS, plan_reduction
-from .._declare import primitive
+from .._base.statistics import plan_statistic, weights_layout
+from .._declare import OPS, Arguments, primitive
 from .._engine.runner import Runner
 from .counts import ONE
-from .segments import SegmentIds, grouping, ids_and_count, index_segments, split_data
+from .segment_ids import SegmentIds, grouping, ids_and_count, index_segments, mode_for, split_data
 from .sparse_segment import plan_bags
 
 
-@primitive("SegmentStatistic", out=True)
+def _divert(given: Arguments, adapter: Any) -> Any:
+    """Several reductions are one call each, where passes over the data cannot be shared."""
+    if not (isinstance(names := given.get("reduce"), (list, tuple)) and names):
+        return None
+    if given.get("out") is not None:
+        raise ValueError("segment_reduce: out cannot take several reductions. Use the result.")
+    if adapter is None or adapter.runs_eagerly(given):
+        return None
+    return tuple([OPS["segment_reduce"].function(**{**given, "reduce": _one(n)}) for n in names])
+
+
+def _one(name: Any) -> Any:
+    """A list within the list is no name, and must be refused as one."""
+    return name if isinstance(name, str) else repr(name)
+
+
+@primitive("SegmentStatistic", out=True, divert=_divert)
 def segment_reduce(
     call: Runner,
-    data: CastValues,
+    data: SkippableValues,
     segment_ids: SegmentIds,
     num_segments: OptionalSize = None,
     *,
@@ -43,6 +60,7 @@ def segment_reduce(
     ddof: Real = 0,
     mode: Mode = "raise",
     dtype: OptionalDType = None,
+    weights: SkippableWeights = None,
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
 
@@ -54,13 +72,19 @@ def segment_reduce(
         reduce: One of `scatter_nd`'s, or "count", "argmin", "argmax", "var", "std" or
             "logsumexp". Counts and positions are int64. A position is that of the first tie or
             NaN, counted along the flattened ids. The last three give float64 for integers.
+            Times have extremes and their positions, and timedeltas a sum. A tuple or a list of
+            names gives a tuple of results, from shared passes over the data.
         axis: The first axis of `data` that the ids cover.
         default_value: The value of an empty segment. None is zero, but one for "prod", -1 for
             positions and -inf for "logsumexp".
-        skip_nan: Leave out NaN, NaT and the nulls among strings, as if they had been dropped.
+        skip_nan: Leave out every missing value: NaN, NaT, a masked entry or a null.
         ddof: "var" and "std" divide by the count minus this, as in NumPy.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
         dtype: Cast the data to this before reducing.
+        weights: Real numbers of the shape of `segment_ids` or of `data`, for "sum", "mean", "var"
+            and "std". The last three divide by the sum of the weights of the values that count,
+            and give `default_value` where that is 0. Floats keep their dtype, and a sum of
+            integers is promoted with the weights. `skip_nan` skips a missing weight too.
         out: An array to overwrite with the result.
         backend: The backend to run on.
 
@@ -68,51 +92,68 @@ def segment_reduce(
     array([2. , 0. , 3.5])
     >>> strew.segment_reduce([4, 7, 7], [0, 0, 0], 2, reduce="argmax")
     array([ 1, -1])
+    >>> strew.segment_reduce([2, 8], [0, 0], reduce=("sum", "mean"), weights=[1, 3])
+    (array([26]), array([6.5]))
     """
+    data, mask = data if isinstance(data, Masked) else (data, None)
     op, data = call.op, call.cast_unless_numbers("data", data, dtype)
     ids, segments = ids_and_count(call, segment_ids, num_segments)
     outer, piece = split_data(op, data.shape, ids.shape, axis)
-    reduction = plan_reduction(op, "data", data.dtype, reduce, dtype, default_value)
-    shape, width, cast = (*outer, segments, *piece), prod(piece), reduction.cast
-    fields: dict[str, Any] = {"op": op, "shape": shape, "dtype": reduction.result, "width": width}
-    fields["indexing"] = index_segments(ids, segments, mode, prod(outer))
-    skip_nan = skip_nan and dtypes.can_be_missing(cast)
+    several, width = isinstance(reduce, tuple), prod(piece)
+    weight_dtype = None if weights is None else weights.dtype
+    statistics = [
+        plan_statistic(op, data.dtype, name, dtype, default_value, weight_dtype)
+        for name in (dict.fromkeys(reduce) if several else [reduce])
+    ]
+    first, indexing = (
+        statistics[0],
+        index_segments(ids, segments, mode_for(segment_ids, mode), prod(outer)),
+    )
+    fields: dict[str, Any] = {"op": op, "shape": (*outer, segments, *piece), "indexing": indexing}
+    skip_nan = skip_nan and (dtypes.can_be_missing(first.cast) or weights is not None)
+    times = dtypes.kind(first.cast) == "time" and REDUCERS[first.name].times
+
+    def part(statistic: Any) -> StatisticPlan:
+        options = {"width": width, "skip_nan": skip_nan, "ddof": ddof, **statistic._asdict()}
+        return StatisticPlan(kernel="SegmentStatistic", **fields, **options)
 
     plan: Plan
     inputs: tuple[Any, ...] = ids, data
-    if reduce == "count" and not skip_nan:
-        ones = plan_reduction(op, "data", INT64, "sum", None, default_value)
-        plan, inputs = (
-            ScatterPlan(kernel="ScatterNd", **fields, scalar=True, reduction=ones),
-            (ids, ONE),
-        )
-    elif skip_nan or REDUCERS[reduce].family == "statistic":
-        plan = StatisticPlan(
-            kernel="SegmentStatistic",
+    if several or times or weights is not None or mask is not None:
+        parts = tuple(map(part, statistics))
+        inputs += tuple(x for x in (weights, mask) if x is not None)
+        plan = StatisticsPlan(
+            kernel="SegmentStatistics",
             **fields,
-            name=reduce,
-            source=reduction.source,
-            cast=cast,
-            compute=_compute_dtype(reduce, cast),
-            default=reduction.default,
-            skip_nan=skip_nan,
-            ddof=ddof,
+            dtype=first.dtype,
+            nbytes=sum(part.nbytes for part in parts),
+            parts=parts,
+            weights=weights_layout(op, weights, ids.shape, data.shape),
+            masked=mask is not None,
+            several=several,
         )
-    elif (groups := grouping(segment_ids, width * data.dtype.itemsize)) and prod(outer) == 1:
-        inputs = groups[0], data, groups[1]
-        plan = plan_bags(op, (prod(ids.shape), width), groups[1], groups[0], segments, reduction)
-        plan.shape = shape
+    elif reduce == "count" and not skip_nan:
+        ones = plan_reduction(op, "data", INT64, "sum", None, default_value)
+        fields |= {"dtype": INT64, "width": width, "scalar": True, "reduction": ones}
+        plan, inputs = ScatterPlan(kernel="ScatterNd", **fields), (ids, ONE)
+    elif skip_nan or REDUCERS[reduce].family == "statistic":
+        plan = part(first)
     else:
-        plan = ScatterPlan(kernel="ScatterNd", **fields, reduction=reduction)
-    call.check_cast("data", data, cast)
-    return call.finish(plan, *inputs)
-
-
-def _compute_dtype(reduce: str, dtype: DType) -> DType:
-    if reduce in ("var", "std"):
-        return dtypes.widest(dtype)
-    if dtypes.kind(dtype) not in ("bool", "int"):
-        return dtypes.FLOAT32 if dtypes.is_half(dtype) else dtype
-    if REDUCERS[reduce].result != "int64":
-        return FLOAT64
-    return dtype if dtype == np.uint64 else INT64
+        reduction = plan_reduction(op, "data", data.dtype, reduce, dtype, default_value)
+        if prod(outer) == 1 and (groups := grouping(segment_ids, width * data.dtype.itemsize)):
+            inputs, rows = (groups[0], data, groups[1]), (prod(ids.shape), width)
+            plan = plan_bags(op, rows, groups[1], groups[0], segments, reduction)
+            plan.shape = fields["shape"]
+        else:
+            fields |= {"dtype": reduction.result, "width": width, "reduction": reduction}
+            plan = ScatterPlan(kernel="ScatterNd", **fields)
+    call.check_cast("data", data, first.cast)
+    result = call.finish(plan, *inputs)
+    if not several or len(statistics) == len(reduce):
+        return result
+    # A name that is given twice is computed once, and copied.
+    by_name = dict(zip(dict.fromkeys(reduce), result, strict=True))
+    return tuple(
+        call.helper("Copy", by_name[name]) if name in reduce[:n] else by_name[name]
+        for n, name in enumerate(reduce)
+    )

@@ -1,67 +1,82 @@
-"""Segment ids: as an array, or checked and grouped once as `Segments`."""
+"""`Segments`: segment ids that are checked once, and grouped at most once."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from math import prod
-from typing import Annotated, Any
+import sys
+from typing import Any
 
 import numpy as np
 
-from .._arguments import libraries, roles
+from .._arguments import libraries
 from .._arguments.arrays import as_indices, host
-from .._arguments.options import as_size
-from .._arguments.roles import Role
-from .._base.dtypes import Array, Shape
-from .._base.indexing import Indexing, check_integers
+from .._arguments.options import as_choice, as_size
+from .._base.dtypes import INT32, INT64, Array, DType
+from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
 from .._base.pickling import pickled
-from .._base.shapes import normal_axis
+from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
-from .._engine.runner import Runner
-from .containers import plan_sort
 
-SKIP_ADVICE = 'To skip such entries, pass mode="drop".'
+_OP = "Segments"
 
 
 class Segments:
-    """Segment ids, checked and grouped once, for ids that are used again and again.
+    """Segment ids, checked once, for ids that are used again and again.
 
-    Pass it in place of `segment_ids` to `segment_reduce`, `segment_softmax` or
-    `sparse_segment_reduce`. The results have the same bits, and take less time. It keeps its own
-    copy of the ids, on the host. `num_segments` defaults to the largest id plus one.
+    Pass it in place of `segment_ids` to any segment op, or to `gather`, which then gives each entry
+    its segment's slice. The results have the same bits, and take less time. It keeps its own copy
+    of the ids, on the host. `num_segments` defaults to the largest id plus one, and `mode` says
+    what an id out of range does: "raise", "drop", "wrap" or "clip". Every op skips a dropped entry.
 
     >>> edges = strew.Segments([1, 0, 1], 3)
     >>> strew.segment_reduce([1, 2, 3], edges)
     array([2, 4, 0])
+    >>> edges.counts, edges.order, edges.row_splits
+    (array([1, 2, 0]), array([1, 0, 2]), array([0, 1, 3, 3]))
     """
 
     __module__ = "strew"
-    __slots__ = ("_count", "_ids", "_order", "_sorted")
-    _order: Array | None  # The positions of the ids in sorted order; None if they ascend already.
-    _sorted: Array
+    __slots__ = ("_count", "_drops", "_ids", "_keys", "_order", "_shown", "_sorted")
+    _ids: Any  # int32 where that is enough, which halves what every later call must read.
+    _count: int
+    _drops: bool  # Some ids may be -1.
+    _keys: tuple[Array, ...] | None
+    _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
+    _order: Array | None  # Where each of those is among the ids. None if that is where it was.
+    _shown: dict[str, Array]  # The public arrays that have been made so far.
 
-    def __init__(self, segment_ids: Any, num_segments: Any = None) -> None:
+    def __init__(self, segment_ids: Any, num_segments: Any = None, *, mode: str = "raise") -> None:
         if libraries.is_compiled(segment_ids):
-            libraries.adapter("torch").group(self, segment_ids, num_segments)
+            libraries.adapter("torch").group(self, segment_ids, num_segments, mode)
             return
-        with Call(op := "Segments", registry.best_on_host().name) as call:
-            count = None if num_segments is None else as_size(op, "num_segments", num_segments)
-            ids = _read_ids(op, "segment_ids", segment_ids, {})
-            ids, self._count = ids_and_count(call, ids, count)
-            check_integers(op, "segment_ids", ids.dtype)
-            ids = np.array(host(ids), order="C")
-            flat, self._order = ids.reshape(-1), None
-            ascends = not (flat[1:] < flat[:-1]).any()
-            if not ascends or (flat.size and not 0 <= flat[0] <= int(flat[-1]) < self._count):
-                plan = plan_sort(op, flat, (self._count,))
-                plan.indexing.name, plan.indexing.shape = "segment_ids", ids.shape
-                plan.indexing.bound = "num_segments"
-                self._order = _narrow(call.kernel(plan, flat)[1], flat.size)
-        self._ids = _narrow(ids, self._count)
-        flat = self._ids.reshape(-1)
-        self._sorted = flat if self._order is None else flat[self._order]
+        _tell_jax()
+        with Call(_OP, registry.best_on_host().name) as call:
+            count = None if num_segments is None else as_size(_OP, "num_segments", num_segments)
+            mode = as_choice(_OP, "mode", mode, MODES)
+            if isinstance(source := segment_ids, Segments):
+                if count not in (None, source._count):
+                    raise ValueError(
+                        f"{_OP}: num_segments is {count}, but the Segments has {source._count}."
+                    )
+                self._fill(source._ids, source._count, source._drops, source._keys)
+                return
+            ids = host(as_indices(_OP, "segment_ids", source, None if mode == "raise" else mode))
+            check_integers(_OP, "segment_ids", ids.dtype)
+            count = call.count_ids("segment_ids", ids, "num_segments") if count is None else count
+            if count >= 2**63:
+                raise ValueError(f"{_OP}: num_segments is {count}, but must be below 2^63.")
+            errors = {"name": "segment_ids", "mode": mode, "bound": "num_segments"}
+            rule = Indexing.of(ids, dims=(count,), group=ids.size, **errors)
+            require_memory(_OP, ids.size * _narrow(count).itemsize)
+            ids, dropped = call.helper("ResolveIds", ids, indexing=rule, dtype=_narrow(count))
+            self._fill(call.result(ids), count, dropped > 0)
+
+    def _fill(self, ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
+        self._ids, self._count, self._drops, self._keys = ids, count, drops, keys
+        self._sorted = self._order = None
+        self._shown = {}
+        return self
 
     @staticmethod
     def from_row_splits(row_splits: Any) -> Segments:
@@ -75,16 +90,92 @@ class Segments:
             made: Segments = outside_graph(Segments.from_row_splits, row_splits)
             return made
         with Call(op := "Segments.from_row_splits", registry.best_on_host().name) as call:
-            splits, _ = call.splits(as_indices(op, "row_splits", row_splits), None)
-        rows = len(splits) - 1
-        require_memory(op, 8 * int(splits[-1]))
-        return Segments(np.repeat(_narrow(np.arange(rows), rows), np.diff(splits)), rows)
+            splits = call.result(
+                call.splits(host(as_indices(op, "row_splits", row_splits)), None)[0]
+            )
+            rows, total = len(splits) - 1, int(splits[-1])
+            require_memory(op, total * _narrow(rows).itemsize)
+            ids = call.result(call.helper("RowIds", splits, total=total, dtype=_narrow(rows)))
+        made = unchecked(ids, rows, False)
+        made._sorted, made._shown = ids, {"row_splits": _read_only(splits)}
+        return made
+
+    @property
+    def num_segments(self) -> int:
+        return self._count
+
+    @property
+    def keys(self) -> tuple[Array, ...] | None:
+        """Each segment's keys, as one array for each key. None unless made by `from_keys`."""
+        return self._keys
+
+    @property
+    def ids(self) -> Array:
+        """Each entry's segment, or -1 for one that is dropped."""
+        return self._show("ids", lambda: np.array(self._ids, INT64))
+
+    @property
+    def counts(self) -> Array:
+        """The number of entries in each segment."""
+        return self._show("counts", self._count_entries)
+
+    @property
+    def order(self) -> Array:
+        """The positions of the entries that are kept, by segment and then in input order."""
+        ordered, order = self._grouped()
+        return self._show("order", lambda: np.arange(len(ordered)) if order is None else order)
+
+    @property
+    def row_splits(self) -> Array:
+        """Where each segment begins and ends in `order`."""
+        return self._show("row_splits", lambda: np.concatenate([[0], self.counts.cumsum()]))
+
+    def _show(self, name: str, make: Any) -> Array:
+        if name not in self._shown:
+            self._shown[name] = _read_only(make().astype(INT64, copy=False))
+        return self._shown[name]
+
+    def _count_entries(self) -> Array:
+        if "row_splits" in self._shown:
+            return np.diff(self._shown["row_splits"])
+        require_memory(_OP, 8 * self._count)
+        flat = np.reshape(self._ids, -1)
+        return np.bincount(flat[flat >= 0] if self._drops else flat, minlength=self._count)
+
+    def _grouped(self) -> tuple[Array, Array | None]:
+        """`_sorted` and `_order`."""
+        if self._sorted is None:
+            flat, order = np.reshape(self._ids, -1), None
+            if self._drops:
+                flat = flat[order := np.flatnonzero(flat >= 0)]
+            if (flat[1:] < flat[:-1]).any():
+                with Call(_OP, registry.best_on_host().name) as call:
+                    ranks = call.result(call.kernel(plan_sort(_OP, flat, (self._count,)), flat)[1])
+                flat, order = flat[ranks], ranks if order is None else order[ranks]
+            # Another thread may be looking, so `_sorted` comes last.
+            self._order = None if order is None else order.astype(_narrow(self._ids.size))
+            self._sorted = flat
+        return self._sorted, self._order
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._drops or self._keys is not None:
+            return segments_v2, (self._ids, self._count, self._keys)
         return segments_v1, (self._ids, self._count)
 
     def __repr__(self) -> str:
-        return f"Segments(<{self._ids.size} ids>, num_segments={self._count})"
+        return f"Segments(<{np.size(self._ids)} ids>, num_segments={self._count})"
+
+
+def unchecked(ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
+    """From ids that need no checking, and that no one else will change."""
+    _tell_jax()
+    return object.__new__(Segments)._fill(ids, count, drops, keys)
+
+
+def _tell_jax() -> None:
+    """`jit` takes its arguments apart before any op runs, so JAX must know the class by then."""
+    if sys.modules.get("jax") is not None:
+        libraries.adapter("jax")
 
 
 @pickled
@@ -92,46 +183,17 @@ def segments_v1(ids: Array, num_segments: int) -> Segments:
     return Segments(ids, num_segments)
 
 
-def _narrow(array: Array, bound: int) -> Array:
-    """int32 where that is enough, which halves what every later call must read."""
-    return array.astype(np.int32 if bound < 2**31 else np.int64, copy=False)
+@pickled
+def segments_v2(ids: Array, num_segments: int, keys: tuple[Array, ...] | None) -> Segments:
+    segments = Segments(ids, num_segments, mode="drop")
+    segments._keys = keys and tuple(map(_read_only, keys))
+    return segments
 
 
-def _read_ids(op: str, name: str, ids: Any, arguments: Mapping[str, Any]) -> Any:
-    return ids if isinstance(ids, Segments) else roles.read_indices(op, name, ids, arguments)
+def _narrow(bound: int) -> DType:
+    return INT32 if bound < 2**31 else INT64
 
 
-SegmentIds = Annotated[Any, Role("indices", "ArrayLike | Segments", _read_ids)]
-
-
-def ids_and_count(call: Runner, ids: Any, count: int | None) -> tuple[Any, int]:
-    """The array of ids and the number of segments, from `segment_ids` and `num_segments`."""
-    if not isinstance(ids, Segments):
-        return ids, call.count_ids("segment_ids", ids, "num_segments") if count is None else count
-    if count is not None and count != ids._count:
-        raise ValueError(f"{call.op}: num_segments is {count}, but the Segments has {ids._count}.")
-    return ids._ids, ids._count
-
-
-def grouping(segment_ids: Any, row_bytes: int) -> tuple[Array, Array] | None:
-    """A `Segments`' sorted ids and their positions, if rows this wide are best read that way."""
-    if isinstance(segment_ids, Segments) and segment_ids._order is not None and row_bytes >= 64:
-        return segment_ids._sorted, segment_ids._order
-    return None
-
-
-def index_segments(ids: Any, segments: int, mode: str = "raise", outer: int = 1) -> Indexing:
-    """The same ids applied to each of `outer` blocks of data."""
-    errors = {"name": "segment_ids", "mode": mode, "bound": "num_segments", "advice": SKIP_ADVICE}
-    return Indexing.of(ids, dims=(segments,), group=prod(ids.shape), repeat=outer, **errors)
-
-
-def split_data(op: str, data: Shape, ids: Shape, axis: int) -> tuple[Shape, Shape]:
-    """The data's axes before and after those that the ids cover."""
-    axis = normal_axis(op, axis, max(len(data), 1), "data")
-    if data[axis : axis + len(ids)] != ids:
-        raise ValueError(
-            f"{op}: segment_ids has shape {ids}, "
-            f"which must match data's shape {data} from axis {axis} on."
-        )
-    return data[:axis], data[axis + len(ids) :]
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

@@ -12,7 +12,7 @@ from .._base.reductions import REDUCERS
 from .._base.shapes import result_bytes
 from .._declare import primitive
 from .._engine.runner import Runner
-from .segments import SegmentIds, ids_and_count, index_segments, split_data
+from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
 @primitive("SegmentSoftmax")
@@ -38,7 +38,10 @@ def segment_softmax(
     """
     op, (ids, segments) = call.op, ids_and_count(call, segment_ids, num_segments)
     outer, piece = split_data(op, data.shape, ids.shape, axis)
-    indexing, width = index_segments(ids, segments, mode, prod(outer)), prod(piece)
+    indexing, width = (
+        index_segments(ids, segments, mode_for(segment_ids, mode), prod(outer)),
+        prod(piece),
+    )
     if dtypes.kind(data.dtype) not in ("bool", "int", "float"):
         raise TypeError(
             f"{op}: data must be real numbers, but the dtype is {dtypes.name(data.dtype)}."

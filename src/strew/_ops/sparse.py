@@ -10,13 +10,19 @@ from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.indexing import Indexing
 from .._base.pickling import pickled
-from .._base.plans import DenseToSparsePlan, EmbeddingBagPlan, ScatterPlan, SparseReshapePlan
+from .._base.plans import (
+    DenseToSparsePlan,
+    EmbeddingBagPlan,
+    ScatterPlan,
+    SparseReshapePlan,
+    plan_sort,
+)
 from .._base.reductions import plan_reduction
 from .._base.scalars import scalar
 from .._base.shapes import count_entries, infer_shape
 from .._declare import primitive
 from .._engine.runner import Runner
-from .containers import Sparse, plan_sort
+from .containers import Sparse
 
 Kind = TypeVar("Kind")
 

@@ -23,7 +23,7 @@ from .._base.shapes import count_rows
 from .._declare import primitive
 from .._engine.runner import Runner
 from .gather import plan_take
-from .segments import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments
+from .segment_ids import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments, mode_for
 
 
 @primitive("SparseSegmentReduce", out=True)
@@ -74,6 +74,7 @@ def sparse_segment_reduce(
         op, "data", data.dtype, reduce, None, default_value, weights is not None
     )
     plan, entries = plan_bags(op, data.shape, indices, ids, segments, reduction, mode), [indices]
+    plan.indexing.mode = mode_for(segment_ids, mode)
     if weights is not None:
         plan.heads = _count_heads(op, weights.shape, indices.shape, data.shape)
         if dtypes.kind(data.dtype) in ("string", "time"):
@@ -83,7 +84,8 @@ def sparse_segment_reduce(
         dtype = reduction.accumulator
         dtype = dtypes.real(dtype) if reduce in ("mean", "sqrtn") else dtype
         entries.append(call.cast("weights", weights, dtype))
-    if groups := grouping(segment_ids, plan.width * data.dtype.itemsize):
+    keeps_all = plan.indexing.mode != "drop"
+    if keeps_all and (groups := grouping(segment_ids, plan.width * data.dtype.itemsize)):
         sorted_ids, order = groups
         ordered = [call.kernel(plan_take(op, x, order), order, x) for x in entries]
         try:

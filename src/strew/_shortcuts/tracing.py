@@ -17,7 +17,7 @@ from .._declare import Arguments, Op
 from .._engine import excerpts, outputs
 from .._engine.backend import HELPER_PREFIX
 from .._engine.runner import Runner
-from .._ops.segments import Segments
+from .._ops.segments import Segments, unchecked
 from .symbols import CALL, EMPTY, Program, example
 
 # Larger inputs gain from a Segments' groups, and must not be read twice by a program that gives up.
@@ -83,9 +83,9 @@ class Tracer(Program, Runner):
 
     def input(self, x: Any) -> Any:
         if isinstance(x, Segments):
-            segments, self.most_bytes = object.__new__(Segments), _SMALL_INPUT_BYTES
-            segments._ids, segments._count = self.input(x._ids), self.new(x._count)
-            segments._order = None
+            # A program made for ids with no -1 gives up on one, and the other kind serves both.
+            segments = unchecked(self.input(x._ids), self.new(x._count), x._drops)
+            segments._sorted, self.most_bytes = segments._ids, _SMALL_INPUT_BYTES
             return segments
         self._input_bytes += x.nbytes
         address = self.new(x.ctypes.data)

@@ -38,7 +38,11 @@ Words: TypeAlias = tuple[Any, ...]
     SELECT_ROWS,
     RANGE_SPLITS,
     COMPARABLE,
-) = range(22)
+    RESOLVE_IDS,
+    ROW_IDS,
+) = range(24)
+
+FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 
 _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._base import dtypes
 from ..._base.casting import always_fits
-from ..._base.dtypes import FLOAT64, INT64, DType
+from ..._base.dtypes import FLOAT64, INT32, INT64, DType
 from ..._base.errors import Fault, Problem
 from ..._base.indexing import Indexing
 from . import abi
@@ -76,6 +76,18 @@ def comparable(machine: Machine, vocabulary: Any, dtype: DType) -> tuple[Any, An
     return machine.head(kept, count), machine.head(positions, count)
 
 
+def resolve_ids(machine: Machine, ids: Any, indexing: Indexing, dtype: DType) -> tuple[Any, int]:
+    _require(dtype == INT32)
+    resolved = machine.empty(ids.shape, dtype)
+    return resolved, machine.call(abi.RESOLVE_IDS, pack_indexing(indexing, ids), resolved)
+
+
+def row_ids(machine: Machine, splits: Any, total: int, dtype: DType) -> Any:
+    _require(dtype == INT32)
+    machine.call(abi.ROW_IDS, splits.shape[0] - 1, splits, ids := machine.empty((total,), dtype))
+    return ids
+
+
 HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": cast,
     "CheckCast": check_cast,
@@ -83,5 +95,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Comparable": comparable,
     "CountIds": count_ids,
     "RangeSplits": range_splits,
+    "ResolveIds": resolve_ids,
+    "RowIds": row_ids,
     "SelectRows": select_rows,
 }

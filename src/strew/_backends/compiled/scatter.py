@@ -6,9 +6,20 @@ from typing import Any
 
 from ..._base.plans import EmbeddingBagPlan, OneHotPlan, ScatterPlan, UpdatePlan
 from ..._base.reductions import Reduction
-from .abi import REDUCE, SCATTER, Machine, Words, constant, pack_indexing, type_code
+from .abi import (
+    FRESH,
+    LISTED_ROWS,
+    ONTO_BASE,
+    REDUCE,
+    SCATTER,
+    Machine,
+    Words,
+    constant,
+    pack_indexing,
+    type_code,
+)
+from .statistics import folds_sooner, scatter_by_folding
 
-FRESH, ONTO_BASE, LISTED_ROWS = range(3)
 HUGE_PAGE = 2 << 20
 
 
@@ -34,6 +45,8 @@ def _run(
 
 
 def scatter(inputs: tuple[Any, Any], machine: Machine, plan: ScatterPlan, out: Any = None) -> Any:
+    if folds_sooner(plan):
+        return scatter_by_folding(inputs, machine, plan, out)
     sparse = plan.nbytes > HUGE_PAGE and out is None and _touches_few_pages(plan)
     if sparse and (zeros := getattr(machine, "untouched_zeros", None)):
         out = zeros(plan.shape, plan.dtype)

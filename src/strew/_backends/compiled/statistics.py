@@ -3,25 +3,75 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from ..._base.plans import SoftmaxPlan, StatisticPlan
+from ..._base.plans import ScatterPlan, SoftmaxPlan, StatisticPlan, StatisticsPlan
 from ..._base.reductions import identity
+from ..._base.statistics import Statistic, compute_dtype
 from . import abi
-from .abi import REDUCE, Machine, cast, constant, pack_indexing, type_code
-from .scatter import FRESH
+from .abi import FRESH, REDUCE, Machine, cast, constant, pack_indexing, type_code
 
 EXP_OF_DIFFERENCE, DIFFERENCE, QUOTIENT = range(3)
 
 
-def segment_statistic(inputs: tuple[Any, Any], machine: Machine, plan: StatisticPlan) -> Any:
-    types = tuple(map(type_code, (plan.source, plan.cast, plan.compute, plan.dtype)))
-    options = plan.skip_nan, struct.unpack("q", struct.pack("d", plan.ddof)), constant(plan.default)
-    how = pack_indexing(plan.indexing, inputs[0]), plan.width, REDUCE[plan.name], types, options
-    result = machine.empty(plan.shape, plan.dtype)
-    machine.call(abi.SEGMENT_STATISTIC, how, inputs[1], result)
-    return result
+def _fold(
+    machine: Machine,
+    plan: Any,
+    inputs: tuple[Any, ...],
+    parts: Sequence[Statistic | StatisticPlan],
+    *,
+    weights: Any = None,
+    mask: Any = None,
+    for_each_value: bool = False,
+    out: Any = None,
+) -> tuple[Any, ...]:
+    """`plan` gives the shapes and options, and each of `parts` a statistic."""
+    source, cast_to = parts[0].source, parts[0].cast
+    ddof = struct.unpack("q", struct.pack("d", getattr(plan, "ddof", 0)))
+    options = getattr(plan, "skip_nan", False), cast_to.kind in "mM", ddof
+    how = pack_indexing(plan.indexing, inputs[0]), plan.width, type_code(source), type_code(cast_to)
+    weighting = weights, 0 if weights is None else type_code(weights.dtype), for_each_value
+    results = tuple(machine.empty(plan.shape, p.dtype) if out is None else out for p in parts)
+    wanted = tuple(
+        (REDUCE[p.name], type_code(p.compute), type_code(p.dtype), constant(p.default), result)
+        for p, result in zip(parts, results, strict=True)
+    )
+    arrays = inputs[1], mask, weighting, out is not None
+    machine.call(abi.SEGMENT_STATISTIC, how, options, arrays, len(parts), wanted)
+    return results
+
+
+def segment_statistic(
+    inputs: tuple[Any, Any], machine: Machine, plan: StatisticPlan, out: Any = None
+) -> Any:
+    return _fold(machine, plan, inputs, [plan], out=out)[0]
+
+
+def segment_statistics(inputs: tuple[Any, ...], machine: Machine, plan: StatisticsPlan) -> Any:
+    weights, mask = plan.optional(inputs)
+    more = {"weights": weights, "mask": mask, "for_each_value": plan.weights == "value"}
+    results = _fold(machine, plan.parts[0], inputs, plan.parts, **more)
+    return results if plan.several else results[0]
+
+
+def folds_sooner(plan: ScatterPlan) -> bool:
+    """Whether this scatter of single values is quicker as a statistic.
+
+    Those keep a mean's sum and count together, and run vectors across the outer slices.
+    """
+    name, rule = plan.reduction.name, plan.indexing
+    if name not in ("sum", "mean", "min", "max") or plan.scalar or plan.width != 1:
+        return False
+    plain = rule.batches == 1 and rule.lanes == 1 and len(rule.dims) == 1
+    return plain and (name == "mean" or rule.repeat > 1) and rule.count >= rule.cells
+
+
+def scatter_by_folding(inputs: tuple[Any, Any], machine: Machine, plan: Any, out: Any) -> Any:
+    r = plan.reduction
+    part = Statistic(r.name, r.source, r.cast, compute_dtype(r.name, r.cast), r.result, r.default)
+    return _fold(machine, plan, inputs, [part], out=out)[0]
 
 
 def segment_softmax(inputs: tuple[Any, Any], machine: Machine, plan: SoftmaxPlan) -> Any:

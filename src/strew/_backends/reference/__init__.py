@@ -5,23 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..._base.plans import StatisticPlan
-from ..._base.text_sizes import require_text
 from ..._engine.backend import HELPER_PREFIX, Backend, Kernel
-from . import factorize, gather, scatter, sparse, statistics, strings
+from . import factorize, gather, scatter, softmax, sparse, statistics, strings
 from .helpers import HELPERS
 from .reshape import reshape
 
 
 def _helper(function: Callable[..., Any]) -> Kernel:
     return Kernel(lambda inputs, backend, plan: function(plan.op, *inputs, **plan.attrs))
-
-
-def _segment_statistic(inputs: tuple[Any, Any], backend: object, plan: StatisticPlan) -> Any:
-    if plan.dtype.kind == "T":
-        empty = max(0, plan.indexing.cells - plan.indexing.count) * plan.width
-        require_text(plan.op, plan.nbytes, (inputs[1], 1), (plan.default, empty))
-    return statistics.segment_statistic(inputs, backend, plan)
 
 
 KERNELS = {
@@ -37,8 +28,9 @@ KERNELS = {
     "Reshape": Kernel(reshape),
     "ScatterNd": Kernel(scatter.scatter),
     "ScatterUpdate": Kernel(scatter.scatter_update, writes_out=True, in_place=2),
-    "SegmentSoftmax": Kernel(statistics.segment_softmax),
-    "SegmentStatistic": Kernel(_segment_statistic),
+    "SegmentSoftmax": Kernel(softmax.segment_softmax),
+    "SegmentStatistic": Kernel(statistics.segment_statistic),
+    "SegmentStatistics": Kernel(statistics.segment_statistics),
     "SortIndices": Kernel(sparse.sort_indices),
     "SparseFillEmptyRows": Kernel(sparse.fill_empty_rows),
     "SparseReshape": Kernel(sparse.sparse_reshape),

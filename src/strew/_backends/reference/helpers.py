@@ -160,12 +160,23 @@ def ragged_coordinates(op: str, splits: Array, inner: Shape) -> Array:
     return indices.reshape(-1, 2 + len(inner))
 
 
+def resolve_ids(op: str, ids: Array, indexing: Indexing, dtype: DType) -> tuple[Array, int]:
+    """A copy of the ids with `mode` applied and -1 for those it drops, and how many those are."""
+    resolved = check_indices(op, ids, indexing).astype(dtype).reshape(ids.shape)
+    return resolved, int((resolved < 0).sum())
+
+
+def row_ids(op: str, splits: Array, total: int, dtype: DType) -> Array:
+    return np.repeat(np.arange(len(splits) - 1, dtype=dtype), np.diff(splits))
+
+
 HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": lambda op, x, name, dtype: cast_exactly(op, name, x, dtype),
     "CheckCast": lambda op, x, name, dtype: check_cast(op, name, x, dtype),
     "CheckIndices": check_indices,
     "CheckSplits": check_splits,
     "Comparable": comparable,
+    "Copy": lambda op, x: x.copy(),
     "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
     "FirstRepeat": first_repeat,
     "Flatten": flatten,
@@ -178,7 +189,9 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Rearrange": rearrange,
     "RenumberIds": excerpts.renumber_ids,
     "Resize": resize,
+    "ResolveIds": resolve_ids,
     "RowBounds": row_bounds,
+    "RowIds": row_ids,
     "ScanAndSelectRows": scan_and_select_rows,
     "SelectRows": select_rows,
     "SortedSplits": sorted_splits,

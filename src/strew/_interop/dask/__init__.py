@@ -19,6 +19,10 @@ from .runner import LazyCall
 SUPPORTED = ("scatter_nd", "sparse_to_dense", "segment_reduce", "bincount", "one_hot")
 
 
+def runs_eagerly(given: Arguments) -> bool:
+    return False
+
+
 def call(op: Op, given: Arguments) -> Any:
     """Build the graph of an op that was given a Dask array."""
     if op.name not in SUPPORTED:

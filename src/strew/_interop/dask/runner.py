@@ -11,7 +11,8 @@ from ..._base.plans import OneHotPlan, Plan, ScatterPlan, StatisticPlan
 from ..._declare import Arguments, Op
 from ..._engine.runner import Runner
 from ..._ops.counts import ONE
-from ..._ops.segments import Segments, ids_and_count
+from ..._ops.segment_ids import ids_and_count, mode_for
+from ..._ops.segments import Segments
 from .arguments import Backend, StandIn, cast_dtype, check_sizes, is_lazy, read_arrays
 from .encoding import encode
 from .graph import count_ids, lazy_count, reduction
@@ -30,6 +31,7 @@ class LazyCall(Runner):
             # Its sorted order would cross the chunks, so only its ids are used.
             plain = ids_and_count(self, ids, arguments["num_segments"])
             arguments["segment_ids"], arguments["num_segments"] = plain
+            arguments["mode"] = mode_for(ids, arguments["mode"])
         arrays = read_arrays(op, arguments)
         arguments.update({x.name: x for x in arrays})
         self.indices, self.values = [*arrays, StandIn("ones", ONE)][:2]

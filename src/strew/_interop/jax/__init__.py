@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._declare import Arguments, Op
 from ..._engine.tensor import Tensor
-from . import combining, moving
+from . import combining, moving, pytrees  # noqa: F401 (It registers Segments.)
 from .arrays import any_traced, arrays_in, to_host, to_jax
 from .trace import Trace, needs_values
 
@@ -24,6 +24,7 @@ LOWERINGS: dict[str, Any] = {
     "ScatterUpdate": combining.scatter,
     "SegmentSoftmax": combining.segment_softmax,
     "SegmentStatistic": combining.statistic,
+    "SegmentStatistics": combining.statistics,
     "SortIndices": lambda trace, plan, indices: trace.require_known("indices", indices),
     "SparseFillEmptyRows": moving.fill_empty_rows,
     "SparseSegmentReduce": combining.embedding_bag,
@@ -34,6 +35,10 @@ REFUSED = {
     *("dense_to_sparse", "ragged_to_sparse", "sparse_to_ragged", "sparse_reshape", "ragged_range"),
     *("lookup", "unique", "string_ngrams", "string_split", "string_to_hash_bucket"),
 }
+
+
+def runs_eagerly(given: Arguments) -> bool:
+    return not any(map(any_traced, given.values()))
 
 
 def call(op: Op, given: Arguments) -> Any:

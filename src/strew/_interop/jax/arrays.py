@@ -10,6 +10,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.casting import always_fits, cast_exactly
 from ..._base.dtypes import Array, DType
+from ..._ops.segments import Segments
 
 WIDEN = 'For 64 bits, call jax.config.update("jax_enable_x64", True).'
 
@@ -22,6 +23,8 @@ def arrays_in(value: Any) -> Iterator[Any]:
     """The JAX arrays that an argument is or lists."""
     if isinstance(value, jax.Array):
         yield value
+    elif isinstance(value, Segments):
+        yield from arrays_in(value._ids)
     # Long lists of Python numbers are common, and `set(map(...))` passes over them quickly.
     elif type(value) in (list, tuple) and not set(map(type, value)) <= {int, float, str}:
         for item in value:

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ..._base import plans
+from ..._base import dtypes, plans
 from ..._base.dtypes import INT64
 from .arrays import is_traced, narrow
 from .indexing import cell_ids, refuse_repeats, require_countable
@@ -14,6 +14,7 @@ from .primitives import compiled, count, only_kept, scatter_onto, take
 from .reductions import combine, divide, root, softmax
 from .totals import total
 from .trace import Trace
+from .weighted import weighted_statistic
 
 _softmax = jax.jit(softmax, static_argnums=(2, 3))
 
@@ -49,20 +50,44 @@ def _reduce(
     return jnp.where(reached, combine(name, ids, rows, cells, ddof).astype(rest.dtype), rest)
 
 
-def statistic(trace: Trace, plan: plans.StatisticPlan, ids: Any, data: Any) -> Any:
+def statistics(trace: Trace, plan: plans.StatisticsPlan, *inputs: Any) -> Any:
+    (part,), (weights, mask) = plan.parts, plan.optional(inputs)  # The op asks for one at a time.
+    if weights is not None:
+        weights = trace.values(weights, weights.dtype, dtypes.real(part.compute))
+        if plan.weights == "entry":
+            weights = jnp.tile(weights.ravel(), plan.indexing.repeat).repeat(part.width)
+    return statistic(trace, part, inputs[0], inputs[1], weights, mask)
+
+
+def statistic(
+    trace: Trace,
+    plan: plans.StatisticPlan,
+    ids: Any,
+    data: Any,
+    weights: Any = None,
+    mask: Any = None,
+) -> Any:
+    """The weights and the mask, if any, have an element for each of the data's."""
     rule, default, split = plan.indexing, trace.scalar(plan.default), 1
-    # Integers are only compared, and int32 would not hold a uint32.
-    rows = trace.values(data, plan.cast, None if plan.compute == INT64 else plan.compute)
+    # Unweighted integers are only compared or summed, and int32 would not hold a uint32.
+    as_it_is = plan.compute == INT64 and weights is None
+    rows = trace.values(data, plan.cast, None if as_it_is else plan.compute)
     rows = rows.reshape(rule.count, plan.width)
+    weights = None if weights is None else weights.reshape(rows.shape)
     ids, cells = cell_ids(plan.op, rule, ids), rule.cells
-    if plan.skip_nan:
+    if plan.skip_nan or mask is not None:
         # Each element becomes a row with a cell of its own, so that NaNs drop out one by one.
         require_countable(plan.op, max(rule.count, cells) * plan.width)
         split, kept = plan.width, (ids < cells)[:, None] & ~jnp.isnan(rows)
+        kept &= True if mask is None else ~mask.reshape(rows.shape)
+        kept &= True if weights is None else ~jnp.isnan(weights)
         cells *= split
         ids = jnp.where(kept, ids[:, None] * split + jnp.arange(split), cells).ravel()
         rows = rows.reshape(len(ids), 1)
-    table = _reduce(ids, rows, default, name=plan.name, cells=cells, ddof=plan.ddof)
+    options: dict[str, Any] = {"name": plan.name, "cells": cells, "ddof": plan.ddof}
+    if weights is not None:
+        return weighted_statistic(ids, rows, weights.reshape(rows.shape), default, **options)
+    table = _reduce(ids, rows, default, **options)
     if plan.name in ("argmin", "argmax"):
         return jnp.where(count(ids, cells) > 0, table // split % rule.group, default)
     return table

@@ -12,6 +12,7 @@ from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.dispatch import Call
 from ..._engine.runner import Runner
+from ..._ops.segments import Segments
 from .arrays import any_traced, cast, narrow, require_concrete
 
 
@@ -44,7 +45,7 @@ class Trace(Runner):
             elif role.kind == "splits" and is_nested(x):
                 self.require_known(name, x)
             elif role.is_array:
-                given[name] = jnp.asarray(x)
+                given[name] = x if isinstance(x, Segments) else jnp.asarray(x)
                 ready.add(name)
             else:
                 raise TypeError(

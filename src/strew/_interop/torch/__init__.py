@@ -5,10 +5,18 @@
 one in `gradients` or a place in `NO_GRADIENT`. Otherwise a trace or a gradient of it raises.
 """
 
-from .adapter import call
+from .adapter import call, runs_eagerly
 from .convert import join_rows, numpy_dtype, to_numpy
 from .grouping import group, is_compiling, outside_graph
 from .sparse import from_torch, to_torch
 
-__all__ = ["call", "from_torch", "group", "is_compiling", "join_rows", "numpy_dtype"]
+__all__ = [
+    "call",
+    "from_torch",
+    "group",
+    "is_compiling",
+    "join_rows",
+    "numpy_dtype",
+    "runs_eagerly",
+]
 __all__ += ["outside_graph", "to_numpy", "to_torch"]

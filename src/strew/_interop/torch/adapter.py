@@ -16,7 +16,7 @@ from ..._engine.tensor import Tensor as StrewTensor
 from . import autograd, eager, forward_mode, traced
 from .convert import check_dense
 from .gradients import NO_GRADIENT
-from .grouping import is_compiling, outside_graph
+from .grouping import as_plain_ids, is_compiling, outside_graph
 from .lists import list_to_tensor, lists_tensors
 from .shapes import NO_SHAPE
 
@@ -24,7 +24,7 @@ from .shapes import NO_SHAPE
 def call(op: Op, given: Arguments) -> Any:
     if _must_leave_compiler(op, given):
         return outside_graph(call, op, given)
-    tracing, arguments = _is_tracing(), dict(given)
+    tracing, arguments = _is_tracing(), dict(given := as_plain_ids(op, given))
     wants_grad = leaves_torch = False
     for name, value in given.items():
         if name in op.arrays and lists_tensors(value) and not eager.has_levels(op, name, value):
@@ -67,6 +67,14 @@ def call(op: Op, given: Arguments) -> Any:
     # The gradient may need what `out` holds now.
     rest = {name: x.clone() if x is out else x for name, x in arguments.items() if name != "out"}
     return _copy_into(op.title, out, run(op, rest))
+
+
+def runs_eagerly(given: Arguments) -> bool:
+    """Whether the call needs no more than its kernels: nothing records or differentiates it."""
+    if _is_tracing() or autograd.is_transforming():
+        return False
+    tracked = (lists_tensors(x) or getattr(x, "requires_grad", False) for x in given.values())
+    return not (torch.is_grad_enabled() and any(tracked))
 
 
 def _must_leave_compiler(op: Op, arguments: Arguments) -> bool:

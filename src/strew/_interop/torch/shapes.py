@@ -18,6 +18,7 @@ from torch import Tensor
 from ..._arguments.options import as_dtype
 from ..._base import dtypes
 from ..._base.reductions import REDUCERS
+from ..._base.statistics import plan_statistic
 from ..._declare import OPS
 from ..._ops.one_hot import on_and_off
 from ..._ops.ragged_range import common_dtype
@@ -79,7 +80,13 @@ def _gather_nd(a: Given) -> Any:
 def _segment_reduce(a: Given) -> Tensor:
     axis, data = a.axis % max(a.data.ndim, 1), a.data.shape
     shape = (*data[:axis], _size(a.num_segments), *data[axis + a.segment_ids.ndim :])
-    return _reduced(shape, a.data, a.reduce, a.dtype)
+    if a.weights is None:
+        return _reduced(shape, a.data, a.reduce, a.dtype)
+    source, cast = _numpy(a.data.dtype), None if a.dtype is None else _numpy(a.dtype)
+    planned = plan_statistic(
+        "segment_reduce", source, a.reduce, cast, None, _numpy(a.weights.dtype)
+    )
+    return _empty(shape, planned.dtype)
 
 
 def _one_hot(a: Given) -> Tensor:

@@ -28,7 +28,7 @@ def reads(op: Op, arguments: Arguments) -> tuple[str, ...]:
     """The floating arrays that the op's rule reads. It may get the others as an `Outline`."""
     if op.name == "segment_softmax":
         return ("result",)
-    weighted = op.name == "sparse_segment_reduce" and arguments["weights"] is not None
+    weighted = op.name.endswith("segment_reduce") and arguments["weights"] is not None
     if weighted or arguments.get("skip_nan") or arguments.get("reduce") in NONLINEAR:
         return op.arrays
     return ()

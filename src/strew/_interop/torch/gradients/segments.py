@@ -13,6 +13,7 @@ from ...._ops.segment_reduce import segment_reduce
 from ...._ops.sparse_segment import sparse_segment_reduce
 from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, root, rule, widen
 from .reductions import NONLINEAR, to_updates
+from .weighted import of_weighted
 
 # The weights' gradient gathers this many elements at a time, which stay in cache.
 _BLOCK = 1 << 18
@@ -22,6 +23,8 @@ _FEW_SEGMENTS = 1 << 14
 
 @rule
 def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
+    if a.weights is not None:
+        return of_weighted(a, grad)
     ids, shape = a.segment_ids, a.data.shape
     axis = a.axis % max(len(shape), 1)
     values = a.data if a.skip_nan or a.reduce in NONLINEAR else None

@@ -1,0 +1,212 @@
+// One thread's part of some statistics: start its states, fold its entries in, and write results.
+#include "kernels.h"
+#include "statistics.h"
+
+namespace strew {
+
+Outcome StatisticsJob::run_part(const Part& part) const {
+  // With far more segments than entries, most parts have no entry, and need no states.
+  bool empty = part.begin == part.end;
+  if (!part.exclusive && part.end <= kBlock && !empty) {
+    Id ids[kBlock], positions[kBlock];
+    if (segments_.decode(0, part.end, ids) == Decoded::kBadIndex) return Outcome::kBadIndex;
+    empty = loops_.select(ids, part.end, part.low, part.high, positions) == 0;
+  }
+  if (!empty) {
+    start(part);
+    if (const Outcome outcome = fold(part, false); outcome != Outcome::kDone) return outcome;
+    Part again = part;
+    again.chosen = 0;
+    for (size_t n = 0; n < count_; ++n) {
+      const Statistic& s = statistics_[n];
+      const bool repeats =
+          keeps(part, n) && s.folder.restart &&
+          s.folder.restart(states_of(part, s), part.high - part.low, part.sheet.width);
+      again.chosen |= uint32_t{repeats} << n;
+    }
+    if (again.chosen) {
+      if (const Outcome outcome = fold(again, true); outcome != Outcome::kDone) return outcome;
+    }
+  }
+  finish(part, empty);
+  return Outcome::kDone;
+}
+
+void StatisticsJob::start(const Part& part) const {
+  const Byte zero = 0;
+  loops_.fill(part.states, (part.high - part.low) * part.sheet.width * state_bytes_, &zero, 1);
+}
+
+Outcome StatisticsJob::fold(const Part& part, bool again) const {
+  alignas(kCacheLine) Id ids[kBlock], positions[kBlock];
+  const size_t width = part.sheet.width;
+  Folding block = {};
+  block.ids = ids;
+  block.low = part.low;
+  block.width = width;
+  block.weight_for_each_value = weight_for_each_value_;
+  block.far = uint64_t{part.high - part.low} * width * state_bytes_ > host_.threshold(kNearBytes);
+  for (size_t first = part.begin; first < part.end; first += kBlock) {
+    const size_t length = min(kBlock, part.end - first);
+    if (segments_.decode(first, length, ids) == Decoded::kBadIndex) return Outcome::kBadIndex;
+    const Survey survey =
+        part.exclusive ? loops_.survey(ids, length, part.low, part.high) : Survey{};
+    block.first = first;
+    block.count = length;
+    block.positions = nullptr;
+    block.runs = (length - survey.repeats) * 24 <= length;
+    if (!survey.inside) {
+      size_t dropped = 0;
+      for (size_t i = 0; part.exclusive && i < length; ++i) dropped += ids[i] == kDropped;
+      block.count = loops_.select(ids, length, part.low, part.high, positions);
+      if (part.exclusive && block.count + dropped != length) return Outcome::kStray;
+      block.positions = positions;
+    }
+    block.upcoming = segments_.address(first + length);
+    block.upcoming_step = segments_.list_bytes();
+    if (block.count) fold_block(part, block, again);
+  }
+  return Outcome::kDone;
+}
+
+// The block's rows of an array that has the data's shape, end to end. They are copied if need be.
+const Byte* StatisticsJob::stage(const Part& part, const Folding& block, const Byte* array,
+                                 size_t item, Byte* buffer) const {
+  const size_t stride = width_ * item, row = block.width * item, slice = segments_.count * stride;
+  const Byte* const first =
+      array + part.sheet.outer * slice + block.first * stride + part.sheet.column * item;
+  if (across_outer_) {
+    if (block.width == kInterleaved && !block.positions && item <= 8) {
+      loops_.interleave(buffer, first, slice, block.count, item);
+      return buffer;
+    }
+    for (size_t outer = 0; outer < block.width; ++outer) {
+      for (size_t i = 0; i < block.count; ++i) {
+        const size_t position = block.positions ? block.positions[i] : i;
+        copy_item(buffer + i * row + outer * item, first + outer * slice + position * item, item);
+      }
+    }
+  } else if (block.positions) {
+    Transfer transfer = {buffer,      nullptr, first,  block.positions,
+                         block.count, row,     stride, row >= kCacheLine};
+    loops_.move(transfer);
+  } else if (row == stride) {
+    return first;
+  } else {
+    for (size_t i = 0; i < block.count; ++i) loops_.copy(buffer + i * row, first + i * stride, row);
+  }
+  return buffer;
+}
+
+void StatisticsJob::fold_block(const Part& part, Folding block, bool again) const {
+  alignas(kCacheLine) Byte raw[kStageBytes], cast[kStageBytes], computed[kStageBytes],
+      weights[kStageBytes], masked[kStageBytes / 8];
+  const size_t item = size_of(source_type_), width = block.width;
+  const size_t widest = is_complex(source_type_) || is_complex(cast_type_) ? 16 : 8;
+  const bool in_place = !across_outer_ && !block.positions && source_type_ == cast_type_;
+  const bool as_it_is =
+      in_place && count_ == 1 && statistics_[0].compute == cast_type_ && !masked_ && !weights_;
+  const size_t step = as_it_is ? kBlock : kStageBytes / widest / width;
+
+  for (size_t left = block.count; left > 0; left -= block.count) {
+    block.count = min(step, left);
+    const size_t elements = block.count * width;
+    if (masked_) block.masked = stage(part, block, masked_, 1, masked);
+    const Byte* values = nullptr;  // Of the cast type, end to end. They are made when first needed.
+    const Byte* given_weights = nullptr;
+    Type held = cast_type_, held_weights = weight_type_;
+    for (size_t n = 0; n < count_; ++n) {
+      if (!keeps(part, n)) continue;
+      const Statistic& s = statistics_[n];
+      if (weights_) {
+        const size_t size = size_of(weight_type_);
+        const Type wanted = s.compute <= Type::kU64 ? Type::kI64 : Type::kF64;
+        if (!given_weights || held_weights != wanted) {
+          // `computed` is free to borrow, if it is then made again.
+          given_weights = weights_ + block.first * size;
+          if (weight_for_each_value_) {
+            given_weights = stage(part, block, weights_, size, computed);
+          } else if (block.positions) {
+            loops_.move({computed, nullptr, given_weights, block.positions, block.count, size, size,
+                         false});
+            given_weights = computed;
+          }
+          held = cast_type_, held_weights = wanted;
+          block.weights = given_weights;
+          if (weight_type_ != wanted || given_weights == computed) {
+            converter(loops_, wanted, weight_type_)(
+                weights, given_weights, weight_for_each_value_ ? elements : block.count);
+            block.weights = weights;
+          }
+        }
+      }
+      if (in_place && s.compute == cast_type_) {
+        block.stride = width_ * item;
+        block.values = source_ + (part.sheet.outer * segments_.count + block.first) * block.stride +
+                       part.sheet.column * item;
+        block.lookahead = width == width_ ? kStreamAhead : block.stride;
+      } else {
+        if (!values) {
+          values = stage(part, block, source_, item, raw);
+          if (source_type_ != cast_type_) {
+            converter(loops_, cast_type_, source_type_)(cast, values, elements);
+            values = cast;
+          }
+        }
+        if (s.compute != cast_type_ && s.compute != held) {
+          converter(loops_, held = s.compute, cast_type_)(computed, values, elements);
+        }
+        block.values = s.compute == cast_type_ ? values : computed;
+        block.stride = width * size_of(s.compute);
+        block.lookahead = 0;
+      }
+      FoldRule rule = s.rule;
+      rule.again = again;
+      block.states = states_of(part, s);
+      s.folder.fold(rule, block);
+    }
+    block.ids += block.count;
+    if (block.positions) {
+      block.positions += block.count;
+    } else {
+      block.first += block.count;
+    }
+  }
+}
+
+void StatisticsJob::finish(const Part& part, bool empty) const {
+  alignas(kCacheLine) Byte wide[kStageBytes], narrow[kStageBytes];
+  const size_t width = part.sheet.width, cells = segments_.cells;
+  for (size_t n = 0; n < count_; ++n) {
+    const Statistic& s = statistics_[n];
+    if (!(part.chosen >> s.keeper & 1)) continue;
+    const size_t item = size_of(s.out_type), stride = width_ * item, row = width * item;
+    const size_t step = kStageBytes / size_of(s.rule.result) / width;
+    const bool end_to_end = !across_outer_ && width == width_;
+    const ConvertLoop cast =
+        s.out_type == s.rule.result ? nullptr : converter(loops_, s.out_type, s.rule.result);
+    for (Id low = part.low; low < part.high; low += step) {
+      const size_t count = min(step, part.high - low);
+      Byte* const out =
+          s.out + (part.sheet.outer * cells + low) * stride + part.sheet.column * item;
+      Byte* const results = end_to_end ? out : narrow;
+      if (empty) {
+        loops_.fill(results, count * width, s.default_value, item);
+      } else {
+        Byte* const states = states_of(part, s) + (low - part.low) * width * s.folder.state_bytes;
+        s.folder.finish(s.rule, states, count, width, cast ? wide : results);
+        if (cast) cast(results, wide, count * width);
+      }
+      for (size_t outer = 0; across_outer_ && outer < width; ++outer) {
+        for (size_t i = 0; i < count; ++i) {
+          copy_item(out + (outer * cells + i) * item, results + i * row + outer * item, item);
+        }
+      }
+      for (size_t i = 0; !across_outer_ && !end_to_end && i < count; ++i) {
+        loops_.copy(out + i * stride, results + i * row, row);
+      }
+    }
+  }
+}
+
+}  // namespace strew

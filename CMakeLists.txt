@@ -6,7 +6,7 @@ option(STREW_SANITIZE "Build the cpu backend with AddressSanitizer and UBSan, an
 
 set(kernel_dir ${PROJECT_SOURCE_DIR}/csrc/kernels)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${kernel_dir}/*.cpp ${kernel_dir}/scatter/*.cpp)
-set(loops_source ${kernel_dir}/loops/loops.cpp)
+set(loops_sources ${kernel_dir}/loops/loops.cpp ${kernel_dir}/loops/folding.cpp)
 
 # No contraction into fused multiply-adds, so that every build gives the same bits.
 set(kernel_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)

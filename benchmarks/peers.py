@@ -5,18 +5,23 @@ import os
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 
+import awkward as ak
 import jax
 import jax.numpy as jnp
 import numba
+import numbagg
 import numpy as np
 import numpy_groupies
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import scipy
 import scipy.sparse
 import tensorflow as tf
 import torch
 
 __all__ = ["jax", "jitted", "jnp", "numba", "numpy_groupies", "pd", "scipy", "tf", "torch"]
+__all__ += ["ak", "numbagg", "pa", "pl"]
 
 jax.config.update("jax_enable_x64", True)
 torch.set_grad_enabled(False)
@@ -39,5 +44,5 @@ def in_tensorflow(function, *arrays):
 
 
 def versions():
-    libraries = (np, scipy, pd, numba, numpy_groupies, torch, tf, jax)
+    libraries = (np, scipy, pd, pl, pa, ak, numba, numbagg, numpy_groupies, torch, tf, jax)
     return ", ".join(f"{library.__name__} {library.__version__}" for library in libraries)

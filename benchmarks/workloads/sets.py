@@ -1,6 +1,7 @@
-"""The workloads by name, in two sets: the standard one, and one that changes everything."""
+"""The workloads by name, in sets."""
 
 from . import dense, moves, segment, sparse
+from . import statistics as stats
 
 K, M = 1_000, 1_000_000
 
@@ -54,4 +55,33 @@ VARIED = {
     "ragged_to_dense, 1M rows of 0 to 7": lambda: moves.pad(M, 7),
 }
 
-SETS = {"standard": STANDARD, "varied": VARIED}
+EVERYDAY = {
+    "mean, 5M into 1k": lambda: stats.one_dimensional(5 * M, K, "mean"),
+    "argmax, 5M into 1k": lambda: stats.one_dimensional(5 * M, K, "argmax"),
+    "std, 5M into 1k": lambda: stats.one_dimensional(5 * M, K, "std"),
+    "mean with NaNs, 5M into 1k": lambda: stats.one_dimensional(5 * M, K, "mean", nans=True),
+    "float32 mean, 4M Zipf into 100k": lambda: stats.one_dimensional(
+        4 * M, 100 * K, "mean", "f4", "zipf"
+    ),
+    "sum along the last axis, 365 x 40k into 50": lambda: stats.last_axis(365, 40 * K, 50, "sum"),
+    "mean with NaNs along the last axis, 120 x 100k into 200": lambda: stats.last_axis(
+        120, 100 * K, 200, "mean", "patches"
+    ),
+    "CSR times a vector, 200k rows of 1 to 30": lambda: stats.matrix_times_vector(200 * K, 30),
+    "argmax of 1M rows of 1 to 8": lambda: stats.short_rows(M, 8, "argmax"),
+    "sum of 1M rows of 1 to 8": lambda: stats.short_rows(M, 8, "sum"),
+}
+
+GROUP_BY = {
+    "six statistics, 4M into 5k": lambda: stats.six_statistics(4 * M, 5 * K),
+    "six statistics, 2M in groups of 5": lambda: stats.six_statistics(2 * M, 400 * K),
+    "six statistics, 4M, one large group": lambda: stats.six_statistics(4 * M, 5 * K, "hot"),
+    "weighted mean, 200 x 180 x 360 into 40": lambda: stats.weighted_cube(200, 180, 360, 40),
+    "group-by, 3M with 5k string keys": lambda: stats.from_keys(3 * M, "string", 5 * K),
+    "group-by, 2M with 400k string keys": lambda: stats.from_keys(2 * M, "string", 400 * K),
+    "group-by, 3M with 8k pairs of integers": lambda: stats.from_keys(3 * M, "integers", 8 * K),
+    "group-by, 2M with 400k pairs of integers": lambda: stats.from_keys(2 * M, "integers", 400 * K),
+    "assembly of 4M entries with a kept pattern": lambda: stats.reassembly(500),
+}
+
+SETS = {"standard": STANDARD, "varied": VARIED, "everyday": EVERYDAY, "group-by": GROUP_BY}

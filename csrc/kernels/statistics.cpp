@@ -59,6 +59,7 @@ void StatisticsJob::read_statistic(Arguments& arguments, Statistic& statistic) c
   rule.skips = skip_nan_ && (times_ || !integers);
   rule.times = times_;
   rule.weighted = weights_ != nullptr;
+  rule.all_count = !rule.skips && !masked_ && !weights_;
   rule.crowded = segments_.count / 32 > segments_.cells;
   rule.flip = reduce == Reduce::kMin || reduce == Reduce::kArgMin ? -1 : 0;
   // NaT must get the highest key, as NaN does.
@@ -118,7 +119,7 @@ StatisticsJob::Sheet StatisticsJob::sheet(size_t number) const {
 }
 
 bool StatisticsJob::reserve_states(size_t workers, size_t segments) {
-  const uint64_t bytes = uint64_t{segments} * sheet_width_ * state_bytes_;
+  const uint64_t bytes = uint64_t{segments} * padded_width(sheet_width_) * state_bytes_;
   const uint64_t lines = bytes / kCacheLine + 2;
   states_ = host_.scratch<Byte>(workers * lines, kCacheLine);
   worker_bytes_ = size_t(lines * kCacheLine);

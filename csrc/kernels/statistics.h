@@ -62,7 +62,7 @@ class StatisticsJob {
                     Byte* buffer) const;
   void finish(const Part& part, bool empty) const;
   Byte* states_of(const Part& part, const Statistic& statistic) const {
-    return part.states + (part.high - part.low) * part.sheet.width * statistic.offset;
+    return part.states + (part.high - part.low) * padded_width(part.sheet.width) * statistic.offset;
   }
   bool keeps(const Part& part, size_t n) const {
     return statistics_[n].keeper == n && (part.chosen >> n & 1);

@@ -34,7 +34,8 @@ Outcome StatisticsJob::run_part(const Part& part) const {
 
 void StatisticsJob::start(const Part& part) const {
   const Byte zero = 0;
-  loops_.fill(part.states, (part.high - part.low) * part.sheet.width * state_bytes_, &zero, 1);
+  loops_.fill(part.states, (part.high - part.low) * padded_width(part.sheet.width) * state_bytes_,
+              &zero, 1);
 }
 
 Outcome StatisticsJob::fold(const Part& part, bool again) const {
@@ -193,7 +194,8 @@ void StatisticsJob::finish(const Part& part, bool empty) const {
       if (empty) {
         loops_.fill(results, count * width, s.default_value, item);
       } else {
-        Byte* const states = states_of(part, s) + (low - part.low) * width * s.folder.state_bytes;
+        Byte* const states =
+            states_of(part, s) + (low - part.low) * padded_width(width) * s.folder.state_bytes;
         s.folder.finish(s.rule, states, count, width, cast ? wide : results);
         if (cast) cast(results, wide, count * width);
       }

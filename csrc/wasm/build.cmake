@@ -12,7 +12,7 @@ set(zig ${CMAKE_COMMAND} -E env ZIG_GLOBAL_CACHE_DIR=${zig_cache} ZIG_LOCAL_CACH
         -mnontrapping-fptoint -nostdlib)
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${kernel_dir}/*.h)
 
-foreach(source ${kernel_sources} ${loops_source} ${CMAKE_CURRENT_LIST_DIR}/module.cpp)
+foreach(source ${kernel_sources} ${loops_sources} ${CMAKE_CURRENT_LIST_DIR}/module.cpp)
   file(RELATIVE_PATH object ${PROJECT_SOURCE_DIR}/csrc ${source})
   string(MAKE_C_IDENTIFIER wasm_${object} object)
   add_custom_command(

@@ -252,8 +252,7 @@ def test_rows_with_gaps_are_read_in_place():
         agrees(strew.gather, table, ids)
         agrees(strew.sparse_segment_reduce, table, ids, ids // 7, weights=ids)
     assert strew.gather(np.broadcast_to(1.0, (10**12,)), [10**11]) == 1
-    with pytest.raises(MemoryError, match="gather: "):
-        strew.gather(np.broadcast_to(1.0, (10**6, 10**6)), [0])
+    assert strew.gather(np.broadcast_to(1.0, (10**6, 10**6)), [0]).sum() == 10**6
 
 
 @pytest.mark.parametrize("width", [1, 3, 5, 64])
@@ -286,8 +285,6 @@ def test_small_work_wakes_no_thread_and_threads_sleep_after_large_work():
     """
     if not os.path.exists("/proc/self/task"):
         pytest.skip("needs Linux's /proc")
-    assert run_python(code, STREW_NUM_THREADS="3", OPENBLAS_NUM_THREADS="1").split() == [
-        "0",
-        "2",
-        "True",
-    ]
+    # With no pool, there is no thread to empty it.
+    settings = {"STREW_NUM_THREADS": "3", "OPENBLAS_NUM_THREADS": "1", "STREW_POOL_BYTES": "0"}
+    assert run_python(code, **settings).split() == ["0", "2", "True"]

@@ -28,12 +28,16 @@ races: $(OUT)/races/run
 	TSAN_OPTIONS=halt_on_error=1 setarch -R $<
 
 define build
-$(OUT)/$1/run: $(SOURCES:%=$(OUT)/$1/%.o) $($1_LOOPS:%=$(OUT)/$1/loops-%.o)
+$(OUT)/$1/run: $(SOURCES:%=$(OUT)/$1/%.o) $($1_LOOPS:%=$(OUT)/$1/loops-%.o) \
+               $($1_LOOPS:%=$(OUT)/$1/folding-%.o)
 	$(CXX) $($1_FLAGS) -pthread $$^ -o $$@
 $(OUT)/$1/%.cpp.o: %.cpp $(HEADERS)
 	@mkdir -p $$(@D)
 	$(CXX) $(FLAGS) $($1_FLAGS) -c $$< -o $$@
 $(OUT)/$1/loops-%.o: csrc/kernels/loops/loops.cpp $(HEADERS)
+	@mkdir -p $$(@D)
+	$(CXX) $(FLAGS) $($1_FLAGS) -DSTREW_TARGET=$$* $$($$*) -c $$< -o $$@
+$(OUT)/$1/folding-%.o: csrc/kernels/loops/folding.cpp $(HEADERS)
 	@mkdir -p $$(@D)
 	$(CXX) $(FLAGS) $($1_FLAGS) -DSTREW_TARGET=$$* $$($$*) -c $$< -o $$@
 endef

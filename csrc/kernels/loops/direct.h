@@ -54,13 +54,12 @@ size_t scatter_runs(const Direct& direct) {
   return i;
 }
 
-// Whether the indices at most of a few places are the same a little further on.
+// Whether the indices at most of a few places are the same up to 6 further on.
 template <class Index>
-bool has_long_runs(const Direct& direct) {
-  const Index* const indices = reinterpret_cast<const Index*>(direct.indices);
+bool has_long_runs(const Index* indices, size_t count, size_t further) {
   size_t same = 0;
-  for (size_t i = 0; direct.count >= 128 && i < 8; ++i) {
-    same += indices[direct.count / 8 * i] == indices[direct.count / 8 * i + 6];
+  for (size_t i = 0; count >= 128 && i < 8; ++i) {
+    same += indices[count / 8 * i] == indices[count / 8 * i + further];
   }
   return same >= 6;
 }
@@ -68,7 +67,8 @@ bool has_long_runs(const Direct& direct) {
 template <class Op, class T, class Index, bool kScalar>
 size_t scatter_direct(const Direct& direct) {
   if constexpr (!kScalar && kIsFloat<T>) {
-    if (has_long_runs<Index>(direct)) return scatter_runs<Op, T, Index>(direct);
+    if (has_long_runs(reinterpret_cast<const Index*>(direct.indices), direct.count, 6))
+      return scatter_runs<Op, T, Index>(direct);
   }
   Byte* const cells = direct.table + direct.low * sizeof(T);
   const Byte* const values = direct.source;
@@ -174,7 +174,7 @@ size_t sum_bags(const Bags& bags) {
   return begin;
 }
 
-// A sparse matrix times a vector. No branch depends on where a bag ends, so short bags overlap.
+// A sparse matrix times a vector. Where bags are long enough, their totals stay in a register.
 template <class T, class Index, class Row, bool kWeighted>
 size_t sum_items(const Bags& bags) {
   const Bags b = bags;
@@ -184,8 +184,29 @@ size_t sum_items(const Bags& bags) {
   const T* const weights = reinterpret_cast<const T*>(b.weights);
   T* const cells = reinterpret_cast<T*>(b.table) + b.low;
   const uint64_t span = b.high - b.low;
+  size_t i = 0;
+  if (has_long_runs(targets, b.count, 1)) {
+    constexpr size_t kAhead = 32;
+    const size_t end = b.count - kAhead;
+    const bool far = b.source_rows * sizeof(T) > kNearBytes;
+    while (i < end) {
+      const Index id = read_once(targets + i);
+      if (uint64_t(id) - b.low >= span) return i;
+      T total = cells[uint64_t(id) - b.low];
+      hint(targets + i, kStreamAhead / 2);
+      hint(rows + i, kStreamAhead / 2);
+      uint64_t row;
+      do {
+        if ((row = uint64_t(read_once(rows + i))) >= b.source_rows) break;
+        if (far) hint(source, size_t(rows[i + kAhead]) * sizeof(T));
+        total = Sum::apply<T>(total, kWeighted ? source[row] * weights[i] : source[row]);
+      } while (++i < end && targets[i] == id);
+      cells[uint64_t(id) - b.low] = total;
+      if (row >= b.source_rows) return i;
+    }
+  }
 #pragma GCC unroll 4
-  for (size_t i = 0; i < b.count; ++i) {
+  for (; i < b.count; ++i) {
     const uint64_t id = uint64_t(read_once(targets + i)) - b.low;
     const uint64_t row = uint64_t(read_once(rows + i));
     if (__builtin_expect(id >= span || row >= b.source_rows, 0)) return i;

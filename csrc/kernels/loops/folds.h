@@ -1,13 +1,15 @@
 // The statistics, each as the state that one output element keeps while its values go by. A state
-// begins as zero bytes, takes each value with `add`, and gives its result in 64-bit form.
+// begins as zero bytes. `term` does all that can be done to a value before its state is known,
+// `add` takes that term in, and `finish` gives the result in 64-bit form.
 //
 // T is float, double, a complex type or int64_t. With kCount lanes, a state is that of so many
 // neighbouring elements. src/strew/_backends/reference/statistics.py does the same arithmetic.
 #pragma once
 
 #include "../elementary.h"
-#include "combine.h"
 #include "lanes.h"
+#include "loops.h"
+#include "sum.h"
 
 namespace strew::STREW_TARGET {
 namespace {
@@ -22,8 +24,19 @@ struct Entry {
   Lanes<T, kCount> x;
   Lanes<int64_t, kCount> counts;  // A mask: the value is not skipped.
   Lanes<Weight<T>, kCount> weight;
-  int64_t position;
+  Lanes<int64_t, kCount> position;
+  Lanes<T, kCount> top;  // For the second pass of LogSumExp.
+
+  STREW_INLINE auto one() const { return or_zero(counts, splat<kCount>(Weight<T>(1))); }
 };
+
+template <class A, class B>
+struct Term {
+  A value;
+  B extra;
+};
+template <class A, class B>
+Term(A, B) -> Term<A, B>;
 
 // Writes `value`, or the default where `empty`.
 template <class T, size_t kCount, class Mask>
@@ -52,9 +65,11 @@ STREW_INLINE V product(V a, V b) {
   }
 }
 
-// What `Folder` asks of every state. Those that need more replace these.
+// What `Folds` asks of every state. Those that need more replace these.
 struct PlainFold {
-  static constexpr bool kWeighted = false, kMerges = false, kRepeats = false;
+  static constexpr bool kWeighted = false, kMerges = false, kRepeats = false, kReadsTop = false;
+  // It has `add_rarely`, with a branch that is easy to predict where segments are long.
+  static constexpr bool kPredicts = false;
 };
 
 // Sums, means and counts.
@@ -62,11 +77,20 @@ template <class T, size_t kCount>
 struct Total : PlainFold {
   static constexpr bool kMerges = kIsInteger<T>;
   Lanes<T, kCount> sum;
-  Lanes<int64_t, kCount> count;
+  Lanes<Weight<T>, kCount> count;
 
-  STREW_INLINE void add(const FoldRule&, const Entry<T, kCount>& e) {
-    sum = plus<T>(sum, or_zero(e.counts, e.x));
-    count -= e.counts;
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{or_zero(e.counts, e.x), e.one()};
+  }
+  STREW_INLINE void add(const FoldRule&, const auto& term) {
+    if constexpr (kCount == 1 && kSame<T, double>) {
+      using Pair = Vector<double, 16>;
+      const Pair both = Sum::apply<T>(Pair{sum, count}, Pair{term.value, term.extra});
+      sum = both[0], count = both[1];
+    } else {
+      sum = plus<T>(sum, term.value);
+      count += term.extra;
+    }
   }
   STREW_INLINE void merge(const Total& other) {
     sum = plus<T>(sum, other.sum);
@@ -82,7 +106,7 @@ struct Total : PlainFold {
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
     if (rule.reduce == Reduce::kCount) {
-      return write_result<int64_t, kCount>(rule, to, mask(count == 0), count);
+      return write_result<int64_t, kCount>(rule, to, mask(count == 0), lanes_as<int64_t>(count));
     }
     write_result<Wide<T>, kCount>(rule, to, mask(count == 0), total(rule));
   }
@@ -91,35 +115,38 @@ struct Total : PlainFold {
 // The same where a float32 mean may be of a long segment.
 template <class T, size_t kCount>
 struct LongTotal : PlainFold {
-  Total<T, kCount> narrow;
-  Lanes<Wide<T>, kCount> sum;
+  Total<Wide<T>, kCount> wide;
+  Lanes<T, kCount> sum;
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
-    narrow.add(rule, e);
-    sum = sum + lanes_as<Wide<T>>(or_zero(e.counts, e.x));
+  static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
+    return Total<T, kCount>::term(rule, e);
+  }
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    wide.add(rule, Term{lanes_as<Wide<T>>(term.value), term.extra});
+    sum = plus<T>(sum, term.value);
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    const Total<T, kCount> narrow = {{}, sum, wide.count};
     if (rule.reduce != Reduce::kMean) return narrow.finish(rule, to);
-    const auto count = narrow.count;
-    const auto is_long = mask(count > int64_t{kLongSegment});
-    write_result<Wide<T>, kCount>(rule, to, mask(count == 0),
-                                  pick(is_long, sum / lanes_as<double>(count), narrow.total(rule)));
+    const auto is_long = mask(wide.count > double{kLongSegment});
+    write_result<Wide<T>, kCount>(rule, to, mask(wide.count == 0),
+                                  pick(is_long, wide.total(rule), narrow.total(rule)));
   }
 };
 
 // A sum of timedeltas that does not skip NaT.
 template <class T, size_t kCount>
-struct Duration : PlainFold {
-  Total<T, kCount> total;
+struct Duration : Total<T, kCount> {
+  static constexpr bool kMerges = false;
   Lanes<int64_t, kCount> unknown;
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
-    total.add(rule, e);
-    unknown |= e.counts & is_missing<T>(e.x);
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    Total<T, kCount>::add(rule, term);
+    unknown |= is_missing<T>(term.value);
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    write_result<T, kCount>(rule, to, mask(total.count == 0),
-                            pick(unknown, splat<kCount>(T{INT64_MIN}), total.sum));
+    write_result<T, kCount>(rule, to, mask(this->count == 0),
+                            pick(unknown, splat<kCount>(T{INT64_MIN}), this->sum));
   }
 };
 
@@ -128,24 +155,17 @@ template <class T, size_t kCount>
 struct WeightedSum : Total<T, kCount> {
   static constexpr bool kWeighted = true;
 
-  STREW_INLINE void add(const FoldRule& rule, Entry<T, kCount> e) {
-    e.x = product<T>(e.x, lanes_as<T>(e.weight));
-    Total<T, kCount>::add(rule, e);
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{or_zero(e.counts, product<T>(e.x, lanes_as<T>(e.weight))), e.one()};
   }
 };
 
 template <class T, size_t kCount>
-struct WeightedMean : PlainFold {
+struct WeightedMean : Total<Wide<T>, kCount> {
   static constexpr bool kWeighted = true;
-  Lanes<Wide<T>, kCount> sum;
-  Lanes<double, kCount> weight;
 
-  STREW_INLINE void add(const FoldRule&, const Entry<T, kCount>& e) {
-    sum = sum + or_zero(e.counts, lanes_as<Wide<T>>(e.x) * e.weight);
-    weight += or_zero(e.counts, e.weight);
-  }
-  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    write_result<Wide<T>, kCount>(rule, to, mask(weight == 0), sum / weight);
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{or_zero(e.counts, lanes_as<Wide<T>>(e.x) * e.weight), or_zero(e.counts, e.weight)};
   }
 };
 
@@ -155,14 +175,18 @@ struct Running : PlainFold {
   Lanes<T, kCount> value;
   Lanes<int64_t, kCount> seen;
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{e.x, e.counts};
+  }
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    const auto [x, counts] = term;
     if (rule.reduce == Reduce::kProd) {
       const auto before = pick(seen, value, splat<kCount>(number_cast<T>(1)));
-      value = pick(e.counts, product<T>(before, e.x), value);
+      value = pick(counts, product<T>(before, x), value);
     } else {
-      value = pick(rule.reduce == Reduce::kLast ? e.counts : e.counts & ~seen, e.x, value);
+      value = pick(rule.reduce == Reduce::kLast ? counts : counts & ~seen, x, value);
     }
-    seen |= e.counts;
+    seen |= counts;
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
     write_result<Wide<T>, kCount>(rule, to, ~seen, lanes_as<Wide<T>>(value));
@@ -172,28 +196,37 @@ struct Running : PlainFold {
 // Minima, maxima and their positions. Each value becomes an int64 key, and the highest key wins.
 template <class T, size_t kCount>
 struct Best : PlainFold {
-  static constexpr bool kMerges = true;
+  static constexpr bool kMerges = true, kPredicts = true;
   using Keys = Lanes<int64_t, kCount>;
-  Keys key, after;  // `after` is one more than the winner's position.
+  // The key is kept with its top bit flipped, so that it begins as the lowest.
+  Lanes<uint64_t, kCount> key;
+  Keys after;  // One more than the winner's position.
 
   // The bits of a double as an int64 of the same order, and back.
   static STREW_INLINE Keys ordered(Keys bits) { return bits ^ (mask(bits < 0) & INT64_MAX); }
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
+  static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
     Keys own;
     if constexpr (kIsFloat<T>) {
-      own = ordered(bit_cast<Keys>(lanes_as<double>(e.x) + rule.zero)) ^ rule.flip;
-      own = pick(is_missing<T>(e.x), splat<kCount>(int64_t{INT64_MAX}), own);
+      const auto x = lanes_as<double>(e.x) + rule.zero;
+      own = pick(mask(x != x), splat<kCount>(int64_t{INT64_MAX}),
+                 ordered(bit_cast<Keys>(x)) ^ rule.flip);
     } else {
       own = plus<T>(e.x, splat<kCount>(rule.bias)) ^ rule.flip;
     }
-    const Keys wins = e.counts & (mask(own > key) | mask(after == 0));
-    // In a long segment, a new winner is rare enough to predict.
-    if constexpr (kCount == 1) {
-      if (rule.crowded && __builtin_expect(!wins, 1)) return;
-    }
-    key = pick(wins, own, key);
-    after = pick(wins, splat<kCount>(e.position + 1), after);
+    return Term{lanes_as<uint64_t>((own ^ INT64_MIN) & e.counts), (e.position + 1) & e.counts};
+  }
+  // Only an integer can have the lowest key.
+  STREW_INLINE auto loses_to(const auto& term) const {
+    return kIsFloat<T> ? mask(term.value > key) : mask(term.value > key) | mask(after == 0);
+  }
+  STREW_INLINE void add(const FoldRule&, const auto& term) {
+    const Keys wins = loses_to(term);
+    key = pick(wins, term.value, key);
+    after = pick(wins, term.extra, after);
+  }
+  STREW_INLINE void add_rarely(const FoldRule&, const auto& term) {
+    if (__builtin_expect(loses_to(term), 0)) key = term.value, after = term.extra;
   }
   STREW_INLINE void merge(const Best& other) {
     const Keys earlier = mask(other.key == key) & mask(other.after < after);
@@ -203,11 +236,12 @@ struct Best : PlainFold {
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
     Keys result = after - 1;
-    if (rule.reduce == Reduce::kMin || rule.reduce == Reduce::kMax) {
+    if (!rule.is_position()) {
       constexpr int64_t kNan = 0x7FF8000000000000;
+      const Keys own = lanes_as<int64_t>(key) ^ INT64_MIN;
       result = kIsFloat<T>
-                   ? pick(mask(key == INT64_MAX), splat<kCount>(kNan), ordered(key ^ rule.flip))
-                   : plus<int64_t>(key ^ rule.flip, splat<kCount>(int64_t(-uint64_t(rule.bias))));
+                   ? pick(mask(own == INT64_MAX), splat<kCount>(kNan), ordered(own ^ rule.flip))
+                   : plus<int64_t>(own ^ rule.flip, splat<kCount>(int64_t(-uint64_t(rule.bias))));
     }
     write_result<int64_t, kCount>(rule, to, mask(after == 0), result);
   }
@@ -223,32 +257,39 @@ struct Seen : PlainFold {
 // the mean. It gives the other segments the same bits as the first.
 template <class T, size_t kCount, bool kHasWeights>
 struct AnySpread : Either<kHasWeights, Seen<kCount>, PlainFold> {
-  static constexpr bool kWeighted = kHasWeights, kRepeats = true;
+  static constexpr bool kWeighted = kHasWeights, kRepeats = true, kPredicts = true;
   using Reals = Lanes<double, kCount>;
   Lanes<Wide<T>, kCount> origin, sum;
   Reals squares, weight;
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
+  // A value that does not count has the weight 0. As in a mean, 0 times infinity is NaN.
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
     const auto x = lanes_as<Wide<T>>(e.x);
-    auto counts = e.counts, first = counts & mask(weight == 0);
+    return Term{x, kWeighted ? or_zero(e.counts, e.weight + dot(x - x, x - x)) : e.one()};
+  }
+  STREW_INLINE auto is_new() const {
     if constexpr (kWeighted) {
-      counts &= mask(e.weight != 0) | is_missing<Wide<T>>(x - x);
-      first = counts & ~this->seen;
-      this->seen |= counts;
+      return ~this->seen;
+    } else {
+      return mask(bit_cast<Lanes<int64_t, kCount>>(weight) == 0);
     }
-    if constexpr (kCount == 1) {
-      if (!rule.crowded || __builtin_expect(first != 0, 0)) {
-        origin = pick(rule.again ? 0 : first, x, origin);
-      }
-    } else if (!rule.again) {
-      origin = pick(first, x, origin);
-    }
-    const auto distance = or_zero(counts, x - origin);
-    const Reals own = or_zero(counts, kWeighted ? e.weight : splat<kCount>(1.0));
-    const auto term = kWeighted ? distance * own : distance;
-    sum = sum + term;
-    squares += dot(term, distance);
+  }
+  STREW_INLINE void measure(Lanes<Wide<T>, kCount> distance, Reals own) {
+    const auto weighted = kWeighted ? distance * own : distance;
+    sum = sum + weighted;
+    squares += dot(weighted, distance);
     weight += own;
+  }
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    const auto counts = mask(term.extra != 0);
+    origin = pick(counts & is_new() & -int64_t(!rule.again), term.value, origin);
+    if constexpr (kWeighted) this->seen |= counts;
+    measure(or_zero(counts, term.value - origin), term.extra);
+  }
+  STREW_INLINE void add_rarely(const FoldRule& rule, const auto& term) {
+    if (__builtin_expect(is_new(), 0)) return add(rule, term);
+    const auto distance = term.value - origin;
+    measure(rule.all_count ? distance : or_zero(mask(term.extra != 0), distance), term.extra);
   }
   STREW_INLINE Reals about_mean() const { return squares - dot(sum, sum / weight); }
   // Readies the state for a second pass, and gives a mask of whether it needs one.
@@ -279,22 +320,25 @@ using WeightedSpread = AnySpread<T, kCount, true>;
 // One pass for the maximum, and one for the exponentials.
 template <class T, size_t kCount>
 struct LogSumExp : PlainFold {
-  static constexpr bool kRepeats = true;
+  static constexpr bool kRepeats = true, kReadsTop = true;
   Lanes<T, kCount> top, sum;
   Lanes<double, kCount> wide_sum;
   Lanes<int64_t, kCount> count;
 
-  STREW_INLINE void add(const FoldRule& rule, const Entry<T, kCount>& e) {
-    if (!rule.again) {
-      const auto higher = mask(count == 0) | mask(e.x > top) | is_missing<T>(e.x);
-      top = pick(e.counts & higher, e.x, top);
-      count -= e.counts;
-      return;
+  static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
+    if (!rule.again) return Term{pick(e.counts, e.x, splat<kCount>(-infinity<T>())), e.counts};
+    const auto all = each_lane(e.x - e.top, [](T x) STREW_LAMBDA { return exp_nonpositive(x); });
+    return Term{or_zero(e.counts, all), e.counts};
+  }
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    const auto x = term.value;
+    if (rule.again) {
+      sum += x;
+      wide_sum += lanes_as<double>(x);
+    } else {
+      top = pick(mask(count == 0) | mask(x > top) | is_missing<T>(x), x, top);
+      count -= term.extra;
     }
-    const auto all = each_lane(e.x - top, [](T x) STREW_LAMBDA { return exp_nonpositive(x); });
-    const auto term = or_zero(e.counts, all);
-    sum += term;
-    wide_sum += lanes_as<double>(term);
   }
   STREW_INLINE auto restart() { return mask(count != 0); }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {

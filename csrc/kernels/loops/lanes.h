@@ -26,7 +26,28 @@ constexpr bool kIsVector = requires(V v) { v[0]; };
 template <class To, class V>
 STREW_INLINE auto lanes_as(V x) {
   if constexpr (kIsVector<V>) {
-    return __builtin_convertvector(x, Lanes<To, kLanes>);
+    using Result = Lanes<To, kLanes>;
+    // GCC would convert these half a vector at a time. The masked forms have no undefined operand.
+#if defined(__AVX512F__)
+    if constexpr (kSame<To, double> && kSame<V, Lanes<float, kLanes>>) {
+      return Result(_mm512_maskz_cvtps_pd(0xFF, x));
+    } else if constexpr (kSame<To, int64_t> && kSame<V, Lanes<int32_t, kLanes>>) {
+      return Result(_mm512_maskz_cvtepi32_epi64(0xFF, __m256i(x)));
+    } else if constexpr (kSame<To, int32_t> && sizeof(V) == 64) {
+      return Result(_mm512_maskz_cvtepi64_epi32(0xFF, __m512i(x)));
+    } else if constexpr (kSame<To, int64_t> && sizeof(V) == 8) {
+      return Result(_mm512_maskz_cvtepu8_epi64(0xFF, _mm_cvtsi64_si128(bit_cast<int64_t>(x))));
+    } else
+#elif defined(__AVX2__)
+    if constexpr (kSame<To, double> && kSame<V, Lanes<float, kLanes>>) {
+      return Result(_mm256_cvtps_pd(x));
+    } else if constexpr (kSame<To, int64_t> && kSame<V, Lanes<int32_t, kLanes>>) {
+      return Result(_mm256_cvtepi32_epi64(__m128i(x)));
+    } else
+#endif
+    {
+      return __builtin_convertvector(x, Result);
+    }
   } else {
     return number_cast<To>(x);
   }
@@ -55,7 +76,12 @@ STREW_INLINE V pick(Mask where, V yes, V no) {
 
 template <class Mask, class V>
 STREW_INLINE V or_zero(Mask where, V x) {
-  return pick(where, x, V{});
+  if constexpr (kSame<V, double>) {
+    // As a vector, it need not visit an integer register.
+    return pick(Vector<int64_t, 16>{where}, Vector<double, 16>{x}, Vector<double, 16>{})[0];
+  } else {
+    return pick(where, x, V{});
+  }
 }
 
 // NaN, or for integers NaT, which is the lowest int64.

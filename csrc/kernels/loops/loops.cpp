@@ -4,7 +4,6 @@
 #include "arithmetic.h"
 #include "combine.h"
 #include "direct.h"
-#include "folding.h"
 #include "ids.h"
 #include "move.h"
 
@@ -12,6 +11,8 @@
 #define STREW_NAME(name) STREW_QUOTE(name)
 
 namespace strew::STREW_TARGET {
+
+Folder choose_folder(const FoldRule& rule, Type type);  // In folding.cpp.
 
 constinit const Loops kLoops = {
     .name = STREW_NAME(STREW_TARGET),

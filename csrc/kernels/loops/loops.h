@@ -87,6 +87,7 @@ struct FoldRule {
   bool times;   // The integers are times.
   bool weighted;
   bool long_mean;  // A mean is wanted, and a segment may be longer than kLongSegment.
+  bool all_count;  // No value is skipped, masked or weighted.
   bool crowded;    // Most segments are long.
   bool again;      // This is the second pass.
   // An extreme's key is (x + bias) ^ flip for an integer, and is made from x + zero for a float.
@@ -133,6 +134,9 @@ struct Folder {
 };
 
 constexpr size_t kInterleaved = 8;
+
+// How many states a row has room for. Those that vectors cover are aligned to a cache line.
+STREW_INLINE size_t padded_width(size_t width) { return width < 8 ? width : (width + 7) / 8 * 8; }
 
 struct Survey {
   bool inside;     // Every id is in the range.

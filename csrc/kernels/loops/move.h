@@ -143,5 +143,38 @@ void move(const Transfer& transfer) {
             [=](Byte* to, const Byte* from) STREW_LAMBDA { copy_short(to, from, bytes); });
 }
 
+template <class Word>
+void interleave_words(Byte* bytes, const Byte* __restrict from, size_t stride, size_t count) {
+  Word* __restrict to = reinterpret_cast<Word*>(bytes);
+  constexpr size_t kLine = kCacheLine / sizeof(Word);
+  const auto copy_columns = [&](size_t first, size_t columns) STREW_LAMBDA {
+#pragma GCC unroll 1
+    for (size_t i = 0; i < columns; ++i) {
+#pragma GCC unroll 8
+      for (size_t row = 0; row < kInterleaved; ++row) {
+        to[(first + i) * kInterleaved + row] =
+            load<Word>(from + row * stride + (first + i) * sizeof(Word));
+      }
+    }
+  };
+  size_t first = 0;
+  for (; first + kLine <= count; first += kLine) {
+    for (size_t row = 0; row < kInterleaved; ++row) {
+      hint(from + row * stride + first * sizeof(Word), kStreamAhead / 4);
+    }
+    copy_columns(first, kLine);
+  }
+  for (; first < count; ++first) copy_columns(first, 1);
+}
+
+void interleave(Byte* to, const Byte* from, size_t stride, size_t count, size_t item_bytes) {
+  switch (item_bytes) {
+    case 1: return interleave_words<uint8_t>(to, from, stride, count);
+    case 2: return interleave_words<uint16_t>(to, from, stride, count);
+    case 4: return interleave_words<uint32_t>(to, from, stride, count);
+    default: return interleave_words<uint64_t>(to, from, stride, count);
+  }
+}
+
 }  // namespace
 }  // namespace strew::STREW_TARGET

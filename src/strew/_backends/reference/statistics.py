@@ -53,7 +53,8 @@ class Elements:
                 weights = convert(weights, INT64 if values.dtype.kind in "iu" else FLOAT64)
                 skipped |= np.isnan(weights) & plan.skip_nan
                 if plan.name in ("var", "std"):
-                    skipped |= (weights == 0) & np.isfinite(values)
+                    weights = np.where(np.isfinite(values), weights, np.nan)
+                    skipped |= weights == 0
                 weights = weights[~skipped]
             yield Batch(cells[~skipped], values[~skipped], positions[~skipped], weights)
 

@@ -30,6 +30,14 @@ enum class Kernel : int64_t {
   kComparable,
   kResolveIds,
   kRowIds,
+  kFillTable,
+  kFindInTable,
+  kUniqueStrings,
+  kFillStringTable,
+  kFindStrings,
+  kSumRows,
+  kWriteRows,
+  kSplitCoordinates,
 };
 
 enum class Type : int64_t {

@@ -193,6 +193,40 @@ Status sort_indices(Host& host, Arguments& arguments) {
   }
 }
 
+// Writes [rank, count] from [count, rank]. Gives 1 if each entry comes after the one before it.
+Status split_coordinates(Host& host, Arguments& arguments) {
+  const Indexing indexing(host.loops, arguments);
+  int64_t* const out = arguments.array<int64_t>();
+  const size_t count = indexing.count;
+  Flag bad, unordered;
+  host.parallel_ranges(count, 2 * indexing.bytes(), [&](size_t begin, size_t end) {
+    const Coordinates from(indexing);
+    for (size_t stop; begin < end; begin = stop) {
+      stop = min(begin + kBlock, end);
+      bool rises[kBlock] = {begin == 0};  // By the axes so far, from the last one back.
+      for (size_t axis = from.rank; axis-- > 0;) {
+        const uint64_t size = uint64_t(from.dims[axis]);
+        int64_t* const column = out + axis * count;
+        uint64_t before = from.at(begin - (begin > 0), axis), highest = 0;
+        for (size_t i = begin; i < stop; ++i) {
+          hint(from.data, ((stop + axis * kBlock / from.rank) * from.rank + i - begin) *
+                              (from.narrow ? 4 : 8));
+          hint(column + i, kStreamAhead);
+          const uint64_t value = from.at(i, axis);
+          rises[i - begin] = value + rises[i - begin] > before;
+          highest = max(highest, value);
+          column[i] = int64_t(before = value);
+        }
+        if (highest >= size) bad.raise();
+      }
+      Byte all = 1;
+      for (size_t i = 0; i < stop - begin; ++i) all &= Byte(rises[i]);
+      if (!all) unordered.raise();
+    }
+  });
+  return bad.raised() ? Status{Problem::kUnsure} : success(!unordered.raised());
+}
+
 Status sparse_reshape(Host& host, Arguments& arguments) {
   const Indexing indexing(host.loops, arguments);
   const size_t rank = arguments.size();

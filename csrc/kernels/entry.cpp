@@ -29,6 +29,14 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kComparable: return comparable(host, arguments);
     case Kernel::kResolveIds: return resolve_ids(host, arguments);
     case Kernel::kRowIds: return row_ids(host, arguments);
+    case Kernel::kFillTable: return fill_table(host, arguments);
+    case Kernel::kFindInTable: return find_in_table(host, arguments);
+    case Kernel::kUniqueStrings: return unique_strings(host, arguments);
+    case Kernel::kFillStringTable: return fill_string_table(host, arguments);
+    case Kernel::kFindStrings: return find_strings(host, arguments);
+    case Kernel::kSumRows: return sum_rows(host, arguments);
+    case Kernel::kWriteRows: return write_rows(host, arguments);
+    case Kernel::kSplitCoordinates: return split_coordinates(host, arguments);
   }
   return {};
 }

@@ -30,6 +30,14 @@ Status range_splits(Host& host, Arguments& arguments);
 Status comparable(Host& host, Arguments& arguments);
 Status resolve_ids(Host& host, Arguments& arguments);
 Status row_ids(Host& host, Arguments& arguments);
+Status fill_table(Host& host, Arguments& arguments);
+Status find_in_table(Host& host, Arguments& arguments);
+Status unique_strings(Host& host, Arguments& arguments);
+Status fill_string_table(Host& host, Arguments& arguments);
+Status find_strings(Host& host, Arguments& arguments);
+Status sum_rows(Host& host, Arguments& arguments);
+Status write_rows(Host& host, Arguments& arguments);
+Status split_coordinates(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

@@ -10,6 +10,7 @@
 #include "native_host.h"
 #include "shortcuts.h"
 #include "string_kernels.h"
+#include "string_views.h"
 
 namespace nb = nanobind;
 
@@ -207,4 +208,5 @@ NB_MODULE(_native, module) {
   module.def("trim", &buffer_pool::trim);
   add_shortcut_functions(module);
   add_string_functions(module);
+  add_string_view_functions(module);
 }

@@ -30,6 +30,7 @@ from ._ops.create import tensor
 from ._ops.fill_empty_rows import FilledRows
 from ._ops.segments import Segments
 from ._ops.sparse import SparseIndices
+from ._ops.vocabulary import Vocabulary
 
 __version__: str
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Segments",
     "Sparse",
     "Tensor",
+    "Vocabulary",
     "backends",
     "bincount",
     "dense_to_sparse",
@@ -204,12 +206,14 @@ class _LookupOptions(TypedDict, total=False):
     backend: str | None
 
 @overload
-def lookup(values: _Kind, vocabulary: ArrayLike, **options: Unpack[_LookupOptions]) -> _Kind: ...
+def lookup(
+    values: _Kind, vocabulary: ArrayLike | Vocabulary, **options: Unpack[_LookupOptions]
+) -> _Kind: ...
 @overload
 def lookup(values: ArrayLike, vocabulary: _Kind, **options: Unpack[_LookupOptions]) -> _Kind: ...
 @overload
 def lookup(
-    values: ArrayLike, vocabulary: ArrayLike, **options: Unpack[_LookupOptions]
+    values: ArrayLike, vocabulary: ArrayLike | Vocabulary, **options: Unpack[_LookupOptions]
 ) -> _Array: ...
 
 class _MultiHotOptions(TypedDict, total=False):

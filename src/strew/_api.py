@@ -17,10 +17,12 @@ from ._ops.by_name import run_kernel
 from ._ops.containers import Ragged, Sparse
 from ._ops.create import tensor
 from ._ops.segments import Segments
+from ._ops.vocabulary import Vocabulary
 from ._shortcuts import with_shortcuts
 
 _OTHERS: list[Any] = [
     *(BackendError, Ragged, Segments, Sparse, Tensor, tensor, keep, memory, tidy, trim, profile),
+    Vocabulary,
     *(backends, get_backend, register_backend, set_backend, use_backend),
     *(kernels, register_kernel, run_kernel, unregister_kernel, get_num_threads, set_num_threads),
 ]

@@ -7,5 +7,13 @@ from ._engine.tensor import tensor_v1
 from ._ops.fill_empty_rows import filled_rows_v1
 from ._ops.segments import segments_v1, segments_v2
 from ._ops.sparse import sparse_indices_v1
+from ._ops.vocabulary import vocabulary_v1
 
-__all__ = ["filled_rows_v1", "segments_v1", "segments_v2", "sparse_indices_v1", "tensor_v1"]
+__all__ = [
+    "filled_rows_v1",
+    "segments_v1",
+    "segments_v2",
+    "sparse_indices_v1",
+    "tensor_v1",
+    "vocabulary_v1",
+]

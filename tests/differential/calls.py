@@ -229,6 +229,15 @@ def sparse_coalesce(draw):
     return Call("sparse_coalesce", arrays, {"shape": dims, "reduce": reduce})
 
 
+def assemble(draw):
+    """Entries of a matrix that has more of them than rows or columns."""
+    count, dims = draw.pick(300, 1100, 9000), (draw.pick(1, 7, 290), draw.pick(1, 9, 290))
+    indices = draw.rng.integers(0, dims, (count, 2)).astype(draw.pick("i8", "i4", "u8", "u2"))
+    indices[-1, draw.pick(0, 1)] += 290 * draw.chance(9)
+    arrays = {"indices": draw.layout(indices), "values": draw.values((count,), draw.reduction()[1])}
+    return Call("sparse_coalesce", arrays, {"shape": dims, "reduce": "sum"})
+
+
 def _repeating(draw, count, piece, dtype):
     """Rows drawn from a smaller set of them."""
     distinct = draw.values((draw.pick(1, 3, 40, count + 1), *piece), dtype)
@@ -259,6 +268,31 @@ def lookup(draw):
         "vocabulary": vocabulary,
     }
     return Call("lookup", arrays, {"default_value": draw.pick(-1, 2**40)})
+
+
+def _words(draw, count):
+    """Strings that differ in one place, around the sizes at which the kernels change course."""
+    sizes = draw.rng.integers(0, draw.pick(3, 18, 70), draw.pick(1, 40, count + 1))
+    pool = ["a" * int(draw.rng.integers(size + 1)) + draw.pick("b", "é", "") for size in sizes]
+    words = [pool[n].ljust(sizes[n], "a") for n in draw.rng.integers(0, len(pool), count)]
+    if draw.chance(4):
+        return np.array([word.encode() for word in words], draw.pick("S", "O"))
+    return np.array(words, draw.pick("U", "O", "T"))
+
+
+def unique_strings(draw):
+    return Call("unique", {"x": _words(draw, draw.pick(*COUNTS))}, {"return_counts": True})
+
+
+def lookup_strings(draw):
+    arrays = {name: _words(draw, draw.pick(*COUNTS)) for name in ("values", "vocabulary")}
+    return Call("lookup", arrays, {"default_value": draw.pick(-1, 2**40)})
+
+
+def lookup_in_vocabulary(draw):
+    call = draw.pick(lookup, lookup_strings)(draw)
+    call.options["vocabulary"] = strew.Vocabulary(call.arrays.pop("vocabulary"))
+    return call
 
 
 def _splits(draw, total):
@@ -332,5 +366,6 @@ CALLS = [
     *(scatter_update, scatter_along_axis, gather, gather_nd),
     *(segment_reduce, segment_statistics, segment_softmax, sparse_segment_reduce),
     *(sparse_reshape, sparse_coalesce, dense_to_sparse, unique, lookup),
+    *(assemble, unique_strings, lookup_strings, lookup_in_vocabulary),
     *(ragged_to_dense, ragged_gather, ragged_range, multi_hot, bincount),
 ]

@@ -78,4 +78,5 @@ def test_other_backends(name, make, random):
     draw, before = Draw(random), live_storage()
     note(str(call := make(draw)))
     compare(draw, call, name, attempt(call, "reference"))
+    del call  # A Vocabulary among its options keeps a table on the backend.
     assert live_storage() == before

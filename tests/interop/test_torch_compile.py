@@ -177,3 +177,15 @@ def test_inductor_where_the_first_call_of_the_process_is_compiled(tmp_path):
     assert run_python(code, timeout=600, **settings) == (
         "[[2.0, 8.0], [-inf, -inf], [10.0, 6.0]] [[2.0, 1.0, 1.0], [2.0, 2.0, 0.0]]"
     )
+
+
+def test_a_vocabulary_is_compiled_and_exported():
+    vocabulary = strew.Vocabulary([7, 5])
+
+    class Encode(torch.nn.Module):
+        def forward(self, ids):
+            return strew.lookup(ids, vocabulary) + 1
+
+    exported = torch.export.export(Encode(), (torch.tensor([0, 0, 0]),)).module()
+    for encode in Encode(), torch.compile(Encode(), backend="aot_eager", fullgraph=True), exported:
+        assert encode(torch.tensor([5, 6, 7])).tolist() == [2, 0, 1]

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "../../csrc/native/native_host.h"
+#include "key_requests.h"
 #include "request.h"
 
 namespace strew::fuzz {
@@ -356,11 +357,15 @@ void check(const uint8_t* data, size_t size) {
                             : choices.below(std::size(kBuilders));
   const Loops& loops = *builds[choices.below(builds.size())];
   const unsigned shrink = unsigned(7 + choices.below(12));
-  request.put(kernel);
-  kBuilders[kernel](request);
+  if (choices.below(5) == 0) {
+    keys::any_request(request);
+  } else {
+    request.put(kernel);
+    kBuilders[kernel](request);
+  }
   if (answer(request, baseline::kLoops, 0) != answer(request, loops, shrink)) {
-    std::fprintf(stderr, "kernel %zu differs with %s loops and shrink %u\n", kernel, loops.name,
-                 shrink);
+    std::fprintf(stderr, "kernel %zu differs with %s loops and shrink %u\n",
+                 size_t(request.words[0]), loops.name, shrink);
     std::abort();
   }
 }

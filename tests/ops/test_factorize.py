@@ -4,7 +4,7 @@ import pytest
 
 import strew
 
-from ..support import FLOATS, STRINGS, assert_same, f32, i64, on_the_host
+from ..support import FLOATS, STRINGS, assert_same, f32, i64
 
 pytestmark = pytest.mark.falls_back_on("webgl")
 
@@ -32,7 +32,6 @@ def test_slices_along_an_axis(backend):
     assert_same(strew.unique(x[:0], axis=1), (x[:0, :1], i64([0] * 4)))
 
 
-@on_the_host
 @pytest.mark.parametrize("dtype", STRINGS, ids=str)
 def test_strings(backend, dtype):
     x = np.array(["b", "", "b", "ab"], dtype)
@@ -57,3 +56,18 @@ def test_lookup_across_dtypes_needs_exact_equality(backend):
 def test_lookup_refuses_what_could_never_match():
     with pytest.raises(TypeError, match="can never equal"):
         strew.lookup(["1"], [1])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "m8[s]"])
+@pytest.mark.parametrize("columns", [1, 2, 3, 7])
+def test_integer_rows_of_any_range_match_numpy(backend, dtype, columns):
+    rng, limits = np.random.default_rng(0), np.iinfo("i8" if dtype[0] == "m" else dtype)
+    for low, high in (0, 3), (limits.min, limits.min + 90), (limits.max - 11, limits.max):
+        x = rng.integers(low, high, (3000, columns), limits.dtype, endpoint=True)
+        for last in x[0], limits.max, limits.min:  # An outlier that the first rows do not show.
+            x[-1] = last
+            _, first, inverse = np.unique(x, True, True, axis=0)
+            order, rows = np.argsort(first), x.view(dtype)
+            expected = rows[first[order]], np.argsort(order)[inverse.ravel()]
+            assert_same(strew.unique(rows, axis=0), expected)
+        assert_same(strew.unique(rows.T, axis=1)[1], expected[1])

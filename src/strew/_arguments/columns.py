@@ -1,6 +1,6 @@
 """Columns of pandas, Arrow and Polars as plain arrays. None of these is imported here.
 
-Each library has a reader in `strew._interop`, with its own `read` and `lists`.
+Each library has a reader in `strew._interop`, with its own `read`, `keys` and `lists`.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import numpy as np
 
 from .._base.casting import representable
 from .._base.dtypes import Array, Shape
+from .._base.encoded import PackedStrings
 from .._base.errors import at_element
 from .._base.text_sizes import longest_text, pads_cheaply
 from . import libraries
@@ -26,6 +27,22 @@ class Values(NamedTuple):
 
     array: Array  # Arbitrary at the nulls.
     nulls: Array | None  # Of the same shape. None if there are none.
+
+
+class Categorical(NamedTuple):
+    """A column as the codes of its categories. A code is arbitrary, but in range, at a null."""
+
+    codes: Array
+    categories: Any  # A 1-D column or array.
+    are_distinct: bool  # The library does not let two categories be equal.
+    are_ordered: bool = True  # The column sorts in the order of its categories.
+
+
+class KeyColumn(NamedTuple):
+    """A 1-D column in a form that is quicker to compare than an array of its values."""
+
+    keys: PackedStrings | Categorical | Array  # An array holds only `str` objects.
+    nulls: Array | None
 
 
 class TensorLayout(NamedTuple):
@@ -62,6 +79,13 @@ def read(op: str, name: str, x: Any) -> Values:
     """A column or a table, with dictionaries decoded, and lists of one length as an axis."""
     values: Values = libraries.adapter(_reader(x) or "").read(op, name, x)
     return values
+
+
+def keys(op: str, name: str, x: Any) -> KeyColumn | None:
+    """None unless `x` is a column of strings or of categories, with at least one row."""
+    reader = _reader(x)
+    column: KeyColumn | None = libraries.adapter(reader).keys(op, name, x) if reader else None
+    return column
 
 
 def lists(x: Any) -> Lists | None:

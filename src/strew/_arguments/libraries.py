@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._base import forks
+from .._base.encoded import Prepared
 
 _FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
@@ -63,7 +64,7 @@ def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
     """The adapter of the framework arrays among an op's arguments, or None."""
     found: tuple[tuple[str, Any], ...] = ()
     for value in arguments:
-        if type(value) not in _PLAIN:
+        if type(value) not in _PLAIN and not isinstance(value, Prepared):
             if type(value).__module__ == "strew":
                 value = getattr(value, "_ids", None)  # In a trace, a `Segments` holds a tracer.
             # The first items of a list are enough for shapes and for nested row splits.

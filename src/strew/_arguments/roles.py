@@ -14,7 +14,7 @@ import numpy as np
 from .._base import dtypes, reductions
 from .._base.dtypes import Shape
 from .._base.indexing import MODES
-from . import arrays, options, text
+from . import arrays, keys, options, text
 
 # Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
 Reader: TypeAlias = Callable[[str, str, Any, Mapping[str, Any]], Any]
@@ -122,7 +122,7 @@ CastValues = Annotated[Any, _values(_cast_values)]
 SkippableValues = Annotated[Any, _values(_skippable)]
 SkippableWeights = Annotated[Any, _optional(_values(_weights))]
 Entries = Annotated[Any, _values(_entries)]
-Keys = Annotated[Any, _values(_alone(arrays.as_keys))]
+Keys = Annotated[Any, _values(_alone(keys.read_keys))]
 Numbers = Annotated[Any, _values(_alone(_number))]
 Strings = Annotated[text.Text, _values(_alone(text.as_text))]
 StringsOrNulls = Annotated[text.Text, _TEXT_OR_NULLS]

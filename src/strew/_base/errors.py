@@ -20,6 +20,13 @@ class SettingError(BackendError, ValueError):
     """An environment variable has a bad value. No other backend quietly takes over."""
 
 
+class Declined(Exception):
+    """A kernel finds from the values that the call is not for it. The message is the reason.
+
+    The engine then falls back, as it does for a plan that the kernel declines.
+    """
+
+
 class Problem(enum.IntEnum):
     """What a kernel found wrong. The numbers are those of `Problem` in csrc/kernels/abi.h."""
 

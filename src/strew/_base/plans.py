@@ -65,6 +65,9 @@ class IndexedPlan(Plan):
     SortIndices needs no more: (indices) -> (distinct, order, ranks). Those are the distinct
     coordinates in row-major order, the stable permutation that sorts the entries, and for each
     sorted entry its place among the distinct ones.
+
+    Nor does SparseCoalesce: (indices, values) -> (distinct, sums), with sums of `dtype`. It is
+    optional, and may give () to leave any input to SortIndices and SparseSegmentReduce.
     """
 
     indexing: Indexing

@@ -87,6 +87,8 @@ class Kernel(NamedTuple):
     writes_out: bool = False
     # Which input `out` may be, for work in place.
     in_place: int | None = None
+    # It takes `Encoded` inputs as they are. Any other kernel gets them as plain arrays.
+    reads_encoded: bool = False
 
 
 def new_lease() -> object:

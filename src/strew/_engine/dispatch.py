@@ -13,7 +13,8 @@ from numpy import ndarray
 
 from .._base.casting import fit_strings
 from .._base.dtypes import BOOL, DType
-from .._base.errors import BackendError, Fault
+from .._base.encoded import Encoded, Prepared
+from .._base.errors import BackendError, Declined, Fault
 from .._base.limits import require_memory
 from .._base.plans import CustomPlan, Plan
 from . import excerpts, outputs, registry
@@ -24,6 +25,11 @@ from .scope import current
 from .slot import Slot
 from .storage import Stored, place
 from .tensor import Tensor, stored, wrap
+
+_NEVER_ADOPTED = Tensor, ndarray, list, tuple, int, float, type(None)
+_DECLINED = object()
+# The backends whose kernels have raised `Declined` for a plan, and why.
+Refusals = tuple[tuple[Slot, str], ...]
 
 
 class Call(Runner):
@@ -64,6 +70,8 @@ class Call(Runner):
 
     def take(self, x: Any) -> Any:
         """Take note of an input, which may decide the backend and the kind of the result."""
+        if isinstance(x, Prepared):
+            return x
         self._gives_tensors |= isinstance(x, Tensor)
         if isinstance(x := self._adopt(x), Tensor):
             self._home = self._home or stored(x, self.op).slot
@@ -71,7 +79,7 @@ class Call(Runner):
 
     def _adopt(self, x: Any) -> Any:
         """One of a backend's own arrays as a tensor, with no copy. Anything else stays as it is."""
-        if not isinstance(x, Tensor | ndarray | list | tuple | int | float | None):
+        if not isinstance(x, _NEVER_ADOPTED):
             for slot in self.slot, *registry.started():
                 if (data := slot.method("adopt")(x)) is not None:
                     return wrap(Stored(data, slot))
@@ -99,6 +107,14 @@ class Call(Runner):
         outputs.check(plan, self._out)
         outputs.write(self._out, self._launch(plan, inputs, self._out))
 
+    def fused(self, plan: Plan, *inputs: Any) -> Any:
+        """It never falls back, and never bypasses a kernel that has been registered."""
+        slot = self.slot
+        kernel = slot.kernels.get(plan.kernel)
+        if kernel is None or kernel.declines(plan) or not slot.is_intact():
+            return ()
+        return self._launch(plan, inputs, None)
+
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
         """Run it where its inputs are, or else on the host, which is not recorded as a fallback."""
         name, own = HELPER_PREFIX + kernel, self.slot
@@ -106,13 +122,15 @@ class Call(Runner):
         at_home = own.on_host or any(type(x) is not ndarray for x in inputs)
         for slot in [own] * at_home + [other for other in registry.fallbacks() if other is not own]:
             if slot.try_start() and (found := slot.kernels.get(name)):
-                placed = tuple([self._place(x, slot) for x in inputs])
+                placed = tuple([self._place(x, slot, found.reads_encoded) for x in inputs])
                 with suppress(Fault):  # The last of them, `reference`, words any error itself.
                     return self._hold(found.function(placed, slot.backend, plan), slot)
         raise BackendError(f"{self.op}: no backend has the kernel {name}.")
 
     def result(self, value: Any) -> Any:
         """Turn what the kernels gave into the kind of array that the user passed in."""
+        if self._home is None and type(value) is ndarray:
+            return value
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)([self.result(part) for part in value])
         if self._home is None or not isinstance(value, ndarray | Stored):
@@ -123,8 +141,10 @@ class Call(Runner):
             return wrap(Stored(data, slot))
         return data if isinstance(data, ndarray) else slot.method("export")(data)
 
-    def _launch(self, plan: Plan, inputs: tuple[Any, ...], out: Any) -> Any:
-        slot, kernel, reason = self._route(plan)
+    def _launch(
+        self, plan: Plan, inputs: tuple[Any, ...], out: Any, declined: Refusals = ()
+    ) -> Any:
+        slot, kernel, reason = self._route(plan, declined)
         started = time.perf_counter()
         plan, inputs = excerpts.shrink(self, plan, inputs, slot.on_host)
         if out is None:
@@ -134,6 +154,11 @@ class Call(Runner):
         except Fault as fault:
             traceback.clear_frames(fault.__traceback__)
             raise plan.explain(fault) from None
+        except Declined as refusal:
+            traceback.clear_frames(refusal.__traceback__)
+            declined, result = (*declined, (slot, str(refusal))), _DECLINED
+        if result is _DECLINED:  # Outside the handler, so that a later error does not cite this.
+            return self._launch(plan, inputs, out, declined)
         if self.scope.profiles:
             slot.method("synchronize")()
             record = Record(self.op, plan.kernel, slot.name, reason, time.perf_counter() - started)
@@ -144,7 +169,7 @@ class Call(Runner):
     def _invoke(
         self, slot: Slot, kernel: Kernel, plan: Plan, inputs: tuple[Any, ...], out: Any
     ) -> Any:
-        placed = tuple([self._place(x, slot) for x in inputs])
+        placed = tuple([self._place(x, slot, kernel.reads_encoded) for x in inputs])
         if type(plan) is CustomPlan:
             result = kernel.function(placed, slot.backend, plan.attrs)
             # A tensor must not change with the user's array.
@@ -157,12 +182,18 @@ class Call(Runner):
             require_memory(self.op, plan.nbytes)
         return kernel.function(placed, slot.backend, plan)
 
-    def _place(self, x: Any, slot: Slot) -> Any:
+    def _place(self, x: Any, slot: Slot, reads_encoded: bool = False) -> Any:
+        if type(x) is ndarray and slot.on_host:
+            return x
+        if isinstance(x, Encoded):
+            return x if reads_encoded else place(x.plain(), slot)
         if isinstance(x, Tensor):
             x = stored(x, self.op)
         return x.on(slot) if isinstance(x, Stored) else place(x, slot)
 
     def _hold(self, result: Any, slot: Slot) -> Any:
+        if type(result) is ndarray:
+            return result
         if isinstance(result, tuple | list):
             return tuple([self._hold(part, slot) for part in result])
         if isinstance(result, ndarray | np.generic):
@@ -172,11 +203,12 @@ class Call(Runner):
         self._held.append(held := Stored(result, slot))
         return held
 
-    def _route(self, plan: Plan) -> tuple[Slot, Kernel, str | None]:
+    def _route(self, plan: Plan, declined: Refusals) -> tuple[Slot, Kernel, str | None]:
         """The backend that runs the plan, its kernel, and the reason if it is a fallback."""
         own = self.slot
         kernel = own.kernels.get(plan.kernel)
         reason = kernel.declines(plan) if kernel else f"{own.name} has no {plan.kernel} kernel"
+        reason = declined[0][1] if declined and reason is None else reason
         if kernel and reason is None:
             return own, kernel, None
         if self.scope.strict:
@@ -186,6 +218,6 @@ class Call(Runner):
             )
         for slot in filter(Slot.try_start, registry.fallbacks()):
             kernel = slot.kernels.get(plan.kernel)
-            if kernel and kernel.declines(plan) is None:
+            if kernel and kernel.declines(plan) is None and slot not in dict(declined):
                 return slot, kernel, reason
         raise BackendError(f"{self.op}: {reason}, and no backend can stand in for it.")

@@ -29,6 +29,10 @@ class Runner:
         """Run the op's last kernel, into `out` if there is one."""
         return self.kernel(plan, *inputs)
 
+    def fused(self, plan: Plan, *inputs: Any) -> Any:
+        """Run an optional kernel that does the work of several, or give () if there is none."""
+        return ()
+
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
         """Run a helper kernel."""
         raise NotImplementedError

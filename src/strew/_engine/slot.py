@@ -105,10 +105,13 @@ class Slot:
         if self.backend is not None and self.failure is None and Slot.threads is not None:
             self.method("set_num_threads")(Slot.threads)
 
-    def offer_shortcuts(self) -> None:
+    def is_intact(self) -> bool:
+        """Whether it has kernels of its own, none of which has been replaced or removed."""
         own = self.own_kernels()
-        intact = own and all(self.kernels.get(name) is kernel for name, kernel in own.items())
-        self.method("offer_shortcuts")(self if intact else None)
+        return bool(own) and own.items() <= self.kernels.items()
+
+    def offer_shortcuts(self) -> None:
+        self.method("offer_shortcuts")(self if self.is_intact() else None)
 
     def method(self, name: str) -> Any:
         """One of the backend's methods, or the default for it."""

@@ -9,12 +9,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._arguments import columns
-from .._arguments.columns import Lists, Values
+from .._arguments.columns import Categorical, KeyColumn, Lists, Values
+from .._base.dtypes import Array
+from .._base.encoded import Layout, PackedStrings, StringChunk
 
 _FIXED = pa.FixedSizeListType
 _LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, _FIXED)
 _NESTED = (*_LISTS, pa.StructType, pa.BaseExtensionType)
 _TENSOR = "arrow.fixed_shape_tensor"
+# By the name of the type: its layout, and whether it is text.
+_STRINGS = {
+    "string": (Layout.OFFSETS32, True),
+    "binary": (Layout.OFFSETS32, False),
+    "large_string": (Layout.OFFSETS64, True),
+    "large_binary": (Layout.OFFSETS64, False),
+    "string_view": (Layout.VIEWS, True),
+    "binary_view": (Layout.VIEWS, False),
+}
 
 
 def read(op: str, name: str, x: Any) -> Values:
@@ -63,6 +74,54 @@ def _read_chunk(op: str, name: str, x: Any) -> Values:
     if x.null_count and (pa.types.is_integer(x.type) or pa.types.is_boolean(x.type)):
         x = x.fill_null(pa.scalar(0).cast(x.type))
     return Values(x.to_numpy(zero_copy_only=False), nulls)
+
+
+def keys(op: str, name: str, x: Any) -> KeyColumn | None:
+    if not isinstance(x, pa.Array | pa.ChunkedArray) or not len(x):
+        return None
+    is_dictionary = isinstance(x.type, pa.DictionaryType)
+    if not is_dictionary and str(x.type) not in _STRINGS:
+        return None
+    nulls = x.is_null().to_numpy(zero_copy_only=False) if x.null_count else None
+    chunks = [chunk for chunk in getattr(x, "chunks", [x]) if len(chunk)]
+    if is_dictionary:
+        categorical = _categorical(op, name, chunks)
+        return categorical and KeyColumn(categorical, nulls)
+    layout, is_text = _STRINGS[str(x.type)]
+    parts = [
+        StringChunk.of_arrow(
+            layout, chunk.offset, len(chunk), list(map(_bytes, chunk.buffers()[1:]))
+        )
+        for chunk in chunks
+    ]
+    return KeyColumn(PackedStrings(parts, is_text, lambda: read(op, name, x).array, nulls), nulls)
+
+
+def _bytes(buffer: Any) -> Array:
+    return np.frombuffer(buffer or b"", np.uint8)
+
+
+def _categorical(op: str, name: str, chunks: list[Any]) -> Categorical | None:
+    """Chunks may have dictionaries of their own. Those are put end to end, repeats and all."""
+    dictionaries: list[Any] = []
+    parts, start, total = [], 0, 0
+    for chunk in chunks:
+        own = chunk.dictionary
+        if isinstance(own.type, _NESTED) or own.null_count == len(own):
+            return None
+        if not dictionaries or _place(own) != _place(dictionaries[-1]):
+            dictionaries.append(own)
+            start, total = total, total + len(own)
+        codes = read(op, name, chunk.indices).array
+        parts.append(np.add(codes, start, dtype=np.int64, casting="unsafe") if start else codes)
+    wide = None if len(dictionaries) == 1 else np.int64
+    codes = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=wide, casting="unsafe")
+    return Categorical(codes, pa.chunked_array(dictionaries), are_distinct=False)
+
+
+def _place(x: Any) -> tuple[Any, ...]:
+    """Where an array lies in memory. Comparing values would take 0.0 for -0.0."""
+    return x.offset, len(x), *(buffer and buffer.address for buffer in x.buffers())
 
 
 def lists(x: Any) -> Lists | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._arguments import columns
 from .._arguments.arrays import as_any_array
-from .._arguments.columns import Lists, Values
+from .._arguments.columns import Categorical, KeyColumn, Lists, Values
 from .._arguments.objects import is_missing
 from .._base.dtypes import Array
 
@@ -82,6 +82,28 @@ def _read_field(op: str, name: str, field: str, items: list[Any]) -> Values:
 def _has_no_nulls(dtype: Any) -> bool:
     """In a column that NumPy backs, NaN and NaT are values, as they are in an array."""
     return isinstance(dtype, np.dtype) and dtype.kind != "O"
+
+
+def keys(op: str, name: str, x: Any) -> KeyColumn | None:
+    if isinstance(x, pd.DataFrame | pd.MultiIndex) or not hasattr(x, "isna") or not len(x):
+        return None
+    x = getattr(x, "array", x)
+    if isinstance(x, pd.Categorical):
+        codes, categories = x.codes, x.categories
+        if not len(categories) or isinstance(categories, pd.MultiIndex):
+            return None
+        nulls = codes < 0 if codes.min() < 0 else None
+        codes = codes if nulls is None else np.maximum(codes, 0)
+        # Among objects, strew takes bytes for the string that they encode, and pandas does not.
+        return KeyColumn(Categorical(codes, categories, categories.dtype != object), nulls)
+    if isinstance(x, pd.arrays.ArrowExtensionArray):
+        return columns.keys(op, name, x.__arrow_array__())
+    if isinstance(x, pd.arrays.NumpyExtensionArray):
+        # This finds that there are no nulls several times sooner than `isna` would.
+        cells = np.asarray(x)
+        if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
+            return KeyColumn(cells, None)
+    return None
 
 
 def lists(x: Any) -> Lists | None:

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from .._arguments import columns
-from .._arguments.columns import Lists, Values
+from .._arguments.columns import Categorical, KeyColumn, Lists, Values
+from .._base.encoded import PackedStrings
+from .arrow_stream import string_chunks
 
 _TENSOR = "arrow.fixed_shape_tensor"
 
@@ -34,6 +36,31 @@ def read(op: str, name: str, x: Any) -> Values:
     if str(x.dtype).endswith("Int128"):
         return Values(np.array(x.to_list(), object), nulls)
     return Values(x.to_numpy(), nulls)
+
+
+def keys(op: str, name: str, x: Any) -> KeyColumn | None:
+    kinds = pl.String, pl.Binary, pl.Categorical, pl.Enum
+    if not isinstance(x, pl.Series) or x.dtype not in kinds or x.null_count() == len(x):
+        return None
+    nulls = x.is_null().to_numpy() if x.null_count() else None
+    if x.dtype in (pl.Categorical, pl.Enum):
+        if categorical := _categorical(x):
+            return KeyColumn(categorical, nulls)
+        x = x.cast(pl.String)
+    chunks = string_chunks(x)
+    return KeyColumn(PackedStrings(chunks, x.dtype == pl.String, x.to_numpy, nulls), nulls)
+
+
+def _categorical(x: Any) -> Categorical | None:
+    """None if the strings themselves are quicker to read."""
+    codes = x.to_physical().fill_null(0)
+    if x.dtype == pl.Enum:
+        return Categorical(codes.to_numpy(), x.dtype.categories, are_distinct=True)
+    # Columns share their categories, which may so be far more than this one uses.
+    if not hasattr(x.cat, "to") or (count := codes.max() + 1) > len(x):
+        return None
+    categories = pl.int_range(count, eager=True).cast(codes.dtype).cat.to(x.dtype).cast(pl.String)
+    return Categorical(codes.to_numpy(), categories, are_distinct=True, are_ordered=False)
 
 
 def _extension_name(x: Any) -> str | None:

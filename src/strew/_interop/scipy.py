@@ -9,10 +9,11 @@ import scipy.sparse
 
 from .._arguments.arrays import as_array, as_indices, host
 from .._arguments.options import as_shape
-from .._backends.reference.helpers import check_indices
 from .._base import dtypes
 from .._base.indexing import Indexing
 from .._base.shapes import count_entries
+from .._engine import registry
+from .._engine.dispatch import Call
 from .._ops.containers import Sparse
 from .._ops.sparse import sparse_coalesce
 
@@ -41,7 +42,12 @@ def to_scipy(indices: Any, values: Any, shape: Any) -> Any:
     dtype = dtypes.value_dtype(op, "values", values.dtype)
     if dtypes.kind(dtype) in ("string", "time") or dtypes.is_half(dtype):
         raise TypeError(f"{op}: values has dtype {dtypes.name(dtype)}, which SciPy cannot hold.")
-    columns = check_indices(op, indices, indexing).T
     # The values are copied, because SciPy sorts and sums in place.
-    entries = values.astype(dtype), tuple(map(np.ascontiguousarray, columns))
-    return scipy.sparse.coo_array(entries, shape=shape)
+    with Call(op, registry.best_on_host().name) as call:
+        split = call.helper("SplitEntries", indices, values, indexing=indexing)
+        columns, values, ascends = call.result(split)
+    # The constructor would check every index again.
+    matrix = scipy.sparse.coo_array((values[:0], tuple(columns[:, :0])), shape=shape)
+    matrix.data, matrix.coords = values, tuple(columns)
+    matrix.has_canonical_format = ascends  # `tocsr` then neither sorts nor looks for repeats.
+    return matrix

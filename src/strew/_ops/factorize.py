@@ -10,12 +10,14 @@ import numpy as np
 from .._arguments.roles import Flag, Keys, OptionalInt, Scalar
 from .._base import dtypes
 from .._base.dtypes import INT64, DType
-from .._base.plans import LookupPlan, UniquePlan
+from .._base.encoded import Coded, Encoded
+from .._base.plans import LookupPlan
 from .._base.scalars import scalar
 from .._base.shapes import check_flat, normal_axis
 from .._declare import primitive
 from .._engine.runner import Runner
-from .gather import plan_take
+from .keys import decode, number_keys, take, take_keys
+from .vocabulary import Vocabulary, VocabularyLike, comparable
 
 
 @primitive("Unique")
@@ -35,49 +37,52 @@ def unique(
     >>> strew.unique([7, 3, 7], return_counts=True)
     (array([7, 3]), array([0, 1, 0]), array([2, 1]))
     """
-    op, shape, dtype = call.op, x.shape, dtypes.value_dtype(call.op, "x", x.dtype)
+    op, shape = call.op, x.shape
+    dtypes.value_dtype(op, "x", x.dtype)
     if axis is None and len(shape) != 1:
         raise ValueError(f"{op}: x has shape {shape}, but must be 1-D unless an axis is given.")
     axis = 0 if axis is None else normal_axis(op, axis, len(shape), "x")
-    plan = UniquePlan(
-        kernel="Unique",
-        op=op,
-        shape=(shape[axis],),
-        dtype=dtype,
-        nbytes=16 * shape[axis],
-        outer=prod(shape[:axis]),
-        length=shape[axis],
-        inner=prod(shape[axis + 1 :]),
-        counts=return_counts,
-    )
-    x = call.resident(x)
-    inverse, index, counts = call.kernel(plan, x)
-    values = call.kernel(plan_take(op, x, index, axis), index, x)
+    x = x if isinstance(x, Encoded) else call.resident(x)
+    inverse, index, counts = number_keys(call, x, axis, return_counts)
+    values = take_keys(call, x, index, axis)
     return values, inverse, *[index] * return_index, *[counts] * return_counts
 
 
 @primitive("Lookup")
-def lookup(call: Runner, values: Keys, vocabulary: Keys, *, default_value: Scalar = -1) -> Any:
+def lookup(
+    call: Runner, values: Keys, vocabulary: VocabularyLike, *, default_value: Scalar = -1
+) -> Any:
     """Each value's position in a 1-D `vocabulary`, or `default_value` if it is not there.
 
     A repeated entry gives its first position. Numbers of different dtypes match when they are
     exactly equal, and NaN matches NaN. Bytes match the string that they encode in UTF-8.
+    For a vocabulary that is used again and again, pass a `Vocabulary`.
 
     >>> strew.lookup(["b", "z", "a"], ["a", "b"])
     array([ 1, -1,  0])
     """
-    op, shape, dtype = call.op, values.shape, dtypes.value_dtype(call.op, "values", values.dtype)
-    check_flat(op, "vocabulary", vocabulary.shape)
+    op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
+    entries = vocabulary._values if isinstance(vocabulary, Vocabulary) else vocabulary
+    check_flat(op, "vocabulary", entries.shape)
     default = scalar(op, "default_value", -1 if default_value is None else default_value, INT64)
-    if prod(shape) and vocabulary.shape[0]:
-        _check_comparable(op, dtype, dtypes.value_dtype(op, "vocabulary", vocabulary.dtype))
-        vocabulary, positions = call.helper("Comparable", vocabulary, dtype=dtype)
+    if not prod(values.shape) or not entries.shape[0]:
+        known = np.empty(0, dtype), np.empty(0, INT64)
     else:
-        vocabulary, positions = np.empty(0, dtype), np.empty(0, INT64)
+        if entries.dtype is not dtype:
+            _check_comparable(op, dtype, dtypes.value_dtype(op, "vocabulary", entries.dtype))
+        known = comparable(call, vocabulary, dtype)
+
+    # A categorical's categories are looked up in its place, unless they outnumber its rows.
+    keys, codes = values, None
+    if isinstance(values, Coded):
+        few = values.categories.shape[0] <= values.shape[0]
+        keys, codes = (values.categories, values.codes) if few else (decode(call, values), None)
+    shape = keys.shape
     plan = LookupPlan(
         kernel="Lookup", op=op, shape=shape, dtype=dtype, nbytes=8 * prod(shape), default=default
     )
-    return call.finish(plan, values, vocabulary, positions)
+    found = call.kernel(plan, keys, *known)
+    return found if codes is None else take(call, found, codes)
 
 
 def _check_comparable(op: str, values: DType, vocabulary: DType) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -25,6 +26,8 @@ from .._engine.runner import Runner
 from .containers import Sparse
 
 Kind = TypeVar("Kind")
+
+_WORTH_FUSING = 256  # Fewer entries are sorted before a second way could be tried.
 
 
 class SparseIndices(NamedTuple, Generic[Kind]):
@@ -65,7 +68,7 @@ def sparse_reshape(
     return SparseIndices(call.finish(plan, indices), new)
 
 
-@primitive()
+@primitive("SparseCoalesce")
 def sparse_coalesce(
     call: Runner, indices: Indices, values: Values, shape: Dims, *, reduce: SparseReduce = "sum"
 ) -> Sparse[Any]:
@@ -81,6 +84,13 @@ def sparse_coalesce(
     op, sort = call.op, plan_sort(call.op, indices, shape)
     count = count_entries(op, indices.shape, shape, values.shape or None)
     reduction = plan_reduction(op, "values", values.dtype, reduce)
+    adds_as_given = (
+        reduce == "sum" and reduction.source == reduction.accumulator == reduction.result
+    )
+    if adds_as_given and values.shape and count >= _WORTH_FUSING:
+        whole = replace(sort, kernel="SparseCoalesce", dtype=reduction.result)
+        if summed := call.fused(whole, indices, values):
+            return Sparse(summed[0], summed[1], shape)
     distinct, order, ranks = call.kernel(sort, indices)
     cells = distinct.shape[0]
     if reduce == "raise" and cells < count:

@@ -107,6 +107,9 @@ class Tracer(Program, Runner):
         _require(not excerpts.has_many_segments(plan))
         return kernel.function(inputs, self, plan, **out)
 
+    def fused(self, plan: Plan, *inputs: Any) -> Any:
+        return () if cpu.KERNELS[plan.kernel].declines(plan) else self.kernel(plan, *inputs)
+
     def finish(self, plan: Plan, *inputs: Any) -> Any:
         if self.out is None:
             return self.kernel(plan, *inputs)

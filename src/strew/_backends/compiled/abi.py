@@ -40,7 +40,15 @@ Words: TypeAlias = tuple[Any, ...]
     COMPARABLE,
     RESOLVE_IDS,
     ROW_IDS,
-) = range(24)
+    FILL_TABLE,
+    FIND_IN_TABLE,
+    UNIQUE_STRINGS,
+    FILL_STRING_TABLE,
+    FIND_STRINGS,
+    SUM_ROWS,
+    WRITE_ROWS,
+    SPLIT_COORDINATES,
+) = range(32)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 
@@ -57,6 +65,9 @@ class Machine(Protocol):
 
     def empty(self, shape: Shape, dtype: DType) -> Any:
         """An uninitialised array."""
+
+    def upload(self, array: Array) -> Any:
+        """A contiguous array in native byte order, where the kernels read it without a copy."""
 
     def head(self, array: Any, rows: int) -> Any:
         """The first rows of an array that was allocated at its largest."""

@@ -88,6 +88,15 @@ def row_ids(machine: Machine, splits: Any, total: int, dtype: DType) -> Any:
     return ids
 
 
+def split_entries(machine: Machine, indices: Any, values: Any, indexing: Indexing) -> Any:
+    columns = machine.empty((len(indexing.dims), indexing.count), INT64)
+    coordinates = pack_indexing(indexing, abi.plain_indices(machine, indices))
+    ascends = machine.call(abi.SPLIT_COORDINATES, coordinates, columns)
+    copy, code = machine.empty(values.shape, dtypes.native(values.dtype)), type_code(values.dtype)
+    machine.call(abi.CONVERT, code, code, indexing.count, values, copy)
+    return columns, copy, bool(ascends)
+
+
 HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": cast,
     "CheckCast": check_cast,
@@ -98,4 +107,5 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "ResolveIds": resolve_ids,
     "RowIds": row_ids,
     "SelectRows": select_rows,
+    "SplitEntries": split_entries,
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from ..._base.dtypes import BOOL, INT64
+from ..._base.dtypes import BOOL, INT32, INT64
 from ..._base.limits import require_memory
 from ..._base.plans import DenseToSparsePlan, FillEmptyRowsPlan, IndexedPlan, SparseReshapePlan
 from .abi import (
@@ -13,6 +13,8 @@ from .abi import (
     FILL_EMPTY_ROWS,
     SORT_INDICES,
     SPARSE_RESHAPE,
+    SUM_ROWS,
+    WRITE_ROWS,
     Machine,
     constant,
     pack_indexing,
@@ -44,6 +46,30 @@ def sort_indices(inputs: tuple[Any], machine: Machine, plan: IndexedPlan) -> tup
     order, ranks = (machine.empty(plan.shape[:1], INT64) for _ in range(2))
     count = machine.call(SORT_INDICES, coordinates, distinct, order, ranks)
     return machine.head(distinct, count), order, ranks
+
+
+def coalesce(inputs: tuple[Any, Any], machine: Machine, plan: IndexedPlan) -> tuple[Any, ...]:
+    """Sum into a store with room for the worst case, then write a result of the exact size."""
+    coordinates = pack_indexing(plan.indexing, plain_indices(machine, inputs[0]))
+    count, rows = plan.indexing.count, plan.indexing.dims[0]
+    room = count + count // 3 + 1024  # See `Store` in csrc/kernels/assemble.cpp.
+    runs, columns = machine.empty((rows, 2), INT32), machine.empty((room,), INT32)
+    store = rows, runs, columns, machine.empty((room,), plan.dtype)
+    size = machine.call(SUM_ROWS, coordinates, type_code(plan.dtype), inputs[1], store)
+    if size == 0:
+        return ()
+    indices, values = machine.empty((size, 2), INT64), machine.empty((size,), plan.dtype)
+    machine.call(WRITE_ROWS, store, size, plan.dtype.itemsize, indices, values)
+    return indices, values
+
+
+def declines_coalescing(plan: IndexedPlan) -> str | None:
+    count, dims = plan.indexing.count, plan.indexing.dims
+    if plan.dtype.kind not in "iufc" or plan.dtype.itemsize < 4:
+        return "it sums numbers of at least 32 bits"
+    if len(dims) != 2 or not 0 < count < 2**31 or not all(0 < 3 * size <= count for size in dims):
+        return "it takes a matrix with several entries for each row, and for each column"
+    return None
 
 
 def sparse_reshape(inputs: tuple[Any], machine: Machine, plan: SparseReshapePlan) -> Any:

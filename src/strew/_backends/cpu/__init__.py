@@ -24,6 +24,8 @@ DEFAULT_POOL_BYTES = 1 << 30
 
 
 class Cpu(Backend):
+    reads_host_memory = True
+
     def __init__(self) -> None:
         try:
             from . import _native
@@ -63,7 +65,11 @@ class Cpu(Backend):
 
     def head(self, array: Array, rows: int) -> Array:
         # A view would keep the whole buffer alive, so a result that fills little of it is copied.
-        return array[:rows] if 2 * rows >= len(array) else array[:rows].copy()
+        if 2 * rows >= len(array):
+            return array[:rows]
+        copy: Array = self.empty((rows, *array.shape[1:]), array.dtype)
+        copy[...] = array[:rows]
+        return copy
 
     def pooled_bytes(self) -> int:
         return self.native.pooled_bytes()

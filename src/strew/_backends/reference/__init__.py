@@ -19,7 +19,7 @@ KERNELS = {
     **{HELPER_PREFIX + name: _helper(function) for name, function in HELPERS.items()},
     "DenseToSparse": Kernel(factorize.dense_to_sparse),
     "Gather": Kernel(gather.gather),
-    "Lookup": Kernel(factorize.lookup),
+    "Lookup": Kernel(factorize.lookup, reads_encoded=True),
     "MultiHot": Kernel(scatter.multi_hot),
     "OneHot": Kernel(scatter.one_hot),
     "RaggedGather": Kernel(gather.ragged_gather),

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.dtypes import Array
+from ..._base.encoded import Kept, plain
 from ..._base.limits import require_memory
 from ..._base.plans import DenseToSparsePlan, LookupPlan, UniquePlan
 from ..._base.text_sizes import require_text
@@ -73,20 +74,30 @@ def unique(
     return inverse, index, np.bincount(inverse) if plan.counts else None
 
 
-def lookup(inputs: tuple[Array, Array, Array], backend: object, plan: LookupPlan) -> Array:
-    values, vocabulary, positions = inputs
-    if dtypes.is_string(plan.dtype):
+def _table(vocabulary: Array, positions: Array) -> Any:
+    """A dict for strings. For numbers, the distinct ones in order, and their first positions."""
+    if dtypes.is_string(vocabulary.dtype):
         # Backwards, so that the first of any repeats is the one that stays.
-        table = dict(zip(_texts(vocabulary)[::-1], positions[::-1].tolist(), strict=True))
+        return dict(zip(_texts(vocabulary)[::-1], positions[::-1].tolist(), strict=True))
+    known, first = np.unique(_bits(vocabulary), return_index=True)
+    return known, positions[first]
+
+
+def lookup(inputs: tuple[Any, Any, Any], backend: object, plan: LookupPlan) -> Array:
+    values, vocabulary, positions = map(plain, inputs)
+    if isinstance(inputs[1], Kept):
+        table = inputs[1].table(backend, _table, vocabulary, positions)
+    else:
+        table = _table(vocabulary, positions)
+    if dtypes.is_string(plan.dtype):
         keys = _texts(values)
         found = map(table.get, keys, [int(plan.default)] * len(keys))
         return np.fromiter(found, np.int64, len(keys)).reshape(plan.shape)
-    known, first = np.unique(_bits(vocabulary), return_index=True)
-    wanted = _bits(values).ravel()
+    (known, firsts), wanted = table, _bits(values).ravel()
     result = np.full(len(wanted), plan.default)
     if len(known):
         places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-        result = np.where(known[places] == wanted, positions[first[places]], result)
+        result = np.where(known[places] == wanted, firsts[places], result)
     return result.reshape(plan.shape)
 
 

@@ -124,6 +124,11 @@ def comparable(op: str, vocabulary: Array, dtype: DType) -> tuple[Array, Array]:
     return dtypes.convert(vocabulary[positions], dtype), positions
 
 
+def take_strings(op: str, x: Array, rows: Array, axis: int) -> Array:
+    """The slices of `x` at `rows`, which are in range."""
+    return x[(slice(None),) * axis + (rows,)].astype(dtypes.native(x.dtype), "C", copy=False)
+
+
 def first_repeat(op: str, order: Array, ranks: Array) -> tuple[int, int]:
     """From SortIndices: the first entry whose index has come before, and that earlier entry."""
     repeats = np.flatnonzero(ranks[1:] == ranks[:-1]) + 1
@@ -142,6 +147,17 @@ def ordered_splits(op: str, indices: Array, shape: Shape) -> Array | None:
     if falls.any():
         return None
     return np.searchsorted(rows.astype(np.int64, copy=False), np.arange(shape[0] + 1))
+
+
+def split_entries(
+    op: str, indices: Array, values: Array, indexing: Indexing
+) -> tuple[Array, Array, bool]:
+    """New int64 coordinates [rank, N], a copy of the values, and whether the entries ascend."""
+    columns = np.array(check_indices(op, indices, indexing).T, INT64, order="C")
+    rises = np.zeros(max(indexing.count - 1, 0), bool)
+    for column in columns[::-1]:
+        rises = np.where(column[1:] == column[:-1], rises, column[1:] > column[:-1])
+    return columns, values.astype(dtypes.native(values.dtype)), bool(rises.all())
 
 
 def sorted_splits(op: str, distinct: Array, ranks: Array, rows: int) -> Array:
@@ -195,4 +211,6 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "ScanAndSelectRows": scan_and_select_rows,
     "SelectRows": select_rows,
     "SortedSplits": sorted_splits,
+    "SplitEntries": split_entries,
+    "TakeStrings": take_strings,
 }

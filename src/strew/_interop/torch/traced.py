@@ -21,6 +21,7 @@ from ... import __version__
 from ..._arguments.roles import Numbers
 from ..._declare import OPS, Arguments, Op
 from ..._ops.segments import Segments
+from ..._ops.vocabulary import Vocabulary
 from . import eager, forward_mode, gradients
 from .grouping import put_together, take_apart
 from .lists import list_to_tensor
@@ -38,6 +39,8 @@ def accepts(op: Op, arguments: Arguments) -> bool:
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
         return all(_is_numeric(item) for item in value)
+    if isinstance(value, Vocabulary):
+        return value._holds_numbers
     return isinstance(value, (Tensor, int, float, complex, range, Segments, np.ndarray, np.generic))
 
 
@@ -48,6 +51,8 @@ def run(op: Op, arguments: Arguments) -> Any:
     if isinstance(segments := given.get("segment_ids"), Segments):
         # Its arrays become inputs of the graph, so that one compile serves every Segments.
         given["segment_ids"], given["grouping"] = take_apart(segments)
+    if isinstance(vocabulary := given.get("vocabulary"), Vocabulary):
+        given["vocabulary"] = vocabulary.values.copy()  # A graph holds arrays, and not tables.
     lists: dict[str, list[Any]] = {"tensor": [], "int": [], "float": []}
     fields = [f"'{n}': {_encode(_as_operand(op, n, x), lists)}" for n, x in given.items()]
     # The version keeps torch's disk cache from serving a backward graph made by other rules.

@@ -1,0 +1,139 @@
+"""Numbering keys, in any of the forms that `_arguments/keys.py` reads. Ops are built on these."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arguments.keys import read_keys_and_nulls
+from .._base import dtypes
+from .._base.dtypes import Array
+from .._base.encoded import Coded
+from .._base.plans import UniquePlan
+from .._base.shapes import check_flat
+from .._engine.runner import Runner
+from .gather import plan_take
+
+
+def number_keys(call: Runner, x: Any, axis: int = 0, counted: bool = False) -> tuple[Any, Any, Any]:
+    """What the kernel Unique gives: the inverse, the index, and the counts if `counted`."""
+    if isinstance(x, Coded):
+        return _number_categories(call, x, counted)
+    shape = x.shape
+    plan = UniquePlan(
+        kernel="Unique",
+        op=call.op,
+        shape=(shape[axis],),
+        dtype=dtypes.native(x.dtype),
+        nbytes=16 * shape[axis],
+        outer=prod(shape[:axis]),
+        length=shape[axis],
+        inner=prod(shape[axis + 1 :]),
+        counts=counted,
+    )
+    inverse, index, counts = call.kernel(plan, x)
+    return inverse, index, counts
+
+
+def _number_categories(call: Runner, x: Coded, counted: bool) -> tuple[Any, Any, Any]:
+    codes = x.codes
+    if not x.are_distinct:
+        if x.categories.shape[0] > x.shape[0]:
+            return number_keys(call, decode(call, x), 0, counted)
+        numbers, firsts, _ = number_keys(call, x.categories)
+        if firsts.shape != numbers.shape:
+            codes = take(call, numbers, codes)
+    return number_keys(call, codes, 0, counted)
+
+
+def take(call: Runner, x: Any, rows: Any, axis: int = 0) -> Any:
+    return call.kernel(plan_take(call.op, x, rows, axis), rows, x)
+
+
+def take_keys(call: Runner, x: Any, rows: Any, axis: int = 0) -> Any:
+    """The keys at `rows`, which are in range, as a plain array."""
+    if isinstance(x, Coded):
+        x, rows = x.categories, take(call, x.codes, rows)
+    if dtypes.is_string(x.dtype):
+        return call.helper("TakeStrings", x, rows, axis=axis)
+    return take(call, x, rows, axis)
+
+
+def decode(call: Runner, x: Coded) -> Any:
+    return take_keys(call, x.categories, x.codes)
+
+
+class KeyCodes(NamedTuple):
+    """One column of keys as dense codes. `values[codes]` is the column, where it is not missing."""
+
+    codes: Array  # int64, and -1 in a missing row. The caller may write to it.
+    values: Array  # Each occurs, and none is missing.
+    missing: Array | None  # Which rows are null, masked, NaN or NaT. None if there are none.
+
+
+def key_codes(call: Runner, name: str, column: Any, *, sort: bool) -> KeyCodes:
+    """Number a 1-D array or column of any dtype. `call` must run on the host.
+
+    With `sort` the values ascend: strings by code point, and a categorical in the order of its
+    categories. Otherwise they come as they first appear.
+    """
+    keys, nulls = read_keys_and_nulls(call.op, name, column)
+    check_flat(call.op, name, keys.shape)
+    dtypes.value_dtype(call.op, name, keys.dtype)
+    codes, index, _ = number_keys(call, keys)
+    if nulls is not None and nulls.any():
+        # Whatever lies under a null must neither count as a value nor decide the order.
+        codes[nulls] = -1
+        codes, index, _ = number_keys(call, codes)
+        kept = np.flatnonzero(~nulls[index])
+    else:
+        kept = np.arange(len(index))
+    values = take_keys(call, keys, index[kept])
+    if (absent := _missing(values)) is not None:
+        kept, values = kept[~absent], values[~absent]
+    if sort:
+        by_category = isinstance(keys, Coded) and keys.are_ordered
+        order = (
+            _category_order(call, keys, index[kept]) if by_category else _order(call, name, values)
+        )
+        kept, values = kept[order], values[order]
+    if not np.array_equal(kept, np.arange(len(index))):
+        renumbered = np.full(len(index), -1, np.int64)
+        renumbered[kept] = np.arange(len(kept))
+        codes = take(call, renumbered, codes)
+    return KeyCodes(codes, values, codes < 0 if len(kept) < len(index) else None)
+
+
+def _missing(values: Array) -> Array | None:
+    if not dtypes.can_be_missing(values.dtype):
+        return None
+    if values.dtype.kind == "O" and set(map(type, values.tolist())) <= {str, bytes}:
+        return None
+    return dtypes.missing(_computable(values))
+
+
+def _computable(values: Array) -> Array:
+    return dtypes.convert(values, dtypes.FLOAT32) if dtypes.is_half(values.dtype) else values
+
+
+def _category_order(call: Runner, keys: Coded, rows: Array) -> Array:
+    """The order of these rows' categories. A category that is listed twice has its first place."""
+    places = keys.codes[rows]
+    if not keys.are_distinct:
+        places = number_keys(call, keys.categories)[0][places]
+    return np.argsort(places)
+
+
+def _order(call: Runner, name: str, values: Array) -> Array:
+    if values.dtype.kind not in "OT":
+        return np.argsort(_computable(values))
+    # Python sorts a list of strings faster than NumPy, and does not stop at a NUL.
+    items = values.tolist()
+    if {str, bytes} <= set(map(type, items)):
+        items = [x.decode(errors="surrogateescape") if type(x) is bytes else x for x in items]
+    try:
+        return np.array(sorted(range(len(items)), key=items.__getitem__), np.int64)
+    except TypeError as error:
+        raise TypeError(f"{call.op}: {name} has values that cannot be sorted: {error}.") from None

@@ -1,6 +1,6 @@
 """The workloads by name, in sets."""
 
-from . import dense, moves, segment, sparse
+from . import dense, keys, moves, segment, sparse
 from . import statistics as stats
 
 K, M = 1_000, 1_000_000
@@ -70,6 +70,7 @@ EVERYDAY = {
     "CSR times a vector, 200k rows of 1 to 30": lambda: stats.matrix_times_vector(200 * K, 30),
     "argmax of 1M rows of 1 to 8": lambda: stats.short_rows(M, 8, "argmax"),
     "sum of 1M rows of 1 to 8": lambda: stats.short_rows(M, 8, "sum"),
+    **keys.EVERYDAY,
 }
 
 GROUP_BY = {

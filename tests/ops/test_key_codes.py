@@ -42,7 +42,7 @@ def codes_of(column, sort, backend="cpu"):
 @pytest.mark.parametrize("sort", [False, True])
 @pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
 def test_it_matches_pandas(column, sort, backend):
-    codes, values, missing = codes_of(column, sort, backend)
+    codes, values, missing, _ = codes_of(column, sort, backend)
     is_text = values.dtype.kind in "OT"
     want, distinct = pd.factorize(np.array(WORDS, object) if is_text else FLOATS, sort=sort)
     assert (codes.dtype, codes.tolist()) == (np.int64, want.tolist())
@@ -61,7 +61,7 @@ def test_it_matches_pandas(column, sort, backend):
     ],
 )
 def test_a_categorical_sorts_by_its_categories(column):
-    codes, values, missing = codes_of(column, True)
+    codes, values, missing, _ = codes_of(column, True)
     assert (codes.tolist(), values.tolist(), missing) == ([1, 0, 1], ["z", "a"], None)
 
 
@@ -69,5 +69,5 @@ def test_a_categorical_sorts_by_its_categories(column):
     "column", [[], [None], pa.array([None], pa.string()), pl.Series([None], dtype=pl.String)]
 )
 def test_no_keys(column):
-    codes, values, _ = codes_of(column, True)
+    codes, values, *_ = codes_of(column, True)
     assert (codes.tolist(), len(values)) == ([-1] * len(column), 0)

@@ -89,6 +89,8 @@ class Kernel(NamedTuple):
     in_place: int | None = None
     # It takes `Encoded` inputs as they are. Any other kernel gets them as plain arrays.
     reads_encoded: bool = False
+    # It comes from `register_kernel`.
+    is_registered: bool = False
 
 
 def new_lease() -> object:

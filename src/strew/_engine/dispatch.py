@@ -171,6 +171,10 @@ class Call(Runner):
     ) -> Any:
         placed = tuple([self._place(x, slot, kernel.reads_encoded) for x in inputs])
         if type(plan) is CustomPlan:
+            if not kernel.is_registered:  # A built-in kernel would trust these attributes.
+                raise ValueError(
+                    f"run_kernel: {plan.kernel} is a step of an op, and runs only as part of one."
+                )
             result = kernel.function(placed, slot.backend, plan.attrs)
             # A tensor must not change with the user's array.
             shared = self._gives_tensors and any(result is x for x in inputs)

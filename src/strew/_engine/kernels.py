@@ -57,7 +57,9 @@ def register_kernel(
         with _lock:
             if kernel_name in table:
                 _replaced.setdefault((kernel_name, backend_name), []).append(table[kernel_name])
-            table[kernel_name] = Kernel(function, declines, covers, writes_out, in_place)
+            table[kernel_name] = Kernel(
+                function, declines, covers, writes_out, in_place, is_registered=True
+            )
         _changed(backend_name)
         return function
 

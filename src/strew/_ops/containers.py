@@ -13,6 +13,7 @@ from .._arguments.roles import Dims, Indices, NestedSplits, Values
 from .._arguments.rows import join_rows
 from .._base import dtypes
 from .._base.dtypes import Array
+from .._base.gathers import plan_take
 from .._base.limits import require_memory
 from .._base.plans import plan_sort
 from .._base.shapes import count_entries, count_rows
@@ -20,7 +21,6 @@ from .._declare import primitive
 from .._engine import registry
 from .._engine.dispatch import Call
 from .._engine.runner import Runner
-from .gather import plan_take
 
 Kind = TypeVar("Kind")
 

@@ -6,18 +6,15 @@ from math import prod
 from typing import Any
 
 from .._arguments.roles import Indices, Int, Mode, Scalar, Values
-from .._base import dtypes
-from .._base.dtypes import DType, Shape
+from .._base.dtypes import Shape
+from .._base.gathers import plan_gather, plan_take
 from .._base.indexing import Indexing
-from .._base.plans import GatherPlan
-from .._base.scalars import Frozen, scalar
 from .._base.shapes import count_rows, normal_axis
 from .._declare import primitive
 from .._engine.runner import Runner
 from .segment_ids import SegmentIds, mode_for
 from .segments import Segments
 
-ROWS = "the number of rows"
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
@@ -91,7 +88,9 @@ def gather_nd(
         )
     layout = {"dims": shape[batch:end], "batches": prod(lead[:batch]), "group": prod(lead[batch:])}
     indexing = Indexing.of(indices, **layout, mode=mode, bound=shape, axis=batch, advice=_ADVICE)
-    return call.finish(_plan(op, indexing, lead, shape[end:], x.dtype, default_value), indices, x)
+    return call.finish(
+        plan_gather(op, indexing, lead, shape[end:], x.dtype, default_value), indices, x
+    )
 
 
 def check_slices(op: str, shape: Shape, axis: int, segments: int) -> None:
@@ -100,24 +99,6 @@ def check_slices(op: str, shape: Shape, axis: int, segments: int) -> None:
             f"{op}: x has shape {shape}, but needs a slice along axis {axis} "
             f"for each of {segments} segments."
         )
-
-
-def plan_take(
-    op: str,
-    x: Any,
-    indices: Any,
-    axis: int = 0,
-    batch: int = 0,
-    default: Frozen | None = None,
-    **more: Any,
-) -> GatherPlan:
-    """A gather along one axis of `x`, which shares `batch` leading axes with the indices."""
-    shape, own = x.shape, indices.shape[batch:]
-    layout = {"batches": prod(shape[:batch]), "repeat": prod(shape[batch:axis]), "group": prod(own)}
-    indexing = Indexing.of(
-        indices, **layout, dims=(shape[axis],), axis=axis, **{"bound": ROWS} | more
-    )
-    return _plan(op, indexing, shape[:axis] + own, shape[axis + 1 :], x.dtype, default)
 
 
 def _count_batch_axes(op: str, x: Shape, indices: Shape, batch_dims: int, most: int) -> int:
@@ -132,18 +113,3 @@ def _count_batch_axes(op: str, x: Shape, indices: Shape, batch_dims: int, most: 
             f"but with batch_dims={batch_dims} their first {batch} sizes must match."
         )
     return batch
-
-
-def _plan(
-    op: str, indexing: Indexing, lead: Shape, piece: Shape, dtype: DType, default: Frozen | None
-) -> GatherPlan:
-    fill = scalar(op, "default_value", default, dtypes.value_dtype(op, "x", dtype))
-    return GatherPlan(
-        kernel="Gather",
-        op=op,
-        shape=lead + piece,
-        dtype=fill.dtype,
-        indexing=indexing,
-        width=prod(piece),
-        default=fill,
-    )

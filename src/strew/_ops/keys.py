@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,10 +12,10 @@ from .._arguments.keys import read_keys_and_nulls
 from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.encoded import Coded
+from .._base.gathers import plan_take
 from .._base.plans import UniquePlan
 from .._base.shapes import check_flat
 from .._engine.runner import Runner
-from .gather import plan_take
 
 
 def number_keys(call: Runner, x: Any, axis: int = 0, counted: bool = False) -> tuple[Any, Any, Any]:
@@ -68,9 +69,10 @@ def decode(call: Runner, x: Coded) -> Any:
 class KeyCodes(NamedTuple):
     """One column of keys as dense codes. `values[codes]` is the column, where it is not missing."""
 
-    codes: Array  # int64, and -1 in a missing row. The caller may write to it.
+    codes: Array  # Integers, and -1 in a missing row. The caller may write to it.
     values: Array  # Each occurs, and none is missing.
     missing: Array | None  # Which rows are null, masked, NaN or NaT. None if there are none.
+    rows: Array  # Where each value first appears.
 
 
 def key_codes(call: Runner, name: str, column: Any, *, sort: bool) -> KeyCodes:
@@ -79,7 +81,10 @@ def key_codes(call: Runner, name: str, column: Any, *, sort: bool) -> KeyCodes:
     With `sort` the values ascend: strings by code point, and a categorical in the order of its
     categories. Otherwise they come as they first appear.
     """
-    keys, nulls = read_keys_and_nulls(call.op, name, column)
+    return _number_column(call, name, *read_keys_and_nulls(call.op, name, column), sort)
+
+
+def _number_column(call: Runner, name: str, keys: Any, nulls: Array | None, sort: bool) -> KeyCodes:
     check_flat(call.op, name, keys.shape)
     dtypes.value_dtype(call.op, name, keys.dtype)
     codes, index, _ = number_keys(call, keys)
@@ -100,10 +105,59 @@ def key_codes(call: Runner, name: str, column: Any, *, sort: bool) -> KeyCodes:
         )
         kept, values = kept[order], values[order]
     if not np.array_equal(kept, np.arange(len(index))):
-        renumbered = np.full(len(index), -1, np.int64)
+        renumbered = np.full(len(index), -1, np.int32 if len(index) < 2**31 else np.int64)
         renumbered[kept] = np.arange(len(kept))
         codes = take(call, renumbered, codes)
-    return KeyCodes(codes, values, codes < 0 if len(kept) < len(index) else None)
+    return KeyCodes(codes, values, codes < 0 if len(kept) < len(index) else None, index[kept])
+
+
+def number_combinations(
+    call: Runner, keys: Sequence[Any], sort: bool
+) -> tuple[KeyCodes, tuple[Array, ...]]:
+    """Number the rows of several key columns. Also gives each key's value for each number."""
+    if len(keys) == 1:
+        found = key_codes(call, "keys[0]", keys[0], sort=sort)
+        return found, (found.values,)
+    digits = [_as_digits(call, f"keys[{n}]", key, sort) for n, key in enumerate(keys)]
+    if len(lengths := sorted({len(d.digits) for d in digits})) > 1:
+        raise ValueError(
+            f"{call.op}: keys must be of one length, but have {lengths[0]} and {lengths[1]} rows."
+        )
+    # The digits are packed into one int64 of the same order, which is renumbered when it is full.
+    packed, bound = digits[0].digits, digits[0].bound
+    for own in digits[1:]:
+        if (bound + 1) * own.bound >= 2**62:
+            packed, bound = key_codes(call, "keys", packed, sort=sort).codes, len(packed)
+        packed, bound = np.multiply(packed, own.span, dtype=np.int64), (bound + 1) * own.bound
+        packed += own.digits
+    if missing := [d.missing for d in digits if d.missing is not None]:
+        packed = np.ma.array(packed, mask=np.logical_or.reduce(missing))
+    found = key_codes(call, "keys", packed, sort=sort)
+    chosen = [(d.values, take(call, d.digits, found.rows)) for d in digits]
+    return found, tuple(
+        own if values is None else take_keys(call, values, own) for values, own in chosen
+    )
+
+
+class _Digits(NamedTuple):
+    """A column of keys as integers in the same order."""
+
+    digits: Array
+    span: int  # They differ by less than this.
+    bound: int  # Neither they nor the span are larger than this.
+    values: Array | None  # The key that each digit stands for. None if it is the digit itself.
+    missing: Array | None
+
+
+def _as_digits(call: Runner, name: str, column: Any, sort: bool) -> _Digits:
+    x, nulls = keys = read_keys_and_nulls(call.op, name, column)
+    plain = isinstance(x, np.ndarray) and (nulls is None or not nulls.any())
+    if plain and x.ndim == 1 and x.size and x.dtype.kind in "iu" and np.can_cast(x.dtype, np.int64):
+        low, high = int(x.min()), int(x.max())
+        if max(-low, high) < 2**28:
+            return _Digits(x, high - low + 1, 2 * max(-low, high) + 1, None, None)
+    codes, values, missing, _ = _number_column(call, name, *keys, sort)
+    return _Digits(codes, len(values) + 1, len(values) + 1, values, missing)
 
 
 def _missing(values: Array) -> Array | None:

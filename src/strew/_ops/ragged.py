@@ -18,6 +18,7 @@ from .._arguments.roles import (
 )
 from .._base import dtypes
 from .._base.dtypes import Shape
+from .._base.gathers import ROWS
 from .._base.indexing import Indexing, check_integers
 from .._base.limits import require_memory
 from .._base.plans import RaggedRowsPlan
@@ -27,7 +28,6 @@ from .._declare import primitive
 from .._engine.excerpts import is_much_more
 from .._engine.runner import Runner
 from .containers import Ragged
-from .gather import ROWS
 
 
 @primitive("RaggedToDense")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from .._arguments import libraries
 from .._arguments.arrays import as_indices, host
-from .._arguments.options import as_choice, as_size
+from .._arguments.options import as_choice, as_flag, as_size
 from .._base.dtypes import INT32, INT64, Array, DType
 from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
@@ -17,6 +18,7 @@ from .._base.pickling import pickled
 from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
+from .keys import number_combinations
 
 _OP = "Segments"
 
@@ -77,6 +79,33 @@ class Segments:
         self._sorted = self._order = None
         self._shown = {}
         return self
+
+    @staticmethod
+    def from_keys(*keys: Any, sort: bool = True) -> Segments:
+        """One segment for each distinct combination of the keys that occurs: a group-by.
+
+        Each key is a 1-D array or column of any dtype. A row with a missing key (a null, NaN or
+        NaT) is dropped. Segments are sorted by the first key and then the next: strings by code
+        point, and a categorical in the order of its categories. With `sort=False` they come as
+        they first appear.
+
+        >>> groups = strew.Segments.from_keys([2024, 2023, 2024], [7, 7, 7])
+        >>> groups.keys, strew.segment_reduce([1, 2, 4], groups)
+        ((array([2023, 2024]), array([7, 7])), array([2, 5]))
+        """
+        if any(libraries.is_compiled(key) for key in keys):
+            group = functools.partial(Segments.from_keys, sort=sort)
+            made: Segments = libraries.adapter("torch").outside_graph(group, *keys)
+            return made
+        op = "Segments.from_keys"
+        if not keys:
+            raise TypeError(f"{op}: at least one key is needed.")
+        with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
+            call.scope = call.scope._replace(strict=False)  # This is host work on any backend.
+            found, values = number_combinations(call, keys, as_flag(op, "sort", sort))
+        count, drops = len(found.values), found.missing is not None
+        ids = found.codes.astype(_narrow(count), copy=False)
+        return unchecked(ids, count, drops, tuple(map(_read_only, values)))
 
     @staticmethod
     def from_row_splits(row_splits: Any) -> Segments:

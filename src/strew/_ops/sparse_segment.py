@@ -16,13 +16,13 @@ from .._arguments.roles import (
 )
 from .._base import dtypes
 from .._base.dtypes import Shape
+from .._base.gathers import plan_take
 from .._base.indexing import Indexing, check_integers
 from .._base.plans import EmbeddingBagPlan
 from .._base.reductions import Reduction, plan_reduction
 from .._base.shapes import count_rows
 from .._declare import primitive
 from .._engine.runner import Runner
-from .gather import plan_take
 from .segment_ids import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments, mode_for
 
 

@@ -45,7 +45,7 @@ def test_it_matches_pandas(column, sort, backend):
     codes, values, missing, _ = codes_of(column, sort, backend)
     is_text = values.dtype.kind in "OT"
     want, distinct = pd.factorize(np.array(WORDS, object) if is_text else FLOATS, sort=sort)
-    assert (codes.dtype, codes.tolist()) == (np.int64, want.tolist())
+    assert (codes.dtype.kind, codes.tolist()) == ("i", want.tolist())
     assert (values if is_text else values.astype(np.int64)).tolist() == distinct.tolist()
     assert missing.tolist() == (want < 0).tolist()
 

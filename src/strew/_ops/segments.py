@@ -18,6 +18,7 @@ from .._base.pickling import pickled
 from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
+from .._engine.scope import Scope
 from .keys import number_combinations
 
 _OP = "Segments"
@@ -101,7 +102,8 @@ class Segments:
         if not keys:
             raise TypeError(f"{op}: at least one key is needed.")
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
-            call.scope = call.scope._replace(strict=False)  # This is host work on any backend.
+            # This is work for the host on any backend, so strict mode has no say.
+            call.scope = Scope(None, False, call.scope.profiles)
             found, values = number_combinations(call, keys, as_flag(op, "sort", sort))
         count, drops = len(found.values), found.missing is not None
         ids = found.codes.astype(_narrow(count), copy=False)

@@ -37,6 +37,7 @@ bench: $(VENV)/.strew $(VENV)/.group-bench
 
 bench-sweep: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.small_calls
+	$(BIN)/python -m benchmarks.every_op
 	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m benchmarks.growth
 

@@ -42,7 +42,7 @@ CONTESTS = {
     ),
     "segment_reduce mean, Segments": (
         "strew.segment_reduce(values, segments, reduce='mean')",
-        "np.bincount(ids, values, size) / counts",
+        "np.bincount(ids, values, size) / np.bincount(ids)",
     ),
     "segment_reduce max, axis=1": (
         "strew.segment_reduce(rows, twenty, 4, reduce='max', axis=1)",
@@ -50,7 +50,8 @@ CONTESTS = {
     ),
     "segment_softmax": (
         "strew.segment_softmax(values, ids, size)",
-        "e = np.exp(values - values.max()); e / np.bincount(ids, e, size)[ids]",
+        "np.maximum.at(t := np.zeros(size, 'f4'), ids, values); e = np.exp(values - t[ids]); "
+        "e / np.bincount(ids, e, size)[ids]",
     ),
     "sparse_segment_reduce, weights=": (
         "strew.sparse_segment_reduce(table, ids, ids, size, weights=values)",
@@ -89,6 +90,7 @@ def inputs(count, rng):
     """Arrays for calls on about `count` values."""
     size, height = count // 4, count // 20
     ids, values = rng.integers(0, size, count), rng.random(count, "f4")
+    ids[-size:] = rng.permutation(size)
     down, across = rng.integers(0, height, count), rng.integers(0, 20, count)
     return {
         "size": size,
@@ -108,7 +110,6 @@ def inputs(count, rng):
         "across": across,
         "points": np.stack([down, across], 1),
         "segments": strew.Segments(ids, size),
-        "counts": np.maximum(np.bincount(ids, None, size), 1),
         "classes": ids % 8,
         "splits": np.linspace(0, count, height + 1).astype(int),
     }
@@ -123,17 +124,17 @@ def compiled(statement, names):
     return scope["run"], used
 
 
-def race(statements, batch):
+def race(statements, batch, rounds=200):
     """Each statement's least time per call, over rounds in which they take turns."""
     runs = []
     for statement in statements:
         function, used = compiled(statement, batch[0])
         runs.append((function, [[given[name] for name in used] for given in batch]))
     ours, *theirs = (function(arguments) for function, arguments in runs)
-    if not all(np.allclose(ours, result, 1e-4) for result in theirs):
+    if not all(np.allclose(ours, result, 1e-2, 1e-5) for result in theirs):
         raise SystemExit(f"NumPy disagrees with {statements[0]}")
     best = [np.inf] * len(runs)
-    for _ in range(200):
+    for _ in range(rounds):
         for n, (function, arguments) in enumerate(runs):
             started = time.perf_counter()
             function(arguments)

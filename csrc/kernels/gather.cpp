@@ -29,6 +29,10 @@ Status gather(Host& host, Arguments& arguments) {
   const DirectLoop direct = indexing.grouped() && group >= 4 && !far && stride == row
                                 ? loops.gather_direct(row, indexing.type())
                                 : nullptr;
+  // The same loop is also the quickest for ids that have been made from other indices.
+  const bool near = !far && stride == row && indexing.cells < size_t{1} << 31;
+  const DirectLoop from_ids =
+      near ? loops.gather_direct(row, sizeof(Id) == 4 ? Type::kI32 : Type::kI64) : nullptr;
   Flag bad;
   host.parallel_ranges(indexing.count, bytes, [&](size_t begin, size_t end) {
     alignas(kCacheLine) Id ids[kBlock], positions[kBlock];
@@ -49,6 +53,10 @@ Status gather(Host& host, Arguments& arguments) {
     for (; begin < end && !bad.raised(); begin += kBlock) {
       const size_t length = min(kBlock, end - begin);
       if (indexing.decode(begin, length, ids) == Decoded::kBadIndex) return bad.raise();
+      if (from_ids && from_ids({out + begin * row, reinterpret_cast<const Byte*>(ids), source,
+                                length, 0, indexing.cells}) == length) {
+        continue;
+      }
       Transfer transfer = {out + begin * row, nullptr, source, ids, length, row, stride, far};
       if (!loops.survey(ids, length, 0, indexing.cells).inside) {
         loops.fill(transfer.table, length * width, default_value, item);

@@ -52,7 +52,13 @@ Id Indexing::resolve(size_t list, Status& status) const {
 }
 
 Decoded Indexing::decode_lists(size_t begin, size_t length, Id* ids) const {
-  if (ravel_(data_ + begin * list_bytes_, length, dims_, depth_, ids)) return Decoded::kAll;
+  const Byte* const lists = data_ + begin * list_bytes_;
+  const bool bends =
+      mode_ >= Mode::kWrap && depth_ == 1 && uint64_t(dims_[0]) - 1 < uint64_t{1} << 61;
+  if (bends ? loops_->bend(type_, lists, length, mode_, uint64_t(dims_[0]), ids)
+            : ravel_(lists, length, dims_, depth_, ids)) {
+    return Decoded::kAll;
+  }
   if (mode_ == Mode::kDrop) return Decoded::kSomeDropped;
   Status status;
   for (size_t i = 0; i < length; ++i) {

@@ -33,14 +33,15 @@ def values(*shape, dtype="f4"):
 
 @pytest.mark.parametrize("count", [9, 16, 17, 1023, 1024, 1031])
 @pytest.mark.parametrize(
-    ("index", "dtype"), [("i4", "f8"), ("i8", "f4"), ("i4", "i4"), ("i8", "i8")]
+    ("index", "dtype"),
+    [("i4", "f8"), ("i8", "f4"), ("i4", "i4"), ("i8", "i8"), ("i8", "i2"), ("i4", "i1")],
 )
 def test_direct_loops_do_their_tail_and_hand_over_at_a_dropped_index(count, index, dtype):
     ids, data = RNG.integers(0, 9, count).astype(index), values(count, dtype=dtype)
     for dropped in None, count - 1, 8, 0:
         if dropped is not None:
             ids[dropped] = 9
-        for reduce in "sum", "min", "max", "last":
+        for reduce in "sum", "prod", "min", "max", "first", "last":
             agrees(strew.segment_reduce, data, ids, 9, reduce=reduce, mode="drop")
         agrees(strew.bincount, ids, 9, mode="drop")
         agrees(strew.gather, data[:9], ids, mode="drop")
@@ -222,6 +223,17 @@ def test_statistics_by_tiles_shares_owners_roles_and_sheets(reduce, outer, piece
     data[RNG.random(data.shape) < 0.1] = np.nan
     options = {"reduce": reduce, "axis": len(outer), "mode": "drop", "skip_nan": True}
     agrees(strew.segment_reduce, data, ids, shrink=8, **options)
+
+
+@pytest.mark.parametrize("mode", ["drop", "wrap", "clip"])
+@pytest.mark.parametrize(
+    ("depth", "dtype"), [(1, "f4"), (3, "f4"), (32, "f4"), (33, "f4"), (128, "?")]
+)
+def test_short_one_hot_rows_come_from_a_table(mode, depth, dtype):
+    indices = RNG.integers(-2 * depth - 1, 2 * depth + 1, (2, 256))
+    agrees(strew.one_hot, indices, depth, 0, 1, dtype=dtype, mode=mode)
+    with pytest.raises(IndexError, match=r"indices\[1, 255\] is -1"):
+        strew.one_hot(np.r_[[0] * 511, -1].reshape(2, 256), depth, dtype=dtype, mode="raise")
 
 
 @pytest.mark.parametrize("count", [4, 5, 6, 670, 700])

@@ -86,13 +86,30 @@ size_t scatter_direct(const Direct& direct) {
   });
 }
 
+// Overwriting from the last update to the first leaves the first. After an index out of range the
+// caller must do them all again.
 template <class T, class Index>
+size_t scatter_first(const Direct& direct) {
+  const Direct d = direct;
+  const Index* const indices = reinterpret_cast<const Index*>(d.indices);
+  for (size_t i = d.count; i-- > 0;) {
+    const uint64_t id = uint64_t(read_once(indices + i));
+    if (__builtin_expect(id - d.low >= d.high - d.low, 0)) return 0;
+    store(d.table + size_t(id) * sizeof(T), load<T>(d.source + i * sizeof(T)));
+  }
+  return d.count;
+}
+
+template <size_t kBytes, class Index>
 size_t gather_direct(const Direct& direct) {
   Byte* const out = direct.table;
   const Byte* const values = direct.source;
-  const auto ahead = [=](size_t i) STREW_LAMBDA { prefetch(out + i * sizeof(T), kStreamAhead); };
+  const auto ahead = [=](size_t i) STREW_LAMBDA {
+    for (size_t at = 0; at < 8 * kBytes; at += kCacheLine)
+      prefetch(out + i * kBytes + at, kStreamAhead);
+  };
   return walk_indices<Index>(direct, ahead, [=](size_t i, Id id) STREW_LAMBDA {
-    store(out + i * sizeof(T), load<T>(values + id * sizeof(T)));
+    __builtin_memcpy(out + i * kBytes, values + id * kBytes, kBytes);
   });
 }
 
@@ -107,6 +124,11 @@ DirectLoop scatter_direct_for(Reduce reduce, bool scalar) {
     }
   }
   if (scalar) return nullptr;
+  if (reduce == Reduce::kFirst) return scatter_first<Bits<T>, Index>;
+  if (reduce == Reduce::kProd) {
+    return kIsFloat<T> ? scatter_direct<Product, Either<kIsFloat<T>, T, float>, Index, false>
+                       : nullptr;
+  }
   if (reduce == Reduce::kMin) return scatter_direct<Extreme<false>, T, Index, false>;
   if (reduce == Reduce::kMax) return scatter_direct<Extreme<true>, T, Index, false>;
   return reduce == Reduce::kLast ? scatter_direct<Overwrite, Bits<T>, Index, false> : nullptr;
@@ -119,8 +141,15 @@ DirectLoop scatter_direct_by_type(Reduce reduce, Type type, bool scalar) {
     case Type::kI64: return scatter_direct_for<int64_t, Index>(reduce, scalar);
     case Type::kF32: return scatter_direct_for<float, Index>(reduce, scalar);
     case Type::kF64: return scatter_direct_for<double, Index>(reduce, scalar);
-    default: return nullptr;
+    default: break;
   }
+  // The other integers are summed and moved by their size alone.
+  if (scalar || type == Type::kBool || type > Type::kU64) return nullptr;
+  return visit_integer(type, [=](auto tag) -> DirectLoop {
+    using T = Bits<decltype(tag)>;
+    if (reduce == Reduce::kSum) return scatter_direct<Sum, T, Index, false>;
+    return reduce == Reduce::kLast ? scatter_direct<Overwrite, T, Index, false> : nullptr;
+  });
 }
 
 DirectLoop choose_scatter_direct(Reduce reduce, Type type, bool scalar, Type index) {
@@ -128,14 +157,23 @@ DirectLoop choose_scatter_direct(Reduce reduce, Type type, bool scalar, Type ind
   return index == Type::kI64 ? scatter_direct_by_type<int64_t>(reduce, type, scalar) : nullptr;
 }
 
+template <class Index>
+DirectLoop gather_direct_for(size_t row_bytes) {
+  switch (row_bytes) {
+    case 1: return gather_direct<1, Index>;
+    case 2: return gather_direct<2, Index>;
+    case 4: return gather_direct<4, Index>;
+    case 8: return gather_direct<8, Index>;
+    case 12: return gather_direct<12, Index>;
+    case 16: return gather_direct<16, Index>;
+    case 32: return gather_direct<32, Index>;
+    default: return nullptr;
+  }
+}
+
 DirectLoop choose_gather_direct(size_t row_bytes, Type index) {
-  if (index != Type::kI32 && index != Type::kI64) return nullptr;
-  const bool narrow = index == Type::kI32;
-  if (row_bytes == 4)
-    return narrow ? gather_direct<uint32_t, int32_t> : gather_direct<uint32_t, int64_t>;
-  if (row_bytes == 8)
-    return narrow ? gather_direct<uint64_t, int32_t> : gather_direct<uint64_t, int64_t>;
-  return nullptr;
+  if (index == Type::kI32) return gather_direct_for<int32_t>(row_bytes);
+  return index == Type::kI64 ? gather_direct_for<int64_t>(row_bytes) : nullptr;
 }
 
 template <class T, class Index, class Row>

@@ -44,6 +44,38 @@ RavelLoop choose_ravel(Type type, size_t depth) {
   });
 }
 
+// Most indices that wrap lie within one size of the range, and need no division.
+template <class Index>
+bool bend(const Index* __restrict indices, size_t count, bool wraps, uint64_t size,
+          Id* __restrict ids) {
+  const int64_t bound = int64_t(size);
+  const auto read = [=](size_t i) STREW_LAMBDA {
+    return kSame<Index, uint64_t> ? int64_t(min<uint64_t>(uint64_t(indices[i]), INT64_MAX))
+                                  : int64_t(indices[i]);
+  };
+  if (!wraps) {
+    for (size_t i = 0; i < count; ++i) ids[i] = Id(min(max<int64_t>(read(i), 0), bound - 1));
+    return true;
+  }
+  uint64_t outside = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t index = read(i);
+    const uint64_t id = uint64_t(index < 0        ? index + bound
+                                 : index >= bound ? index - bound
+                                                  : index);
+    ids[i] = id < size ? Id(id) : kDropped;
+    outside |= id >= size;
+  }
+  return !outside;
+}
+
+bool bend_any(Type type, const Byte* indices, size_t count, Mode mode, uint64_t size, Id* ids) {
+  return visit_integer(type, [&](auto tag) {
+    return bend(reinterpret_cast<const decltype(tag)*>(indices), count, mode == Mode::kWrap, size,
+                ids);
+  });
+}
+
 void offset(Id* ids, size_t count, Id first, Id step) {
   for (size_t i = 0; i < count; ++i, first += step) {
     ids[i] = (ids[i] + first) | (ids[i] == kDropped ? kDropped : 0);

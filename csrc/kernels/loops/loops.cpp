@@ -17,6 +17,7 @@ Folder choose_folder(const FoldRule& rule, Type type);  // In folding.cpp.
 constinit const Loops kLoops = {
     .name = STREW_NAME(STREW_TARGET),
     .ravel = choose_ravel,
+    .bend = bend_any,
     .offset = offset,
     .survey = survey,
     .select = select,

@@ -146,6 +146,9 @@ struct Survey {
 struct Loops {
   const char* name;
   RavelLoop (*ravel)(Type index, size_t depth);
+  // Wraps or clips 1-D indices to a size in [1, 2^62). Returns false if it has left any as
+  // kDropped.
+  bool (*bend)(Type index, const Byte* indices, size_t count, Mode mode, uint64_t size, Id* ids);
   // Adds first, first + step, ... to the ids that are not dropped.
   void (*offset)(Id* ids, size_t count, Id first, Id step);
   Survey (*survey)(const Id* ids, size_t count, Id low, Id high);

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..._base.indexing import Indexing
 from ..._base.plans import EmbeddingBagPlan, OneHotPlan, ScatterPlan, UpdatePlan
 from ..._base.reductions import Reduction
 from .abi import (
     FRESH,
+    GATHER,
     LISTED_ROWS,
     ONTO_BASE,
     REDUCE,
@@ -21,6 +26,7 @@ from .abi import (
 from .statistics import folds_sooner, scatter_by_folding
 
 HUGE_PAGE = 2 << 20
+_CLASSES = np.arange(128)
 
 
 def pack_reduction(r: Reduction) -> Words:
@@ -78,9 +84,27 @@ def sparse_segment_reduce(
 
 
 def one_hot(inputs: tuple[Any], machine: Machine, plan: OneHotPlan, out: Any = None) -> Any:
+    """Many short rows are gathered from a table of all the rows that there can be."""
+    rule, (depth,), item = plan.indexing, plan.indexing.dims, plan.dtype.itemsize
+    result = machine.empty(plan.shape, plan.dtype) if out is None else out
+    if not (
+        rule.count >= 4 * len(_CLASSES) and 0 < depth * item <= len(_CLASSES) and rule.lanes == 1
+    ):
+        return _set_hot(machine, plan, rule, inputs[0], result, out is not None)
+    table = machine.empty((depth, depth), plan.dtype)
+    _set_hot(machine, plan, replace(rule, batches=depth), _CLASSES, table, False)
+    rows = pack_indexing(replace(rule, batches=1, group=rule.count), inputs[0])
+    how = depth, item, constant(plan.off), table, depth * item
+    machine.call(GATHER, rows, how, result, out is not None)
+    return result
+
+
+def _set_hot(
+    machine: Machine, plan: OneHotPlan, rule: Indexing, indices: Any, result: Any, keep: bool
+) -> Any:
     """A scatter that overwrites `off` with the one value `on`."""
     overwrite = REDUCE["last"], (type_code(plan.dtype),) * 4, constant(plan.off) * 2
-    result = machine.empty(plan.shape, plan.dtype) if out is None else out
-    how = pack_indexing(plan.indexing, inputs[0]), 1, True, overwrite
-    machine.call(SCATTER, how, plan.on, result, out is not None, FRESH)
+    machine.call(
+        SCATTER, pack_indexing(rule, indices), 1, True, overwrite, plan.on, result, keep, FRESH
+    )
     return result

@@ -38,6 +38,8 @@ enum class Kernel : int64_t {
   kSumRows,
   kWriteRows,
   kSplitCoordinates,
+  kSegmentScan,
+  kSegmentSort,
 };
 
 enum class Type : int64_t {

@@ -37,6 +37,8 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kSumRows: return sum_rows(host, arguments);
     case Kernel::kWriteRows: return write_rows(host, arguments);
     case Kernel::kSplitCoordinates: return split_coordinates(host, arguments);
+    case Kernel::kSegmentScan: return segment_scan(host, arguments);
+    case Kernel::kSegmentSort: return segment_sort(host, arguments);
   }
   return {};
 }

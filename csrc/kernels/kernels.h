@@ -38,6 +38,8 @@ Status find_strings(Host& host, Arguments& arguments);
 Status sum_rows(Host& host, Arguments& arguments);
 Status write_rows(Host& host, Arguments& arguments);
 Status split_coordinates(Host& host, Arguments& arguments);
+Status segment_scan(Host& host, Arguments& arguments);
+Status segment_sort(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

@@ -29,6 +29,7 @@ from ._ops.containers import Ragged, Sparse
 from ._ops.create import tensor
 from ._ops.fill_empty_rows import FilledRows
 from ._ops.segments import Segments
+from ._ops.sort import TopK
 from ._ops.sparse import SparseIndices
 from ._ops.vocabulary import Vocabulary
 
@@ -64,8 +65,11 @@ __all__ = [
     "scatter_along_axis",
     "scatter_nd",
     "scatter_update",
+    "segment_argsort",
     "segment_reduce",
+    "segment_scan",
     "segment_softmax",
+    "segment_top_k",
     "set_backend",
     "set_num_threads",
     "sparse_coalesce",
@@ -482,6 +486,33 @@ def scatter_update(
     **options: Unpack[_ScatterAlongAxisOptions],
 ) -> _Out: ...
 
+class _SegmentArgsortOptions(TypedDict, total=False):
+    descending: bool
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_argsort(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentArgsortOptions],
+) -> Ragged[_Kind]: ...
+@overload
+def segment_argsort(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentArgsortOptions],
+) -> Ragged[_Kind]: ...
+@overload
+def segment_argsort(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentArgsortOptions],
+) -> Ragged[_Array]: ...
+
 class _SegmentReduceOptions(TypedDict, total=False):
     axis: SupportsIndex
     default_value: object
@@ -489,6 +520,7 @@ class _SegmentReduceOptions(TypedDict, total=False):
     ddof: float
     mode: Literal["raise", "drop", "wrap", "clip"]
     dtype: DTypeLike | _TorchDType | None
+    q: float | None
     backend: str | None
 
 @overload
@@ -555,6 +587,10 @@ def segment_reduce(
         "var",
         "std",
         "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
     ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
@@ -580,6 +616,10 @@ def segment_reduce(
         "var",
         "std",
         "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
     ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
@@ -605,6 +645,10 @@ def segment_reduce(
         "var",
         "std",
         "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
     ] = "sum",
     weights: _Kind,
     out: None = None,
@@ -630,6 +674,10 @@ def segment_reduce(
         "var",
         "std",
         "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
     ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
@@ -655,11 +703,46 @@ def segment_reduce(
         "var",
         "std",
         "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
     ] = "sum",
     weights: ArrayLike | None = None,
     out: _Out,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Out: ...
+
+class _SegmentScanOptions(TypedDict, total=False):
+    reduce: Literal["sum", "prod", "min", "max", "count", "last"]
+    axis: SupportsIndex
+    exclusive: bool
+    reverse: bool
+    skip_nan: bool
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_scan(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentScanOptions],
+) -> _Kind: ...
+@overload
+def segment_scan(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentScanOptions],
+) -> _Kind: ...
+@overload
+def segment_scan(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentScanOptions],
+) -> _Array: ...
 
 class _SegmentSoftmaxOptions(TypedDict, total=False):
     log: bool
@@ -688,6 +771,40 @@ def segment_softmax(
     num_segments: SupportsIndex | None = None,
     **options: Unpack[_SegmentSoftmaxOptions],
 ) -> _Array: ...
+
+class _SegmentTopKOptions(TypedDict, total=False):
+    largest: bool
+    default_value: object
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_top_k(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    k: SupportsIndex,
+    **options: Unpack[_SegmentTopKOptions],
+) -> TopK[_Kind]: ...
+@overload
+def segment_top_k(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    k: SupportsIndex,
+    **options: Unpack[_SegmentTopKOptions],
+) -> TopK[_Kind]: ...
+@overload
+def segment_top_k(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    k: SupportsIndex,
+    **options: Unpack[_SegmentTopKOptions],
+) -> TopK[_Array]: ...
 
 class _SparseCoalesceOptions(TypedDict, total=False):
     reduce: Literal["sum", "mean", "prod", "min", "max", "first", "last", "raise"]

@@ -37,6 +37,7 @@ class Op:
         takes_out: bool = False,
         title: str = "",
         divert: Function | None = None,
+        takes_backend: bool = False,
     ) -> None:
         self.divert = divert
         self.body = body
@@ -53,7 +54,7 @@ class Op:
         self.container = self.container if hasattr(self.container, "_fields") else None
 
         shared = {"out": "Any"} if takes_out else {}
-        shared |= {} if title else {"backend": "str | None"}
+        shared |= {} if title and not takes_backend else {"backend": "str | None"}
         shown = [p.replace(annotation=self.roles[p.name].hint) for p in own] + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
             for name, hint in shared.items()
@@ -156,15 +157,23 @@ def _public(op: Op) -> Function:
 
 
 def primitive(
-    kernel: str | None = None, *, out: bool = False, title: str = "", divert: Function | None = None
+    kernel: str | None = None,
+    *,
+    out: bool = False,
+    title: str = "",
+    divert: Function | None = None,
+    backend: bool = False,
 ) -> Callable[[Function], Function]:
     """Declare an op that writes plans. Its first parameter is `call`, the `Runner` of those plans.
 
     The public function has the other parameters, then `out` if asked for, and `backend`.
+    An op with a `title` is private. It serves the method or the composite of that name, and takes
+    `backend` only if asked to.
+
     Some calls may be better made of other ops: `divert(given, adapter)` sees each call's unread
     arguments first, and gives its result or else None. The adapter is None for plain arrays.
     """
-    return lambda body: Op(body, False, kernel, out, title, divert).function
+    return lambda body: Op(body, False, kernel, out, title, divert, backend).function
 
 
 def composite(body: Function) -> Function:

@@ -189,6 +189,63 @@ def segment_softmax(draw):
     return _with_ids(draw, call, (count,), segments)
 
 
+def _in_segments(draw):
+    """The number of segments, the axes before the ids', the ids' shape, and data with ties."""
+    (segments,), outer = draw.dims(1), draw.small_shape(1) if draw.chance(3) else ()
+    count, piece = draw.count_and_piece(segments * 5)
+    lead = (count // 3, 3) if count % 3 == 0 and draw.chance(2) else (count,)
+    shape, dtype = outer + lead + piece, draw.dtype()
+    if draw.chance(2):
+        return segments, outer, lead, draw.values(shape, dtype)
+    return segments, outer, lead, _repeating(draw, int(np.prod(shape)), (), dtype).reshape(shape)
+
+
+def segment_scan(draw):
+    segments, outer, lead, data = _in_segments(draw)
+    options = {name: draw.chance(3) for name in ("exclusive", "reverse", "skip_nan")}
+    options["reduce"] = draw.pick("sum", "prod", "min", "max", "count", "last")
+    options |= {"axis": len(outer), "mode": draw.pick(*MODES)}
+    return _with_ids(draw, Call("segment_scan", {"data": data}, options), lead, segments)
+
+
+def order_statistics(draw):
+    segments, outer, lead, data = _in_segments(draw)
+    options = {
+        "reduce": (reduce := draw.pick("median", "quantile", "nunique", "most_frequent")),
+        "q": draw.pick(0, 0.1, 1 / 3, 0.5, 0.999, 1) if reduce == "quantile" else None,
+        "axis": len(outer),
+        "default_value": draw.pick(None, None, 1),
+        "skip_nan": draw.chance(2),
+        "mode": draw.pick(*MODES),
+        "dtype": draw.pick(*NUMBERS) if draw.chance(6) else None,
+    }
+    return _with_ids(draw, Call("segment_reduce", {"data": data}, options, True), lead, segments)
+
+
+def _sorting(draw, op, dtype, options):
+    segments, count = draw.pick(0, 1, 2, 5, 100, 500, 5000), draw.pick(*COUNTS)
+    data = _repeating(draw, count, (), dtype) if draw.chance(2) else draw.values((count,), dtype)
+    call = Call(op, {"data": data}, options | {"mode": draw.pick(*MODES)})
+    return _with_ids(draw, call, (count,), segments)
+
+
+def segment_argsort(draw):
+    return _sorting(draw, "segment_argsort", draw.dtype(), {"descending": draw.chance(2)})
+
+
+def segment_top_k(draw):
+    dtype, k = draw.dtype(), draw.pick(0, 1, 2, 3, 9, 40)
+    options = {"k": k, "largest": draw.chance(2), "default_value": draw.default(dtype)}
+    return _sorting(draw, "segment_top_k", dtype, options)
+
+
+def from_segment_ids(draw):
+    (segments,), (count, piece) = draw.dims(1), draw.count_and_piece()
+    arrays = {"values": draw.values((count, *piece), draw.dtype())}
+    call = Call("Ragged.from_segment_ids", arrays, {"mode": draw.pick(*MODES)})
+    return _with_ids(draw, call, (count,), segments)
+
+
 def sparse_segment_reduce(draw):
     (rows,), (segments,) = draw.dims(1), draw.dims(1)
     count, piece = draw.count_and_piece(max(rows, segments))
@@ -365,6 +422,7 @@ CALLS = [
     *(scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape),
     *(scatter_update, scatter_along_axis, gather, gather_nd),
     *(segment_reduce, segment_statistics, segment_softmax, sparse_segment_reduce),
+    *(segment_scan, order_statistics, segment_argsort, segment_top_k, from_segment_ids),
     *(sparse_reshape, sparse_coalesce, dense_to_sparse, unique, lookup),
     *(assemble, unique_strings, lookup_strings, lookup_in_vocabulary),
     *(ragged_to_dense, ragged_gather, ragged_range, multi_hot, bincount),

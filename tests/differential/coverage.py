@@ -33,6 +33,8 @@ def runs_as_shaders(call):
         return False
     if dtype.kind in "mM" and reduce in ("sum", "min", "max"):
         return False
+    if reduce in ("median", "quantile", "nunique", "most_frequent"):
+        return False
     if reduce in ("argmin", "argmax", "var", "std", "logsumexp"):
         return False
     if call.options.get("skip_nan") and dtype.kind not in "biu":

@@ -1,6 +1,7 @@
 """Every backend gives the reference backend's bits, or its error in the same words."""
 
 from inspect import signature
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -31,8 +32,9 @@ def attempt(call, backend, resident=False, out=None, strict=True):
         if resident:
             arrays = {name: strew.tensor(array) for name, array in arrays.items()}
         # Required arguments go by position, as the cpu backend's short cuts need them.
-        op, named = getattr(strew, call.op), arrays | options
-        required = [p.name for p in signature(op).parameters.values() if p.default is p.empty]
+        op, named = attrgetter(call.op)(strew), arrays | options
+        positional = [p for p in signature(op).parameters.values() if p.kind is not p.KEYWORD_ONLY]
+        required = [p.name for p in positional if p.default is p.empty]
         required += ["num_segments"] * ("num_segments" in named)
         try:
             result = op(*[named.pop(name) for name in required], **named)

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import random
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def variants(make, seed):
     )
     doubled = {n: np.concatenate([x, x]) if x.ndim else x for n, x in call.arrays.items()}
     yield dataclasses.replace(call, arrays=doubled)
-    if "dtype" in inspect.signature(getattr(strew, call.op)).parameters and seed % 4 == 0:
+    if "dtype" in inspect.signature(attrgetter(call.op)(strew)).parameters and seed % 4 == 0:
         for dtype in DTYPES:
             options = call.options | {"dtype": dtype}
             options |= {"reduce": "last", "default_value": None} if "reduce" in options else {}

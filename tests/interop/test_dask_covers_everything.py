@@ -10,10 +10,10 @@ import pytest
 
 import strew
 from strew._arguments.roles import Indices, Size, Values
-from strew._base.reductions import REDUCERS
+from strew._base.reductions import REDUCERS, names
 from strew._declare import OPS, composite
 
-from ..ops.test_misuse import CALLS
+from ..ops.test_misuse import CALLS, needed
 from ..support import unavailable
 
 try:
@@ -25,6 +25,8 @@ PUBLIC = [name for name in strew.__all__ if name in OPS]
 METHODS = {
     "sparse_to_ragged": lambda x: strew.Sparse(x[:, None].repeat(2, 1), x, (2, 2)).to_ragged(),
     "ragged_to_sparse": lambda x: strew.Ragged(x, [0, 2]).to_sparse(),
+    "ragged_from_segment_ids": lambda x: strew.Ragged.from_segment_ids(x, x),
+    "top_positions": lambda x: strew.segment_top_k(x, x, k=1),
 }
 
 
@@ -53,10 +55,13 @@ def choices(op):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_an_op_agrees_or_is_refused(name, adapter):
     op, function = OPS[name], getattr(strew, name)
-    given = op.bind(CALLS[name], {})
+    given = op.bind(CALLS[name], needed(name))
     lazy = given | {n: da.from_array(np.array(given[n]), 1) for n in op.arrays if n in given}
     for options in choices(op):
-        if name in adapter.SUPPORTED:
+        if options.get("reduce") in names("order"):
+            with pytest.raises(TypeError, match=f"^{name}: reduce=.* needs each segment whole"):
+                function(**lazy, **options)
+        elif name in adapter.SUPPORTED:
             got = function(**lazy, **options).compute(scheduler="sync")
             np.testing.assert_array_equal(got, function(**given, **options), strict=True)
         else:
@@ -73,7 +78,7 @@ def test_the_methods_are_refused(adapter):
 
 def test_every_reduction_has_a_rule_or_belongs_to_refused_ops(adapter):
     offered = {o.get("reduce") for name in adapter.SUPPORTED for o in choices(OPS[name])}
-    assert set(adapter.states._RULES) == offered - {None}
+    assert set(adapter.states._RULES) == offered - {None, *names("order")}
     assert set(REDUCERS) - offered == {"sqrtn", "long sum"}
 
 

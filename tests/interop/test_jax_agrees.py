@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+from operator import attrgetter
 
 import jax
 import numpy as np
@@ -19,6 +20,7 @@ from ..support import BFLOAT16, assert_same
 EXAMPLES = int(os.environ.get("STREW_TEST_EXAMPLES", 8))
 NEEDS_VALUES = {"sparse_reshape", "dense_to_sparse", "unique", "lookup", "ragged_range"}
 NEEDS_INDICES = {"sparse_fill_empty_rows", "sparse_coalesce", "ragged_to_dense", "ragged_gather"}
+SIZED_BY_DROPS = {"segment_argsort", "Ragged.from_segment_ids"}
 INDICES = {"indices", "segment_ids", "row_splits"}
 SCALARS = {"default_value", "on_value", "off_value"}
 UNCHECKED_CAST = re.compile(
@@ -39,6 +41,7 @@ def traceable(call):
     options = call.options
     concrete = (
         call.op in NEEDS_INDICES
+        or (call.op in SIZED_BY_DROPS and options["mode"] == "drop")
         or "raise" in (options.get("mode", "raise"), options.get("reduce"))
         or None in (options.get("num_segments", 0), options.get("size", 0))
     )
@@ -86,7 +89,7 @@ def compare(call):
     """Gives "result" or "error" for what agreed, or "excused" for a difference in docs/jax.md."""
 
     def op(arguments):
-        return getattr(strew, call.op)(**call.arrays | call.options | arguments)
+        return attrgetter(call.op)(strew)(**call.arrays | call.options | arguments)
 
     def under_jit(traced):
         with jax.enable_x64():

@@ -17,6 +17,7 @@ from strew._interop.jax.reductions import combine
 from strew._ops.gather import plan_take
 
 from ..ops.test_misuse import CALLS as PUBLIC_CALLS
+from ..ops.test_misuse import needed
 from ..support import raises_exactly
 
 X, IDS = np.array([1.0, 2.0, 4.0], np.float32), np.array([2, 0, 2], np.int32)
@@ -26,6 +27,9 @@ CALLS = PUBLIC_CALLS | {
     # These have values to combine, so that no reduction can pass for another.
     "scatter_along_axis": (X + 2, IDS, X, 0),
     "scatter_nd": (IDS, X, 3),
+    "ragged_from_segment_ids": (X, IDS),
+    "top_positions": (X, IDS),
+    "segment_scan": (X, IDS),
     "scatter_update": (X + 2, IDS, X),
     "segment_reduce": (X, IDS),
     "sparse_coalesce": (IDS, X, 3),
@@ -33,7 +37,9 @@ CALLS = PUBLIC_CALLS | {
     "sparse_to_dense": (IDS, X, 3),
 }
 CASES = [
-    pytest.param(op, {"reduce": reduce} if reduce else {}, id=f"{name}-{reduce}")
+    pytest.param(
+        op, needed(name, reduce) | ({"reduce": reduce} if reduce else {}), id=f"{name}-{reduce}"
+    )
     for name, op in OPS.items()
     if name not in REFUSED
     for reduce in (re.findall("'(.+?)'", op.roles["reduce"].hint) if "reduce" in op.roles else [""])
@@ -86,9 +92,9 @@ def test_a_refused_op_takes_no_tracer(name):
 
 
 def test_a_reduction_with_no_lowering_raises():
-    assert "median" not in REDUCERS
-    with raises_exactly(NotImplementedError, 'JAX does not implement reduce="median".'):
-        combine("median", IDS, X[:, None], 3)
+    assert "skew" not in REDUCERS
+    with raises_exactly(NotImplementedError, 'JAX does not implement reduce="skew".'):
+        combine("skew", IDS, X[:, None], 3)
 
 
 def take(call, x: "Values", indices: "Indices") -> "object":

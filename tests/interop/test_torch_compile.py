@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
 CHOSEN = [
     name
     for name in CASES
-    if name.startswith("segment_reduce-axis")
+    if name.startswith(("segment_reduce-axis", "scan-axis"))
     or name.endswith(("-sqrtn", "-max-True", "-last-False", "skip_nan-var"))
     or name in ("scatter_nd-prod", "sparse_to_dense-last", "coalesce-mean", "bag-heads-max")
     or not {"sum", "mean", "prod", "min", "max", "first", "last", "var", "std", "logsumexp"}

@@ -12,6 +12,7 @@ from strew._declare import OPS, composite, primitive
 from strew._ops.gather import plan_take
 
 from ..ops.test_misuse import CALLS as PUBLIC_CALLS
+from ..ops.test_misuse import needed
 from ..support import assert_same, raises_exactly
 from .torch_cases import IDS, draw, torch
 
@@ -28,11 +29,15 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 CALLS = PUBLIC_CALLS | {
+    "ragged_from_segment_ids": (np.ones(2), np.array([1, 0])),
+    "top_positions": (np.ones(2), np.array([0, 0])),
     "ragged_to_sparse": (np.ones(2), np.array([0, 2])),
     "sparse_to_ragged": (np.array([[1, 0], [0, 1]]), np.ones(2), (2, 2)),
 }
 CASES = [
-    pytest.param(op, {"reduce": reduce} if reduce else {}, id=f"{name}-{reduce}")
+    pytest.param(
+        op, needed(name, reduce) | ({"reduce": reduce} if reduce else {}), id=f"{name}-{reduce}"
+    )
     for name, op in OPS.items()
     for reduce in (re.findall("'(.+?)'", op.roles["reduce"].hint) if "reduce" in op.roles else [""])
 ]
@@ -62,7 +67,8 @@ def test_values_and_gradients(op, options):
     given = as_tensors(CALLS[op.name])
     arrays = [x.detach().numpy() if torch.is_tensor(x) else x for x in given]
     result = op.function(*given, **options)
-    assert_same(result, op.function(*arrays, **options))
+    with torch.no_grad():
+        assert_same(result, op.function(*arrays, **options))
     differentiable = any(getattr(x, "requires_grad", False) for x in given)
     if differentiable and any(x.is_floating_point() for x in tensors_of(result)):
         torch.autograd.gradcheck(lambda *xs: tuple(tensors_of(op.function(*xs, **options))), given)
@@ -85,9 +91,9 @@ def test_a_trace_knows_the_shapes_and_dtypes(op, options):
 
 
 def test_a_reduction_with_no_gradient_rule_raises():
-    assert "median" not in REDUCERS
-    with pytest.raises(NotImplementedError, match='does not implement reduce="median"'):
-        to_updates("median", Cells(IDS, 4, False), None, torch.ones(4))
+    assert "skew" not in REDUCERS
+    with pytest.raises(NotImplementedError, match='does not implement reduce="skew"'):
+        to_updates("skew", Cells(IDS, 4, False), None, torch.ones(4))
 
 
 def take(call, x: "Values", indices: "Indices") -> "object":

@@ -12,7 +12,10 @@ COMPLEX = [
     name
     for name in CASES
     if name.startswith(("scatter_nd", "segment_reduce", "gather", "bag", "scatter_update-prod"))
-    and not any(word in name for word in ("min", "max", "logsumexp"))
+    and not any(
+        word in name
+        for word in ("min", "max", "logsumexp", "median", "quantile", "top_k", "free-scan")
+    )
     and not (name.startswith("bag-") and name.count("-") == 2 and name.endswith(("mean", "sqrtn")))
 ]
 

@@ -88,6 +88,25 @@ def add_statistic(r):
     )
 
 
+def add_scan(r):
+    holes = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, 0]])
+    case(f"scan-{r}", lambda x: strew.segment_scan(x, SEGMENTS, reduce=r), (5, 2))
+    case(
+        f"scan-axis-{r}",
+        lambda x: strew.segment_scan(
+            x, WILD_GRID, 3, reduce=r, axis=1, exclusive=True, mode="drop"
+        ).nan_to_num(),
+        (2, 2, 3),
+    )
+    case(
+        f"scan-skip_nan-{r}",
+        lambda x: strew.segment_scan(
+            x + holes, IDS, 4, reduce=r, reverse=True, skip_nan=True
+        ).nan_to_num(),
+        (5, 2),
+    )
+
+
 def add_bag(r):
     case(
         f"bag-{r}",
@@ -113,8 +132,10 @@ def add_bag(r):
 
 for reduce in REDUCTIONS:
     add_reduction(reduce)
-for reduce in [*REDUCTIONS, "var", "std", "logsumexp"]:
+for reduce in [*REDUCTIONS, "var", "std", "logsumexp", "median", "most_frequent"]:
     add_statistic(reduce)
+for reduce in "sum", "prod", "min", "max", "last":
+    add_scan(reduce)
 for reduce in [*REDUCTIONS, "sqrtn"]:
     add_bag(reduce)
 
@@ -129,6 +150,9 @@ case(
     (1, 2, 3),
     (3,),
 )
+case("quantile", lambda x: strew.segment_reduce(x, SEGMENTS, reduce="quantile", q=0.3), (5, 2))
+case("top_k", lambda x, d: strew.segment_top_k(x, SEGMENTS, k=2, default_value=d).values, (5,), ())
+case("from_segment_ids", lambda x: strew.Ragged.from_segment_ids(x, SEGMENTS).values, (5, 2))
 case("softmax", lambda x: strew.segment_softmax(x, SEGMENTS), (5, 2))
 case("softmax-log", lambda x: strew.segment_softmax(x, GRID, 3, log=True), (2, 3, 2))
 case(
@@ -168,6 +192,10 @@ case("to_ragged", lambda v: strew.Sparse(PAIRS, v, (2, 3)).to_ragged().values, (
 
 # The shapes of these results depend on values.
 case("free-segment_reduce", lambda x: strew.segment_reduce(x, IDS, reduce="mean"), (5,))
+case("free-median", lambda x: strew.segment_reduce(x, IDS, reduce="median"), (5,))
+case("free-scan", lambda x: strew.segment_scan(x, IDS, reduce="max"), (5,))
+case("free-top_k", lambda x: strew.segment_top_k(x, IDS, k=2).values, (5,))
+case("free-group", lambda x: strew.Ragged.from_segment_ids(x, WILD, 4, mode="drop").values, (5,))
 case("free-softmax", lambda x: strew.segment_softmax(x, IDS), (5,))
 case("free-softmax-clip", lambda x: strew.segment_softmax(x, WILD, mode="clip", log=True), (5,))
 case("free-fill", lambda v, d: strew.sparse_fill_empty_rows(PAIRS, v, (4, 3), d).values, (4,), ())

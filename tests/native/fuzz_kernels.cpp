@@ -9,6 +9,7 @@
 
 #include "../../csrc/native/native_host.h"
 #include "key_requests.h"
+#include "order_requests.h"
 #include "request.h"
 
 namespace strew::fuzz {
@@ -359,6 +360,8 @@ void check(const uint8_t* data, size_t size) {
   const unsigned shrink = unsigned(7 + choices.below(12));
   if (choices.below(5) == 0) {
     keys::any_request(request);
+  } else if (choices.below(6) == 0) {
+    order::any_request(request);
   } else {
     request.put(kernel);
     kBuilders[kernel](request);

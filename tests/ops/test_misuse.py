@@ -24,8 +24,11 @@ CALLS = {
     "scatter_along_axis": (ONES, IDS, ONES, 0),
     "scatter_nd": (IDS, ONES, 2),
     "scatter_update": (ONES, IDS, ONES),
+    "segment_argsort": (ONES, IDS),
     "segment_reduce": (ONES, IDS),
+    "segment_scan": (ONES, IDS),
     "segment_softmax": (ONES, IDS),
+    "segment_top_k": (ONES, IDS),
     "sparse_coalesce": (IDS, ONES, 2),
     "sparse_fill_empty_rows": (IDS[:, None], ONES, 2, 0),
     "sparse_reshape": (IDS, 2, 2),
@@ -36,6 +39,13 @@ CALLS = {
     "string_to_hash_bucket": (["a"], 2),
     "unique": (IDS,),
 }
+
+
+def needed(name, reduce=None):
+    """The keywords that a call cannot do without."""
+    if name in ("segment_top_k", "top_positions"):
+        return {"k": 2}
+    return {"q": 0.25} if reduce == "quantile" else {}
 
 
 def nested(depth):
@@ -70,7 +80,7 @@ ODD = {
 @pytest.mark.parametrize("name", CALLS)
 def test_any_argument_is_taken_or_refused_by_name(name):
     op = getattr(strew, name)
-    good = inspect.signature(op).bind(*CALLS[name]).arguments
+    good = inspect.signature(op).bind(*CALLS[name], **needed(name)).arguments
     op(**good)
     unnamed = []
     for argument in inspect.signature(op).parameters:

@@ -14,6 +14,7 @@ import numpy as np
 from .._base import dtypes, reductions
 from .._base.dtypes import Shape
 from .._base.indexing import MODES
+from .._base.order_plans import SCANS
 from . import arrays, keys, options, text
 
 # Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
@@ -113,6 +114,7 @@ _TEXT_OR_NULLS = Role(
     lambda op, name, x, _: text.as_text(op, name, x, True),
 )
 _INT = Role("option", "SupportsIndex", _alone(options.as_int))
+_REAL = Role("option", "float", _alone(options.as_real))
 _SIZE = Role("size", "SupportsIndex", _alone(options.as_size))
 _SHAPE = Role("shape", "ShapeLike", _alone(options.as_shape))
 
@@ -137,12 +139,16 @@ Dims = Annotated[Shape, _SHAPE]
 OptionalDims = Annotated[Shape | None, _optional(_SHAPE)]
 Int = Annotated[int, _INT]
 OptionalInt = Annotated[int | None, _optional(_INT)]
-Real = Annotated[float, Role("option", "float", _alone(options.as_real))]
+Real = Annotated[float, _REAL]
+OptionalReal = Annotated[float | None, _optional(_REAL)]
 Flag = Annotated[bool, Role("option", "bool", _alone(options.as_flag))]
 Phrase = Annotated[Any, Role("option", "str | bytes", lambda op, name, value, _: value)]
 OptionalDType = Annotated[Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))]
 Mode = Annotated[str, _choice(MODES)]
+ScanReduce = Annotated[str, _choice(SCANS)]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
 BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]
-SegmentReduce = Annotated[Any, _one_or_more(_choice(reductions.names("scatter", "statistic")))]
+SegmentReduce = Annotated[
+    Any, _one_or_more(_choice(reductions.names("scatter", "statistic", "order")))
+]

@@ -26,8 +26,9 @@ class Reducer(NamedTuple):
     """All that the ops and adapters know of a reduction. Backends hold its arithmetic."""
 
     name: str
-    # Which ops offer it. Every op that reduces offers "scatter". A "statistic" has its own kernel.
-    family: Literal["scatter", "sparse", "bag", "statistic", "softmax"]
+    # Which ops offer it. Every op that reduces offers "scatter". A "statistic" has its own kernel,
+    # and an "order" statistic is read off the sort within segments.
+    family: Literal["scatter", "sparse", "bag", "statistic", "softmax", "order"]
     kinds: tuple[str, ...]  # The kinds of dtype that it takes.
     # The result's dtype is the data's, the data's unless that is integers, real as well, or int64.
     result: Literal["same", "inexact", "real", "int64"] = "same"
@@ -48,7 +49,7 @@ class Reducer(NamedTuple):
         if (kind := dtypes.kind(dtype)) in self.kinds or (by_segment and dtype.kind in self.times):
             return
         given = f"{argument} of dtype {dtypes.name(dtype)}"
-        if self.family == "statistic":
+        if self.family in ("statistic", "order"):
             raise TypeError(f'{op}: reduce is "{self.name}", which {given} cannot take.')
         allowed = tuple(
             name
@@ -60,7 +61,7 @@ class Reducer(NamedTuple):
         )
 
 
-# In the order of `Reduce` in csrc/kernels/abi.h.
+# In the order of `Reduce` in csrc/kernels/abi.h, which has no need of the order statistics.
 REDUCERS = {
     reducer.name: reducer
     for reducer in (
@@ -80,6 +81,10 @@ REDUCERS = {
         Reducer("var", "statistic", _NUMBERS, "real", nonlinear=True, weighted=True),
         Reducer("std", "statistic", _NUMBERS, "real", nonlinear=True, weighted=True),
         Reducer("logsumexp", "statistic", _REAL, "real", empty=-np.inf, nonlinear=True),
+        Reducer("median", "order", _REAL, "inexact", nonlinear=True),
+        Reducer("quantile", "order", _REAL, "inexact", nonlinear=True),
+        Reducer("nunique", "order", _ANY, "int64"),
+        Reducer("most_frequent", "order", _ANY, moves=True, nonlinear=True),
     )
 }
 

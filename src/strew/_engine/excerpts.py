@@ -15,6 +15,7 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import INT64, Array
 from .._base.indexing import Indexing
+from .._base.order_plans import ScanPlan
 from .._base.plans import EmbeddingBagPlan, GatherPlan, Plan, RaggedRowsPlan, SoftmaxPlan
 from .runner import Runner
 from .storage import Stored
@@ -50,10 +51,11 @@ def host_array(x: Any) -> Array | None:
 
 
 def has_many_segments(plan: Plan) -> bool:
-    """Whether this is a softmax whose maxima and sums would dwarf its data."""
-    if type(plan) is not SoftmaxPlan:
+    """Whether this is a softmax or a scan whose state for each segment would dwarf its data."""
+    if not isinstance(plan, SoftmaxPlan | ScanPlan):
         return False
-    rule, row = plan.indexing, plan.width * plan.compute.itemsize
+    dtype = plan.compute if isinstance(plan, SoftmaxPlan) else plan.dtype
+    rule, row = plan.indexing, plan.width * dtype.itemsize
     return is_much_more(2 * row * rule.cells, rule.group, row * rule.count)
 
 
@@ -72,7 +74,7 @@ def shrink(
             return replace(plan, source=picked[0]), (ids, rows, picked[1], *weights)
     elif type(plan) is RaggedRowsPlan:
         return plan, _pick_runs(call, plan, inputs, on_host)
-    elif type(plan) is SoftmaxPlan and has_many_segments(plan):
+    elif isinstance(plan, SoftmaxPlan | ScanPlan) and has_many_segments(plan):
         return _renumber(call, plan, *inputs)
     return plan, inputs
 
@@ -120,11 +122,15 @@ def _pick_runs(
     return call.helper("PickRuns", table, starts, splits), splits[:-1], bounds
 
 
-def _renumber(call: Runner, plan: SoftmaxPlan, ids: Any, data: Any) -> tuple[Plan, tuple[Any, ...]]:
+def _renumber(
+    call: Runner, plan: SoftmaxPlan | ScanPlan, ids: Any, *data: Any
+) -> tuple[Plan, tuple[Any, ...]]:
     """The result has a row for each entry, so segments that no id names make no difference."""
     rule, count = plan.indexing, 0
     if rule.group:
         ids, count = call.helper("RenumberIds", ids, indexing=rule)
     new = replace(rule, shape=ids.shape, dtype=ids.dtype, dims=(count,))
+    if isinstance(plan, ScanPlan):
+        return replace(plan, indexing=new), (ids, *data)
     saved = 2 * (rule.cells - new.cells) * plan.width * plan.compute.itemsize
-    return replace(plan, indexing=new, nbytes=plan.nbytes - saved), (ids, data)
+    return replace(plan, indexing=new, nbytes=plan.nbytes - saved), (ids, *data)

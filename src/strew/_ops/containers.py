@@ -93,6 +93,27 @@ class Ragged(NamedTuple, Generic[Kind]):
         """
         return Ragged(*join_rows("Ragged.from_lists", rows))
 
+    @staticmethod
+    def from_segment_ids(
+        values: Any,
+        segment_ids: Any,
+        num_segments: Any = None,
+        *,
+        mode: str = "raise",
+        backend: str | None = None,
+    ) -> Ragged[Any]:
+        """A row for each segment, with its slices of `values`, [N, ...], in input order.
+
+        `segment_ids` is [N], or a `Segments`. An entry that `mode="drop"` skips is in no row.
+
+        >>> strew.Ragged.from_segment_ids([5, 6, 7], [2, 0, 2]).to_lists()
+        [[6], [], [5, 7]]
+        """
+        from .sort import ragged_from_segment_ids as group  # That module needs this class.
+
+        ragged: Ragged[Any] = group(values, segment_ids, num_segments, mode=mode, backend=backend)
+        return ragged
+
     def to_lists(self) -> list[list[Any]]:
         """The rows as Python lists, nested further if `row_splits` is a list of arrays."""
         values, levels = on_host("Ragged.to_lists", *self)

@@ -11,6 +11,7 @@ from .._arguments.roles import (
     Int,
     Mode,
     OptionalDType,
+    OptionalReal,
     OptionalSize,
     Real,
     Scalar,
@@ -26,6 +27,7 @@ from .._base.statistics import plan_statistic, weights_layout
 from .._declare import OPS, Arguments, primitive
 from .._engine.runner import Runner
 from .counts import ONE
+from .order_statistics import check_q, order_statistic
 from .segment_ids import SegmentIds, grouping, ids_and_count, index_segments, mode_for, split_data
 from .sparse_segment import plan_bags
 
@@ -38,7 +40,10 @@ def _divert(given: Arguments, adapter: Any) -> Any:
         raise ValueError("segment_reduce: out cannot take several reductions. Use the result.")
     if adapter is None or adapter.runs_eagerly(given):
         return None
-    return tuple([OPS["segment_reduce"].function(**{**given, "reduce": _one(n)}) for n in names])
+    # Only a quantile takes `q`. If there is none, the others are left to refuse it.
+    others = {**given, "q": None} if "quantile" in names else given
+    calls = [{**(given if n == "quantile" else others), "reduce": _one(n)} for n in names]
+    return tuple([OPS["segment_reduce"].function(**call) for call in calls])
 
 
 def _one(name: Any) -> Any:
@@ -61,6 +66,7 @@ def segment_reduce(
     mode: Mode = "raise",
     dtype: OptionalDType = None,
     weights: SkippableWeights = None,
+    q: OptionalReal = None,
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
 
@@ -74,6 +80,9 @@ def segment_reduce(
             NaN, counted along the flattened ids. The last three give float64 for integers.
             Times have extremes and their positions, and timedeltas a sum. A tuple or a list of
             names gives a tuple of results, from shared passes over the data.
+            "median" and "quantile" interpolate linearly, as in NumPy, and give float64 for
+            integers. "nunique" counts distinct values, and "most_frequent" gives the first to
+            appear of any tie. For those two, all NaNs are one value, and so are 0 and -0.0.
         axis: The first axis of `data` that the ids cover.
         default_value: The value of an empty segment. None is zero, but one for "prod", -1 for
             positions and -inf for "logsumexp".
@@ -85,6 +94,7 @@ def segment_reduce(
             and "std". The last three divide by the sum of the weights of the values that count,
             and give `default_value` where that is 0. Floats keep their dtype, and a sum of
             integers is promoted with the weights. `skip_nan` skips a missing weight too.
+        q: The fraction for "quantile", from 0 to 1.
         out: An array to overwrite with the result.
         backend: The backend to run on.
 
@@ -99,6 +109,7 @@ def segment_reduce(
     op, data = call.op, call.cast_unless_numbers("data", data, dtype)
     ids, segments = ids_and_count(call, segment_ids, num_segments)
     outer, piece = split_data(op, data.shape, ids.shape, axis)
+    check_q(op, reduce, q)
     several, width = isinstance(reduce, tuple), prod(piece)
     weight_dtype = None if weights is None else weights.dtype
     statistics = [
@@ -113,6 +124,15 @@ def segment_reduce(
     skip_nan = skip_nan and (dtypes.can_be_missing(first.cast) or weights is not None)
     times = dtypes.kind(first.cast) == "time" and REDUCERS[first.name].times
 
+    options = {"width": width, "skip_nan": skip_nan, "q": q, "default": default_value}
+    by_name = {
+        s.name: order_statistic(call, s, fields, ids, data, mask, **options)
+        for s in statistics
+        if REDUCERS[s.name].family == "order"
+    }
+    if not (statistics := [s for s in statistics if s.name not in by_name]):
+        return _in_order(call, reduce, by_name) if several else by_name[reduce]
+
     def part(statistic: Any) -> StatisticPlan:
         options = {"width": width, "skip_nan": skip_nan, "ddof": ddof, **statistic._asdict()}
         return StatisticPlan(kernel="SegmentStatistic", **fields, **options)
@@ -125,7 +145,7 @@ def segment_reduce(
         plan = StatisticsPlan(
             kernel="SegmentStatistics",
             **fields,
-            dtype=first.dtype,
+            dtype=parts[0].dtype,
             nbytes=sum(part.nbytes for part in parts),
             parts=parts,
             weights=weights_layout(op, weights, ids.shape, data.shape),
@@ -149,11 +169,15 @@ def segment_reduce(
             plan = ScatterPlan(kernel="ScatterNd", **fields)
     call.check_cast("data", data, first.cast)
     result = call.finish(plan, *inputs)
-    if not several or len(statistics) == len(reduce):
+    if not several:
         return result
-    # A name that is given twice is computed once, and copied.
-    by_name = dict(zip(dict.fromkeys(reduce), result, strict=True))
+    by_name.update(zip([s.name for s in statistics], result, strict=True))
+    return _in_order(call, reduce, by_name)
+
+
+def _in_order(call: Runner, names: tuple[str, ...], by_name: dict[str, Any]) -> tuple[Any, ...]:
+    """A name that is given twice is computed once, and copied."""
     return tuple(
-        call.helper("Copy", by_name[name]) if name in reduce[:n] else by_name[name]
-        for n, name in enumerate(reduce)
+        call.helper("Copy", by_name[name]) if name in names[:n] else by_name[name]
+        for n, name in enumerate(names)
     )

@@ -11,9 +11,10 @@ from typing import Any
 
 from ..._base import dtypes
 from ..._base.errors import BackendError
+from ..._base.order_plans import ScanPlan
 from ..._base.plans import Plan, StatisticPlan, StatisticsPlan
 from ..._engine.backend import HELPER_PREFIX, Kernel
-from . import factorize, gather, scatter, sparse, statistics
+from . import factorize, gather, order, scatter, sparse, statistics
 from .helpers import HELPERS
 
 
@@ -27,7 +28,7 @@ def require_built(package_file: str, advice: str) -> None:
 
 def _declines(plan: Plan) -> str | None:
     plan = plan.parts[0] if isinstance(plan, StatisticsPlan) else plan
-    dtype = plan.source if isinstance(plan, StatisticPlan) else plan.dtype
+    dtype = plan.source if isinstance(plan, StatisticPlan | ScanPlan) else plan.dtype
     has_strings = dtypes.is_string(dtype) or dtypes.is_string(plan.dtype)
     return "strings are handled by NumPy" if has_strings else None
 
@@ -54,6 +55,8 @@ KERNELS = {
     "RaggedToDense": kernel(gather.ragged_to_dense),
     "ScatterNd": kernel(scatter.scatter, writes_out=True),
     "ScatterUpdate": kernel(scatter.scatter_update, writes_out=True, in_place=2),
+    "SegmentScan": kernel(order.segment_scan),
+    "SegmentSort": Kernel(order.segment_sort, order.declines_sorting, "all but ordering strings"),
     "SegmentSoftmax": kernel(statistics.segment_softmax),
     "SegmentStatistic": kernel(statistics.segment_statistic, writes_out=True),
     "SegmentStatistics": kernel(statistics.segment_statistics),

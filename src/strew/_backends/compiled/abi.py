@@ -48,7 +48,9 @@ Words: TypeAlias = tuple[Any, ...]
     SUM_ROWS,
     WRITE_ROWS,
     SPLIT_COORDINATES,
-) = range(32)
+    SEGMENT_SCAN,
+    SEGMENT_SORT,
+) = range(34)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 

@@ -9,6 +9,8 @@ from ..._engine.backend import HELPER_PREFIX, Backend, Kernel
 from . import factorize, gather, scatter, softmax, sparse, statistics, strings
 from .helpers import HELPERS
 from .reshape import reshape
+from .segment_scan import segment_scan
+from .segment_sort import segment_sort
 
 
 def _helper(function: Callable[..., Any]) -> Kernel:
@@ -28,6 +30,8 @@ KERNELS = {
     "Reshape": Kernel(reshape),
     "ScatterNd": Kernel(scatter.scatter),
     "ScatterUpdate": Kernel(scatter.scatter_update, writes_out=True, in_place=2),
+    "SegmentScan": Kernel(segment_scan),
+    "SegmentSort": Kernel(segment_sort),
     "SegmentSoftmax": Kernel(softmax.segment_softmax),
     "SegmentStatistic": Kernel(statistics.segment_statistic),
     "SegmentStatistics": Kernel(statistics.segment_statistics),

@@ -11,6 +11,7 @@ from typing import Any
 import dask.array as da
 from dask.array.core import Array as GraphArray
 
+from ..._base.reductions import names
 from ..._declare import Arguments, Op
 from .arguments import refuse_lazy
 from .runner import LazyCall
@@ -29,6 +30,11 @@ def call(op: Op, given: Arguments) -> Any:
         raise TypeError(
             f"{op.title}: Dask arrays work only in {', '.join(SUPPORTED)}. Call .compute() on "
             f"the array first, or apply {op.title} to each chunk with map_blocks."
+        )
+    if isinstance(reduce := given.get("reduce"), str) and reduce in names("order"):
+        raise TypeError(
+            f'{op.title}: reduce="{reduce}" needs each segment whole, so it does not take Dask '
+            "arrays. Call .compute() on the array first."
         )
     if given.get("out") is not None:
         raise ValueError(

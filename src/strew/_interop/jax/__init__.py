@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._declare import Arguments, Op
 from ..._engine.tensor import Tensor
-from . import combining, moving, pytrees  # noqa: F401 (It registers Segments.)
+from . import combining, moving, pytrees, scan, sort  # noqa: F401 (It registers Segments.)
 from .arrays import any_traced, arrays_in, to_host, to_jax
 from .trace import Trace, needs_values
 
@@ -22,6 +22,8 @@ LOWERINGS: dict[str, Any] = {
     "Reshape": lambda trace, plan, x: x,
     "ScatterNd": combining.scatter,
     "ScatterUpdate": combining.scatter,
+    "SegmentScan": scan.segment_scan,
+    "SegmentSort": sort.segment_sort,
     "SegmentSoftmax": combining.segment_softmax,
     "SegmentStatistic": combining.statistic,
     "SegmentStatistics": combining.statistics,

@@ -5,6 +5,7 @@
 one in `gradients` or a place in `NO_GRADIENT`. Otherwise a trace or a gradient of it raises.
 """
 
+from . import order_shapes  # noqa: F401 (It adds to SHAPES.)
 from .adapter import call, runs_eagerly
 from .convert import join_rows, numpy_dtype, to_numpy
 from .grouping import group, is_compiling, outside_graph

@@ -13,14 +13,20 @@ from typing import Any
 from torch import Tensor
 
 from ...._declare import Arguments, Op
-from . import moves, scatters, segments  # noqa: F401 (They fill RULES.)
+from . import moves, order, scatters, segments  # noqa: F401 (They fill RULES.)
 from .common import RULES, Gradients, Outline, Saved, is_inexact
 from .reductions import NONLINEAR
 
 __all__ = ["Outline", "is_inexact"]
 
 # No float among the arguments of these reaches a floating result.
-NO_GRADIENT: tuple[str, ...] = ("lookup", "multi_hot", "sparse_reshape")
+NO_GRADIENT: tuple[str, ...] = (
+    "lookup",
+    "multi_hot",
+    "sparse_reshape",
+    "segment_argsort",
+    "top_positions",
+)
 NO_GRADIENT += ("string_ngrams", "string_split", "string_to_hash_bucket")
 
 

@@ -8,10 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._base.reductions import REDUCERS
 from ...._ops.gather import gather
 from ...._ops.segment_reduce import segment_reduce
 from ...._ops.sparse_segment import sparse_segment_reduce
 from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, root, rule, widen
+from .order import of_order_statistic
 from .reductions import NONLINEAR, to_updates
 from .weighted import of_weighted
 
@@ -25,6 +27,8 @@ _FEW_SEGMENTS = 1 << 14
 def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     if a.weights is not None:
         return of_weighted(a, grad)
+    if REDUCERS[a.reduce].family == "order":
+        return of_order_statistic(a, grad)
     ids, shape = a.segment_ids, a.data.shape
     axis = a.axis % max(len(shape), 1)
     values = a.data if a.skip_nan or a.reduce in NONLINEAR else None

@@ -1,0 +1,80 @@
+"""SegmentScan."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._base import dtypes
+from ..._base.dtypes import FLOAT32, Array, convert
+from ..._base.order_plans import ScanPlan
+from ..._base.reductions import unknown
+from ..._base.text_sizes import require_text
+from .combine import multiply
+from .indexing import DROPPED
+from .segment_sort import elements
+
+
+def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> Array:
+    cells, values, counts = elements(inputs, plan)
+    # The elements that are kept, one cell after another, each in the order of the scan.
+    order = np.flatnonzero(cells != DROPPED)[:: -1 if plan.reverse else 1]
+    order = order[np.argsort(cells[order], kind="stable")]
+    cells, counts = cells[order], counts[order]
+    # Among the values that count: where an element's cell starts, and where its result ends.
+    starts = np.searchsorted(cells[counts], cells)
+    ends = np.cumsum(counts) - (counts & plan.exclusive)
+
+    result = np.full(len(values), plan.nothing, plan.dtype)
+    if plan.name == "count":
+        result[order] = ends - starts
+        return result.reshape(plan.shape)
+    running = values[order[counts]]
+    if plan.name != "last":
+        running = convert(running, FLOAT32) if dtypes.is_half(plan.dtype) else running
+        running = convert(_accumulate(plan.name, running, cells[counts]), plan.dtype)
+    sources = ends[ends > starts] - 1
+    if plan.dtype.kind == "T":
+        require_text(plan.op, plan.nbytes, (running, np.bincount(sources, minlength=len(running))))
+    result[order[ends > starts]] = running[sources]
+    return result.reshape(plan.shape)
+
+
+def _accumulate(name: str, values: Array, cells: Array) -> Array:
+    """The inclusive scan of values in order of their cells.
+
+    Cells of about the same length are padded into the rows of a matrix, which NumPy can scan.
+    """
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    lengths, result = np.diff(starts, append=len(cells)), np.empty_like(values)
+    classes = np.frexp(lengths)[1]
+    for chosen in (classes == size for size in np.unique(classes)):
+        columns = np.arange(lengths[chosen].max())
+        inside = columns < lengths[chosen, None]
+        places = starts[chosen, None] + columns * inside
+        with np.errstate(all="ignore"):
+            result[places[inside]] = _scan_rows(name, values[places])[inside]
+    return result
+
+
+def _scan_rows(name: str, rows: Array) -> Array:
+    if name in ("min", "max"):
+        return _extremes(np.minimum if name == "min" else np.maximum, rows)
+    if name == "sum":
+        rows[:, 0] += np.zeros((), rows.dtype)  # A sum starts from 0, so it is never -0.0.
+        return np.add.accumulate(rows, axis=1, out=rows)
+    if name != "prod":
+        raise unknown(name, "The reference backend")
+    if rows.dtype.kind != "c":
+        return np.multiply.accumulate(rows, axis=1, out=rows)
+    product = np.ones(len(rows), rows.dtype)
+    for column in rows.T:
+        column[:] = product = multiply(product, column)
+    return rows
+
+
+def _extremes(ufunc: np.ufunc, rows: Array) -> Array:
+    """NaN and NaT propagate, and -0.0 is below 0.0."""
+    best: Array = ufunc.accumulate(rows, axis=1)
+    if rows.dtype.kind != "f":
+        return best
+    return np.copysign(best, ufunc.accumulate(np.copysign(1, rows), axis=1))

@@ -1,0 +1,57 @@
+"""The plans of the kernels that follow an order within segments.
+
+Both see the data as [indexing.count, width], and treat each column on its own. Both take a mask of
+the data's shape as an optional last input, and leave out the elements at which it is true.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .dtypes import Array, DType
+from .plans import IndexedPlan
+
+SCANS = ("sum", "prod", "min", "max", "count", "last")
+# In the order of `Goal` in csrc/kernels/segment_sort.cpp.
+SORT_GOALS = ("order", "top", "median", "quantile", "nunique", "most_frequent")
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ScanPlan(IndexedPlan):
+    """SegmentScan: (ids, data[, mask]) -> each segment's running result, in the data's shape.
+
+    16-bit floats are combined in float32, and each result is rounded from that.
+    """
+
+    width: int
+    name: str  # One of SCANS.
+    source: DType
+    nothing: Array  # The result before a segment's first value, and of a dropped row.
+    exclusive: bool
+    reverse: bool
+    skip_nan: bool
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class SegmentSortPlan(IndexedPlan):
+    """SegmentSort: (ids[, data[, mask]]) -> what `goal` asks of each segment's sorted values.
+
+    The sort is stable, and puts NaN, NaT and nulls last. Without data it only groups. A position
+    counts the elements of the flattened data.
+
+    - "order": (positions, row_splits). There are as many positions as entries that are kept.
+    - "top": [indexing.cells, k], the first positions of each row of that, padded with -1.
+    - "median", "quantile": [indexing.cells, width], interpolated in float64 and rounded once.
+      For these two alone, -0.0 is below 0.0.
+    - "nunique": [indexing.cells, width], the number of distinct values.
+    - "most_frequent": [indexing.cells, width], the position of that value's first entry, or -1.
+    """
+
+    goal: str
+    source: DType
+    default: Array  # For an empty segment's median, quantile or nunique.
+    width: int = 1
+    descending: bool = False
+    skip_nan: bool = False
+    k: int = 0
+    q: float = 0.5

@@ -1,0 +1,128 @@
+"""The gradients of the ops that follow an order within segments."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...._ops.gather import gather
+from ...._ops.scan import segment_scan
+from ...._ops.segment_reduce import segment_reduce
+from ...._ops.sort import ragged_from_segment_ids, segment_argsort
+from .common import Gradients, Saved, numbered, rule, widen
+
+
+@rule
+def _ragged_from_segment_ids(a: Saved, grad: Tensor) -> Gradients:
+    rows, count = a.values.shape[0], a.outputs[1].shape[0] - 1
+    order = ragged_from_segment_ids(numbered((rows,)), a.segment_ids, count, mode=a.mode).values
+    return {"values": segment_reduce(grad, order, rows)}
+
+
+@rule
+def _segment_scan(a: Saved, grad: Tensor) -> Gradients:
+    def scan(x: Tensor, reduce: str, backwards: bool = False, exclusive: bool = False) -> Tensor:
+        options = {"exclusive": exclusive, "reverse": a.reverse != backwards, "mode": a.mode}
+        result: Tensor = segment_scan(
+            x, a.segment_ids, a.num_segments, reduce=reduce, axis=a.axis, **options
+        )
+        return result
+
+    skipped = a.data.isnan() if a.skip_nan else torch.zeros((), dtype=torch.bool)
+    if a.reduce == "sum":
+        return {"data": torch.where(skipped, 0, scan(grad, "sum", True, a.exclusive))}
+    # An exclusive result is the inclusive one of the entry before.
+    places, grad = numbered(grad.shape) + 1, widen(grad)
+    if a.exclusive:
+        grad = gather(grad.reshape(-1), scan(places, "last", True, True) - 1, mode="drop")
+    if a.reduce == "last":
+        sources = _latest(scan, a, places, ~skipped)
+        return {"data": _sum_by(sources, grad).reshape(grad.shape)}
+    counts = (scan(places, "count") > 0) & ~skipped
+    if a.reduce == "prod":
+        return {"data": torch.where(counts, _of_product(scan, a.data, counts, grad), 0)}
+
+    # The values that tie for a minimum or a maximum share its gradient. Any NaN ties.
+    values = torch.where(counts, a.data.detach(), torch.inf if a.reduce == "min" else -torch.inf)
+    best, before = scan(values, a.reduce), scan(values, a.reduce, exclusive=True)
+    tied = counts & ((values == best) | values.isnan())
+    is_first = scan(counts.long(), "sum", exclusive=True) == 0
+    is_record = tied & (is_first | ((best != before) & ~before.isnan()))
+    records, size = _latest(scan, a, places, is_record), places.numel()
+    ties = segment_scan(tied.long(), records, size, reverse=a.reverse, mode="drop")
+    shares = segment_scan(grad / ties.clamp(1), records, size, reverse=not a.reverse, mode="drop")
+    return {"data": torch.where(tied, shares, 0)}
+
+
+def _latest(scan: Any, a: Saved, places: Tensor, marked: Tensor) -> Tensor:
+    """The flat position of the last marked entry so far, or -1. `places` count from 1."""
+    size = places.numel()
+    steps = size + 1 - places if a.reverse else places
+    latest = scan(torch.where(marked, steps, 0), "max")
+    return torch.where(latest == 0, -1, size - latest if a.reverse else latest - 1)
+
+
+def _sum_by(positions: Tensor, grad: Tensor) -> Tensor:
+    total: Tensor = segment_reduce(grad, positions, prod(grad.shape), mode="drop")
+    return total
+
+
+def _of_product(scan: Any, data: Tensor, counts: Tensor, grad: Tensor) -> Tensor:
+    """A factor's gradient is that of the products that hold it, divided by it.
+
+    A zero cannot divide, so it is replaced by a one. That is done for a segment's first zero, and
+    for its second, on which the second derivative depends.
+    """
+    factors = torch.where(counts, widen(data, torch.float64), 1).conj()
+    is_zero = factors == 0
+    zeros = torch.where(is_zero, scan(is_zero.long(), "sum"), 0)
+
+    def pulled_back(x: Tensor) -> Any:
+        return scan(grad * scan(x, "prod"), "sum", backwards=True)
+
+    found: Tensor = torch.where(is_zero, 0, pulled_back(factors) / torch.where(is_zero, 1, factors))
+    for chosen in zeros == 1, zeros == 2:
+        found = torch.where(chosen, pulled_back(torch.where(chosen, 1, factors)), found)
+    return found
+
+
+def of_order_statistic(a: Saved, grad: Tensor) -> Gradients:
+    """For `segment_reduce`. The gradient goes to the entries that the result was read from."""
+    shape, total = a.data.shape, grad.numel()
+    axis, values = a.axis % max(len(shape), 1), a.data.detach().to(grad.dtype).reshape(-1)
+    # Each element has a cell of its own. Those that do not count go to one more.
+    cells = gather(numbered(grad.shape), a.segment_ids, axis=axis, mode=a.mode, default_value=-1)
+    cells = cells.reshape(-1)
+    cells = torch.where((cells < 0) | (values.isnan() & bool(a.skip_nan)), total, cells)
+    grad = widen(grad).reshape(-1)
+    if a.reduce == "most_frequent":
+        best = gather(segment_reduce(values, cells, total + 1, reduce="most_frequent"), cells)
+        cells = torch.where((values == best) | (values.isnan() & best.isnan()), cells, total)
+        places, options = numbered(values.shape), {"reduce": "first", "default_value": -1}
+        sources = segment_reduce(places, cells, total, **options, mode="drop")
+        shares, is_empty = grad, sources < 0
+    else:
+        sources, weights = _neighbours(values, cells, total, 0.5 if a.q is None else a.q)
+        shares, is_empty = grad * weights.to(grad.dtype), sources[0] < 0
+    found = segment_reduce(shares, sources, values.shape[0], mode="drop")
+    return {"data": found.reshape(shape), "default_value": torch.where(is_empty, grad, 0)}
+
+
+def _neighbours(values: Tensor, cells: Tensor, total: Any, q: float) -> tuple[Tensor, Tensor]:
+    """The positions of the two values around each cell's quantile, or -1, and their weights."""
+    order, splits = segment_argsort(values, cells, total + 1)
+    starts, lasts = splits[:-2], splits[1:-1] - 1
+
+    def entry(places: Tensor, wanted: Tensor) -> Any:
+        return gather(order, torch.where(wanted, places, -1), mode="drop", default_value=-1)
+
+    is_filled = lasts >= starts
+    has_nan = gather(values, entry(lasts, is_filled), mode="drop").isnan()
+    places = (lasts - starts).double()
+    places = torch.where(has_nan, places, places * q)
+    low, t = starts + places.long(), places - places.floor()
+    sources = entry(low, is_filled), entry(low + 1, is_filled & (t > 0))
+    return torch.stack(sources), torch.stack([1 - t, t])

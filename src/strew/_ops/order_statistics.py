@@ -1,0 +1,63 @@
+"""The reductions of `segment_reduce` that are read off the sort within segments."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+from .._base import dtypes
+from .._base.dtypes import INT64
+from .._base.gathers import plan_take
+from .._base.order_plans import SegmentSortPlan
+from .._base.plans import Plan
+from .._base.scalars import Frozen
+from .._base.statistics import Statistic
+from .._engine.runner import Runner
+
+
+def check_q(op: str, reduce: str | tuple[str, ...], q: float | None) -> None:
+    if "quantile" not in (reduce if isinstance(reduce, tuple) else (reduce,)):
+        if q is not None:
+            raise ValueError(f'{op}: q is {q}, but it goes only with reduce="quantile".')
+    elif q is None or not 0 <= q <= 1:
+        raise ValueError(f'{op}: q is {q}, but reduce="quantile" needs a number from 0 to 1.')
+
+
+def order_statistic(
+    call: Runner,
+    statistic: Statistic,
+    fields: dict[str, Any],
+    ids: Any,
+    data: Any,
+    mask: Any,
+    *,
+    width: int,
+    skip_nan: bool,
+    q: float | None,
+    default: Frozen | None,
+) -> Any:
+    """Run one of them. `fields` has the op's name, the result's shape and the indexing."""
+    if statistic.cast != statistic.source:
+        data = call.cast("data", data, statistic.cast)
+    picks = statistic.name == "most_frequent"
+    plan = SegmentSortPlan(
+        kernel="SegmentSort",
+        **fields,
+        dtype=INT64 if picks else statistic.dtype,
+        goal=statistic.name,
+        source=statistic.cast,
+        default=dtypes.zero(INT64) if picks else statistic.default,
+        width=width,
+        skip_nan=skip_nan,
+        q=q if statistic.name == "quantile" and q is not None else 0.5,
+    )
+    masks = () if mask is None else (mask,)
+    if not picks:
+        return call.finish(plan, ids, data, *masks)
+    # The kernel gives positions, so that a gather can move values of any dtype bit for bit.
+    positions = call.kernel(plan, ids, data, *masks)
+    if len(data.shape) != 1:
+        flat = Plan(kernel="Reshape", op=call.op, shape=(prod(data.shape),), dtype=statistic.cast)
+        data = call.kernel(flat, data)
+    take = plan_take(call.op, data, positions, default=default, mode="drop")
+    return call.finish(take, positions, data)

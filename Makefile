@@ -3,16 +3,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
-SOURCES := pyproject.toml CMakeLists.txt $(shell find src csrc -type f -not -name '*.pyc')
+WORKERS ?= 2
+DIST ?= dist
+# Folders are listed too, so that deleting a file counts as a change.
+SOURCES := CMakeLists.txt $(shell find src csrc -name __pycache__ -prune -o -print)
+# Object files are kept between builds, so only the C++ that has changed is compiled again.
+BUILD := --no-build-isolation '-Cbuild-dir=build/{wheel_tag}' $(BUILD_FLAGS)
 CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
+.PHONY: demo wheel test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
 
+wheel: $(VENV)/.build-tools
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir $(DIST) . $(BUILD)
+
 test: system-packages $(VENV)/.strew $(VENV)/.group-test
-	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(PYTEST_FLAGS)
 
 test-migrating: system-packages $(VENV)/.strew $(VENV)/.torch-scatter
 	cd tests/migrating/heavy/tfjs && npm install --no-package-lock --no-audit --no-fund
@@ -59,9 +67,16 @@ $(VENV)/.made:
 	$(INSTALL) "pip>=25.1"
 	touch $@
 
-$(VENV)/.strew: $(VENV)/.made $(SOURCES)
-	@echo "Building strew, which takes a few minutes."
-	$(INSTALL) ".[all]" $(BUILD_FLAGS)
+$(VENV)/.build-tools: $(VENV)/.made pyproject.toml
+	$(BIN)/python -c "import sys, tomllib; \
+	  print(*tomllib.load(sys.stdin.buffer)['build-system']['requires'], sep='\n')" \
+	  < pyproject.toml > $@.txt
+	$(INSTALL) -r $@.txt cmake ninja
+	touch $@
+
+$(VENV)/.strew: $(VENV)/.build-tools $(SOURCES)
+	@test -f $@ || echo "Building strew, which takes a few minutes the first time."
+	$(INSTALL) ".[all]" $(BUILD)
 	touch $@
 
 # torch_scatter comes as source, and its build imports the installed torch.

@@ -312,6 +312,7 @@ def ragged_range(
 
 class _RaggedToDenseOptions(TypedDict, total=False):
     shape: _ShapeLike | None
+    side: Literal["right", "left"]
     backend: str | None
 
 @overload

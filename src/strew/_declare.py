@@ -141,8 +141,10 @@ def _public(op: Op) -> Function:
         given = op.bind(args, kwargs)
         try:
             if op.is_composite:
-                return op.compose(given)
+                return op.compose(libraries.without_labels(given))
             adapter = libraries.adapter_for(op.title, given.values())
+            if adapter is libraries.LABELLED:
+                return public(**libraries.without_labels(given))
             if op.divert is not None and (result := op.divert(given, adapter)) is not None:
                 return result
             return op.run(given) if adapter is None else adapter.call(op, given)

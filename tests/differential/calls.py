@@ -370,6 +370,8 @@ def ragged_to_dense(draw):
         )
     if draw.chance(2):
         options["shape"] = [draw.pick(-1, -1, -1, 0, 1, 3, 6) for _ in range(rank)]
+    if draw.chance(3):
+        options["side"] = "left"
     return Call("ragged_to_dense", arrays, options)
 
 

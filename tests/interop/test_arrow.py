@@ -61,7 +61,8 @@ def test_strings_are_variable_width(make, kind):
 def test_a_null_value_is_an_error_that_names_it(make):
     with raises_exactly(
         ValueError,
-        "Ragged.from_arrow: a[2][1] is null. A row may be null, but a value may not.",
+        "Ragged.from_arrow: a[2][1] is null. A row may be null, but a value may not. "
+        'To allow it, pass nulls="drop" or nulls="mask".',
     ):
         strew.Ragged.from_arrow(make([["a"], None, ["b", None]], pa.string()))
 
@@ -178,3 +179,50 @@ def test_lists_of_lists_come_back_as_lists():
 def test_a_masked_value_in_a_row_is_a_null():
     with pytest.raises(ValueError, match=r"a\[0\]\[1\] is null"):
         strew.Ragged.from_arrow(pd.Series([np.ma.array([1, 2], mask=[0, 1])]))
+
+
+NULLABLE = [
+    ([[2**60 + 1, None], None, [None], [None, 3]], pa.int64()),
+    ([[None, 1.5], [], [2.5]], pa.float32()),
+    ([["é", None, ""], None, [None]], pa.string()),
+    ([[None, b"a"], [b""]], pa.binary()),
+    ([[True, None]], pa.bool_()),
+    ([[1], [2]], pa.int8()),
+]
+
+
+@each_column
+@pytest.mark.parametrize(("rows", "kind"), NULLABLE)
+def test_null_values_are_dropped_or_masked(make, rows, kind):
+    if (
+        make is LIST_COLUMNS["pandas of arrays"]
+        and pa.types.is_primitive(kind)
+        and kind != pa.bool_()
+    ):
+        make = LIST_COLUMNS["pandas of lists"]  # `to_pandas` would turn these nulls into NaN.
+    kept = [[item for item in row or [] if item is not None] for row in rows]
+    dropped = strew.Ragged.from_arrow(make(rows, kind), nulls="drop")
+    assert type(dropped.values) is np.ndarray
+    assert dropped.to_lists() == kept
+    masked = strew.Ragged.from_arrow(make(rows, kind), nulls="mask")
+    assert masked.values.mask.tolist() == [item is None for row in rows for item in row or []]
+    assert masked.values.dtype == dropped.values.dtype
+    assert masked.to_lists() == masked.to_arrow().to_pylist() == [row or [] for row in rows]
+
+
+def test_masked_values_are_skipped_by_a_reduction():
+    values, splits = strew.Ragged.from_arrow(pa.array([[1, None, 3], [None]]), nulls="mask")
+    rows = strew.Segments.from_row_splits(splits)
+    assert strew.segment_reduce(values, rows, reduce="mean", skip_nan=True).tolist() == [2, 0]
+
+
+def test_only_whole_values_are_dropped():
+    pairs = pa.list_(pa.list_(pa.int8(), 2))
+    whole = strew.Ragged.from_arrow(pa.array([[None, [1, 2]], [None]], pairs), nulls="drop")
+    assert whole.to_lists() == [[[1, 2]], []]
+    with pytest.raises(ValueError, match=r'a\[0\]\[1\]\[0\] is null, .* pass nulls="mask"'):
+        strew.Ragged.from_arrow(pa.array([[None, [None, 2]]], pairs), nulls="drop")
+    nested = strew.Ragged.from_arrow(pa.array([[[None, 1], None], [[2, None]]]), nulls="drop")
+    assert nested.to_lists() == [[[1], []], [[2]]]
+    with pytest.raises(ValueError, match=r'nulls is .skip., but must be "raise", "drop" or "mask"'):
+        strew.Ragged.from_arrow(pa.array([[1]]), nulls="skip")

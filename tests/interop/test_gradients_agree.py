@@ -100,6 +100,12 @@ case("bincount", lambda w: strew.bincount(WILD, 4, weights=w, mode="drop"), (7,)
 case("reshape", lambda x: strew.reshape(x, -1), (2, 3))
 case("sparse_to_dense", lambda v, d: strew.sparse_to_dense(PAIRS, v, (4, 2), d), (7,), ())
 case("fill", lambda v, d: strew.sparse_fill_empty_rows(PAIRS, v, (4, 2), d).values, (7,), ())
+case(
+    "ragged_to_dense-left",
+    lambda v, d: strew.ragged_to_dense(v, SPLITS, d, shape=(3, 3), side="left"),
+    (7,),
+    (),
+)
 case("ragged_to_dense", lambda v, d: strew.ragged_to_dense(v, SPLITS, d, shape=(3, 3)), (7,), ())
 case("ragged_gather", lambda v: strew.ragged_gather(v, SPLITS, [2, 0, 2]).values, (7,))
 

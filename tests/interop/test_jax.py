@@ -202,6 +202,13 @@ def test_what_comes_from_concrete_indices_stays_concrete_under_jit():
     assert_same(chains(f32([1, 2, 4])), (f32([2, 0, 5]), f32([[2, 4], [1, 0]]), f32([5, 2])))
 
 
+def test_left_padding_under_jit():
+    def pad(x, default):
+        return strew.ragged_to_dense(x, [0, 3, 4], default, shape=(-1, 2), side="left")
+
+    assert_same(jax.jit(pad)(f32([1, 2, 3, 4]), 9.0), f32([[2, 3], [9, 4]]))
+
+
 def test_concrete_row_splits_of_any_byte_order():
     encode = jax.jit(lambda x: strew.multi_hot(x, np.array([0, 1, 2], ">i4"), 2, mode="drop"))
     assert_jax(encode(i32([1, 0])), f32([[0, 1], [1, 0]]))

@@ -201,6 +201,14 @@ case("free-softmax-clip", lambda x: strew.segment_softmax(x, WILD, mode="clip", 
 case("free-fill", lambda v, d: strew.sparse_fill_empty_rows(PAIRS, v, (4, 3), d).values, (4,), ())
 case("free-dense_to_sparse", lambda x: strew.dense_to_sparse(x * GRID).values, (2, 3))
 case("free-unique", lambda x: strew.unique(strew.gather(x, IDS, axis=1), axis=1)[0], (2, 3))
+case(
+    "to_dense-left",
+    lambda v, d: strew.ragged_to_dense(
+        v, [T([0, 1, 3]), SPLITS], d, shape=(3, 2, 2, 3), side="left"
+    ),
+    (5, 2),
+    (),
+)
 case("free-to_dense", lambda v: strew.ragged_to_dense(v, SPLITS), (5,))
 case("free-ragged_gather", lambda v: strew.ragged_gather(v, SPLITS, IDS).values, (5, 2))
 case("free-ragged_range", lambda s, d: strew.ragged_range(s, 5, d).values, (2,), ())

@@ -53,11 +53,13 @@ def test_bad_row_splits(use, splits, message):
         use([5, 6], splits)
 
 
-def padded(item, shape, default):
+def padded(item, shape, default, left=()):
+    """`left` has a flag for each axis that is padded and cut at its start."""
     if not shape:
         return default if item is None else item
-    items = (item or [])[: shape[0]]
-    return [padded(x, shape[1:], default) for x in items + [None] * (shape[0] - len(items))]
+    blanks = [None] * shape[0]
+    items = (blanks + (item or []))[-shape[0] :] if any(left[:1]) else (item or []) + blanks
+    return [padded(x, shape[1:], default, left[1:]) for x in items[: shape[0]]]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -75,8 +77,37 @@ def test_to_dense_pads_and_cuts_nested_rows(backend, seed):
     assert strew.ragged_to_dense(values, splits, -1, shape=shape).tolist() == padded(
         nested, shape, -1
     )
+    left = strew.ragged_to_dense(values, splits, -1, shape=shape, side="left")
+    assert left.tolist() == padded(nested, shape, -1, left=(False, True, True))
     natural = (4, max(map(len, nested)), max(map(len, middle), default=0), 2)
     assert strew.ragged_to_dense(values, splits).shape == natural
+
+
+def test_left_padding(backend):
+    values, splits = i32([1, 2, 3, 4]), [0, 3, 4]
+    assert_same(
+        strew.ragged_to_dense(values, splits, shape=(-1, 2), side="left"), i32([[2, 3], [0, 4]])
+    )
+    assert strew.ragged_to_dense(values, splits, 9, side="left").tolist() == [[1, 2, 3], [9, 9, 4]]
+    assert strew.ragged_to_dense(values[:0], [0, 0], 9, shape=(1, 1), side="left").tolist() == [[9]]
+    with pytest.raises(ValueError, match=r'side is .pre., but must be "right" or "left"'):
+        strew.ragged_to_dense(values, splits, side="pre")
+
+
+def test_left_padding_of_strings_widens_them():
+    dense = strew.ragged_to_dense(np.array(["a", "b", "c"]), [0, 2, 3], "<pad>", side="left")
+    assert dense.tolist() == [["a", "b"], ["<pad>", "c"]]
+
+
+def test_a_registered_kernel_that_pads_on_the_right_is_not_given_the_left():
+    strew.register_kernel("RaggedToDense", "reference")(lambda *_: np.full((2, 2), 7))
+    try:
+        with strew.use_backend("reference"):
+            assert strew.ragged_to_dense([1, 2, 3], [0, 2, 3]).tolist() == [[7, 7], [7, 7]]
+            left = strew.ragged_to_dense([1, 2, 3], [0, 2, 3], side="left")
+    finally:
+        strew.unregister_kernel("RaggedToDense", "reference")
+    assert left.tolist() == [[1, 2], [0, 3]]
 
 
 @beyond_webgl

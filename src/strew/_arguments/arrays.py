@@ -43,7 +43,9 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
         if (array := lists.from_python(op, name, x)).dtype.kind == "O":
             objects.refuse_missing_numbers(op, name, array)
         return array
-    if libraries.framework_of(x) == "torch":
+    if (framework := libraries.framework_of(x)) == "xarray":
+        return as_any_array(op, name, x.data)
+    if framework == "torch":
         return libraries.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
         return columns.to_numpy(op, name, x)
@@ -111,6 +113,7 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     """
     if type(x) is np.ndarray:
         return x
+    x = libraries.unlabelled(x)
     if mode == "drop" and isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
         array, nulls = as_skippable(op, name, x)
     elif isinstance(x, np.ndarray | Tensor):

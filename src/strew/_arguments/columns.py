@@ -1,4 +1,4 @@
-"""Columns of pandas, Arrow and Polars as plain arrays. None of these is imported here.
+"""Columns of pandas, Arrow, Polars and Awkward as plain arrays. None of these is imported here.
 
 Each library has a reader in `strew._interop`, with its own `read`, `keys` and `lists`.
 """
@@ -19,7 +19,7 @@ from .._base.text_sizes import longest_text, pads_cheaply
 from . import libraries
 from .objects import integers
 
-_READERS = {"pandas": "pandas", "pyarrow": "arrow", "polars": "polars"}
+_READERS = {"pandas": "pandas", "pyarrow": "arrow", "polars": "polars", "awkward": "awkward"}
 
 
 class Values(NamedTuple):
@@ -58,7 +58,7 @@ class TensorLayout(NamedTuple):
 class Lists(NamedTuple):
     """A list column taken apart."""
 
-    items: Any  # The rows end to end, as a column or a NumPy array.
+    items: Any  # The rows end to end, as a column or a NumPy array, which may be masked.
     lengths: Array  # 0 for a null row.
     nulls: Array
     width: int | None  # The length of every row, if the column's type fixes it.
@@ -115,7 +115,10 @@ def refuse_nulls(op: str, name: str, nulls: Array | None, advice: str) -> None:
 
 
 def read_items(op: str, name: str, rows: Lists) -> Values:
-    items = read(op, name, rows.items) if is_column(rows.items) else Values(rows.items, None)
+    if is_column(rows.items):
+        items = read(op, name, rows.items)
+    else:
+        items = Values(np.asarray(rows.items), getattr(rows.items, "mask", None))
     if (layout := rows.layout) is None:
         return items
     count, shape = int((~rows.nulls).sum()), layout.logical_shape()

@@ -10,7 +10,7 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.encoded import Coded, ListedStrings
-from . import columns, objects
+from . import columns, libraries, objects
 from .arrays import as_array, as_keys, host
 
 
@@ -28,7 +28,7 @@ def read_keys(op: str, name: str, x: Any) -> Any:
 
 def read_keys_and_nulls(op: str, name: str, x: Any) -> tuple[Any, Array | None]:
     """Keys on the host, and where they are null or masked, and so arbitrary, if anywhere."""
-    if found := _encoded(op, name, x):
+    if found := _encoded(op, name, x := libraries.unlabelled(x)):
         return found
     if columns.is_column(x):
         array, nulls = columns.read(op, name, x)

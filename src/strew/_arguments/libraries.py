@@ -14,8 +14,11 @@ import numpy as np
 from .._base import forks
 from .._base.encoded import Prepared
 
-_FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask"}
+_FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask", "xarray": "xarray"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
+
+# In place of an adapter: which one the call needs is not known before `without_labels`.
+LABELLED = "labelled"
 
 
 def adapter(name: str) -> Any:
@@ -34,6 +37,8 @@ def _load(name: str) -> Any:
             from .._interop import arrow as module
         case "arrow_ragged":
             from .._interop import arrow_ragged as module
+        case "awkward":
+            from .._interop import awkward as module
         case "dask":
             from .._interop import dask as module
         case "jax":
@@ -48,11 +53,26 @@ def _load(name: str) -> Any:
 
 
 def framework_of(value: Any) -> str | None:
-    """The framework whose array this is: "torch", "jax", "dask" or None."""
+    """The framework whose array this is: "torch", "jax", "dask", "xarray" or None."""
     for base in type(value).__mro__:
         if name := _FRAMEWORKS.get(base.__module__.partition(".")[0]):
             return name if hasattr(value, "shape") else None
     return None
+
+
+def unlabelled(value: Any) -> Any:
+    """The `.data` of an xarray `DataArray` or `Variable`. Anything else is returned as it is."""
+    return value.data if type(value) not in _PLAIN and framework_of(value) == "xarray" else value
+
+
+def without_labels(arguments: dict[str, Any]) -> dict[str, Any]:
+    """`unlabelled` of each argument, and of the items of one that is a list of xarray's arrays."""
+    plain = {}
+    for name, value in arguments.items():
+        if type(value) in (list, tuple) and "xarray" in [framework_of(item) for item in value[:8]]:
+            value = [unlabelled(item) for item in value]
+        plain[name] = unlabelled(value)
+    return plain
 
 
 def is_compiled(value: Any) -> bool:
@@ -61,7 +81,7 @@ def is_compiled(value: Any) -> bool:
 
 
 def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
-    """The adapter of the framework arrays among an op's arguments, or None."""
+    """The adapter of the framework arrays among an op's arguments, `LABELLED` or None."""
     found: tuple[tuple[str, Any], ...] = ()
     for value in arguments:
         if type(value) not in _PLAIN and not isinstance(value, Prepared):
@@ -74,6 +94,8 @@ def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
     if not found:
         return None
     names = {name for name, _ in found}
+    if "xarray" in names:
+        return LABELLED
     if len(names) > 1:
         names = {name for name, value in found if not _is_size(name, value)} or {found[0][0]}
     if len(names) > 1:

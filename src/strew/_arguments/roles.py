@@ -146,6 +146,7 @@ Phrase = Annotated[Any, Role("option", "str | bytes", lambda op, name, value, _:
 OptionalDType = Annotated[Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))]
 Mode = Annotated[str, _choice(MODES)]
 ScanReduce = Annotated[str, _choice(SCANS)]
+Side = Annotated[str, _choice(("right", "left"))]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
 BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import columns
+from .._arguments import columns, libraries
 from .._arguments.arrays import as_array
+from .._arguments.options import as_choice
 from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.dtypes import Array, DType
@@ -17,8 +18,10 @@ from .._base.shapes import splits_from_lengths
 from .._ops.containers import Ragged, on_host
 
 
-def from_arrow(a: Any) -> Ragged[Any]:
-    op, column = "Ragged.from_arrow", a
+def from_arrow(a: Any, nulls: str) -> Ragged[Any]:
+    op = "Ragged.from_arrow"
+    nulls = as_choice(op, "nulls", nulls, ("raise", "drop", "mask"))
+    column = a = libraries.unlabelled(a)
     exports = hasattr(a, "__arrow_c_array__") or hasattr(a, "__arrow_c_stream__")
     if exports and not columns.is_column(a):
         import pyarrow as pa
@@ -27,20 +30,50 @@ def from_arrow(a: Any) -> Ragged[Any]:
     if (rows := columns.lists(column)) is None:
         kind = getattr(column, "type", getattr(column, "dtype", None))
         found = type(a).__name__ + ("" if kind is None else f" of {kind}")
-        raise TypeError(f"{op}: a must be a list column of Arrow, pandas or Polars, not {found}.")
+        raise TypeError(
+            f"{op}: a must be a list column of Arrow, pandas, Polars or Awkward, not {found}."
+        )
     levels = [splits_from_lengths(op, rows.lengths)]
     while (inner := columns.lists(rows.items)) and inner.width is None and not inner.untyped:
         rows = inner
         levels.append(splits_from_lengths(op, rows.lengths))
-    values, nulls = columns.read_items(op, "a", rows)
-    if nulls is not None and nulls.any():
-        raise ValueError(
-            f"{op}: {_locate(levels, nulls)} is null. A row may be null, but a value may not."
-        )
+    values, mask = columns.read_items(op, "a", rows)
+    if mask is not None and mask.any():
+        if nulls == "raise":
+            raise ValueError(
+                f"{op}: {_locate(levels, mask)} is null. A row may be null, but a value may not. "
+                'To allow it, pass nulls="drop" or nulls="mask".'
+            )
+        if nulls == "drop":
+            values, levels[-1] = _without_nulls(op, values, mask, levels)
+        else:
+            values = _blanked(values, mask)
     if values.dtype.kind == "O" and set(map(type, values.flat)) <= {str}:
         values = values.astype(np.dtypes.StringDType())
-    values = as_array(op, "values", values)
-    return Ragged(np.require(values, requirements="W"), levels if levels[1:] else levels[0])
+    values = np.require(as_array(op, "values", values), requirements="W")
+    if nulls == "mask":
+        values = np.ma.MaskedArray(values, False if mask is None else np.array(mask))
+    return Ragged(values, levels if levels[1:] else levels[0])
+
+
+def _without_nulls(op: str, values: Array, mask: Array, levels: list[Array]) -> tuple[Array, Array]:
+    """The values that are not null, and their innermost splits."""
+    dropped = mask.all(axis=tuple(range(1, mask.ndim)), keepdims=True)
+    if mask.ndim > 1 and (partial := mask & ~dropped).any():
+        raise ValueError(
+            f"{op}: {_locate(levels, partial)} is null, but is one part of a value of shape "
+            f'{mask.shape[1:]}, and cannot be dropped alone. To keep it, pass nulls="mask".'
+        )
+    dropped = dropped.reshape(-1)
+    return values[~dropped], levels[-1] - np.searchsorted(np.flatnonzero(dropped), levels[-1])
+
+
+def _blanked(values: Array, mask: Array) -> Array:
+    """With zero or an empty string under the mask, where a column may hold anything."""
+    blank = dtypes.zero(values.dtype)
+    if values.dtype.kind == "O" and isinstance(values.flat[mask.argmin()], bytes):
+        blank = np.array(b"", object)
+    return np.where(mask, blank, values)
 
 
 def _locate(levels: list[Array], nulls: Array) -> str:
@@ -55,7 +88,7 @@ def to_arrow(values: Any, row_splits: Any) -> Any:
     import pyarrow as pa
 
     op = "Ragged.to_arrow"
-    values, levels = on_host(op, values, row_splits)
+    values, mask, levels = on_host(op, values, row_splits)
     dtype = dtypes.value_dtype(op, "values", values.dtype)
     unit = _arrow_unit(dtype) if dtypes.kind(dtype) == "time" else ""
     if dtype.kind == "c" or dtypes.is_bfloat16(dtype) or unit is None:
@@ -63,17 +96,21 @@ def to_arrow(values: Any, row_splits: Any) -> Any:
     if unit:
         values = _in_unit(op, values, unit)
         dtype = values.dtype
-    flat = values.reshape(-1)
+    flat, mask = values.reshape(-1), None if mask is None else mask.reshape(-1)
     if dtypes.is_string(dtype):
-        items = flat.tolist()
-        binary = dtype.kind == "S" or any(isinstance(item, bytes) for item in items[:1])
-        text = dtype.kind != "O" or all(isinstance(item, str) for item in items[:1])
+        items = (
+            flat if mask is None else np.where(mask, np.array(None), flat.astype(object))
+        ).tolist()
+        first = items[:1] if mask is None else flat[~mask][:1].tolist()
+        binary = dtype.kind == "S" or any(isinstance(item, bytes) for item in first)
+        text = dtype.kind != "O" or all(isinstance(item, str) for item in first)
         array = pa.array(
             items, pa.large_binary() if binary else pa.large_string() if text else None
         )
     else:
         # A copy, because Arrow takes it that the memory never changes.
-        array = pa.array(flat.astype(dtype))
+        nulls = mask | np.isnat(flat) if mask is not None and unit else mask
+        array = pa.array(flat.astype(dtype), mask=nulls)
     for axis in reversed(range(1, values.ndim)):
         kind, length = pa.list_(array.type, values.shape[axis]), prod(values.shape[:axis])
         array = pa.Array.from_buffers(kind, length, [None], children=[array])

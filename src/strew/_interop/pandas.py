@@ -130,7 +130,23 @@ def _items(rows: Any) -> Any:
     if rows and all(isinstance(row, np.ndarray) and row.dtype.kind != "O" for row in rows):
         return np.asarray(np.concatenate(columns.in_one_dtype(rows)))
     items = list(itertools.chain.from_iterable(rows))
+    if _are_numbers(items):
+        return _numbers(items)
+    nulls = [item is None or item is pd.NA for item in items]
+    if not _are_numbers(
+        shown := [item for item, null in zip(items, nulls, strict=True) if not null]
+    ):
+        return pd.Series(items, dtype=object)
+    numbers = _numbers(shown)
+    values = np.zeros(len(items), numbers.dtype)
+    values[~np.array(nulls)] = numbers
+    return np.ma.MaskedArray(values, nulls)
+
+
+def _are_numbers(items: list[Any]) -> bool:
     kind = pd.api.types.infer_dtype(items, skipna=False)
-    if kind in ("floating", "mixed-integer-float", "complex", "boolean", "integer", "empty"):
-        return as_any_array("pandas", "values", items) if items else np.zeros(0, np.int64)
-    return pd.Series(items, dtype=object)
+    return kind in ("floating", "mixed-integer-float", "complex", "boolean", "integer", "empty")
+
+
+def _numbers(items: list[Any]) -> Any:
+    return as_any_array("pandas", "values", items) if items else np.zeros(0, np.int64)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 from math import prod
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
 
 from .._arguments import libraries
-from .._arguments.arrays import as_array, as_levels, host
+from .._arguments.arrays import Masked, as_array, as_levels, as_skippable, host
 from .._arguments.roles import Dims, Indices, NestedSplits, Values
 from .._arguments.rows import join_rows
 from .._base import dtypes
@@ -115,12 +117,17 @@ class Ragged(NamedTuple, Generic[Kind]):
         return ragged
 
     def to_lists(self) -> list[list[Any]]:
-        """The rows as Python lists, nested further if `row_splits` is a list of arrays."""
-        values, levels = on_host("Ragged.to_lists", *self)
+        """The rows as Python lists, nested further if `row_splits` is a list of arrays.
+
+        A masked value is None.
+        """
+        values, mask, levels = on_host("Ragged.to_lists", *self)
         if dtypes.is_bfloat16(values.dtype):
             values = dtypes.convert(values, dtypes.FLOAT32)
         # `tolist` would turn nanosecond times into integers.
         items: list[Any] = list(values) if values.dtype.kind in "mM" else values.tolist()
+        if mask is not None:
+            items = _hidden(items, mask.tolist())
         for splits in levels:
             items = [items[start:end] for start, end in itertools.pairwise(splits.tolist())]
         return items
@@ -136,13 +143,16 @@ class Ragged(NamedTuple, Generic[Kind]):
         return sparse
 
     @staticmethod
-    def from_arrow(a: Any) -> Ragged[Any]:
-        """A list column of Arrow, pandas or Polars. A null row is empty; a null value is an error.
+    def from_arrow(a: Any, *, nulls: Literal["raise", "drop", "mask"] = "raise") -> Ragged[Any]:
+        """A list column of Arrow, pandas or Polars, or an Awkward array of lists.
+
+        A null row is empty, at any level. A null value is an error, unless `nulls` is "drop", which
+        removes it from its row, or "mask", which gives the values as a NumPy masked array.
 
         Inner lists of a fixed size become axes of the values. Other inner lists make `row_splits`
         a list of arrays, outermost first, as `ragged_to_dense` takes it.
         """
-        ragged: Ragged[Any] = libraries.adapter("arrow_ragged").from_arrow(a)
+        ragged: Ragged[Any] = libraries.adapter("arrow_ragged").from_arrow(a, nulls)
         return ragged
 
     def to_arrow(self) -> Any:
@@ -181,10 +191,22 @@ def ragged_to_sparse(call: Runner, values: Values, row_splits: NestedSplits) -> 
     return Sparse(indices, flat, (splits.shape[0] - 1, longest, *inner))
 
 
-def on_host(op: str, values: Any, row_splits: Any) -> tuple[Array, list[Array]]:
-    """A ragged array's values, and its checked levels of splits from the innermost out."""
+def _hidden(item: Any, mask: Any) -> Any:
+    if isinstance(mask, list):
+        return list(map(_hidden, item, mask))
+    return None if mask else item
+
+
+def on_host(op: str, values: Any, row_splits: Any) -> tuple[Array, Array | None, list[Array]]:
+    """A ragged array's values, their mask if any, and its checked splits from the innermost out."""
+    mask = None
+    if (
+        isinstance(values, np.ndarray)
+        and type(found := as_skippable(op, "values", values)) is Masked
+    ):
+        values, mask = found.filled(dtypes.zero(found.array.dtype)), found.mask
     values = host(as_array(op, "values", values))
     with Call(op, registry.best_on_host().name) as call:
         total = count_rows(op, "values", values.shape)
         levels = call.levels(as_levels(op, "row_splits", row_splits), total)
-    return values, [splits for splits, _ in reversed(levels)]
+    return values, mask, [splits for splits, _ in reversed(levels)]

@@ -14,11 +14,12 @@ from .._arguments.roles import (
     OptionalDims,
     RowSplits,
     Scalar,
+    Side,
     Values,
 )
 from .._base import dtypes
 from .._base.dtypes import Shape
-from .._base.gathers import ROWS
+from .._base.gathers import ROWS, plan_take
 from .._base.indexing import Indexing, check_integers
 from .._base.limits import require_memory
 from .._base.plans import RaggedRowsPlan
@@ -38,6 +39,7 @@ def ragged_to_dense(
     default_value: Scalar = None,
     *,
     shape: OptionalDims = None,
+    side: Side = "right",
 ) -> Any:
     """Pad the rows of a ragged array to one length.
 
@@ -47,12 +49,17 @@ def ragged_to_dense(
         default_value: The padding. None is zero.
         shape: A size for every axis of the result, to which it is padded or cut. -1 keeps the
             size that the axis has anyway: that of its longest row.
+        side: "left" pads at the start, and cuts from the start, on every ragged axis. The first
+            axis and those of each value are always padded and cut at the end.
         backend: The backend to run on.
 
     >>> strew.ragged_to_dense([1, 2, 3], [0, 2, 2, 3], -1)
     array([[ 1,  2],
            [-1, -1],
            [ 3, -1]])
+    >>> strew.ragged_to_dense([1, 2, 3, 4], [0, 3, 4], shape=(-1, 2), side="left")
+    array([[2, 3],
+           [0, 4]])
     """
     op, total = call.op, count_rows(call.op, "values", values.shape)
     levels, longest = zip(*call.levels(row_splits, total, copy=False), strict=True)
@@ -73,13 +80,22 @@ def ragged_to_dense(
     if plan.nbytes == 0:
         return np.empty(full, fill.dtype)
     require_memory(op, plan.nbytes + 24 * prod(rows))
-    bounds = call.helper("RowBounds", *levels, rows=rows)
+    if side == "left":
+        require_memory(op, plan.nbytes + 9 * prod(rows) * length)
+        bounds = call.helper("LastRowBounds", *levels, rows=rows, length=length)
+    else:
+        bounds = call.helper("RowBounds", *levels, rows=rows)
     if piece != values.shape[1:]:
         value_bytes = plan.width * fill.itemsize
         if is_much_more(total * value_bytes, prod(rows), plan.nbytes):
             values, *bounds = call.helper("PickCutRuns", values, *bounds, length=length)
         values = call.helper("Resize", values, piece=piece, default=fill)
-    return call.finish(plan, values, *bounds)
+    if side == "right":
+        return call.finish(plan, values, *bounds)
+    # The RaggedToDense kernel, which users may replace, knows only one side. So this is a gather.
+    sources = call.helper("LeftPaddedRuns", *bounds, rows=rows, length=length)
+    take = plan_take(op, values, sources, default=default_value, mode="drop")
+    return call.finish(take, sources, values)
 
 
 def _fit(op: str, natural: Shape, shape: Shape | None) -> Shape:

@@ -90,6 +90,23 @@ def row_bounds(op: str, *levels: Array, rows: Shape) -> tuple[Array, Array]:
     return starts, ends
 
 
+def last_row_bounds(op: str, *levels: Array, rows: Shape, length: int) -> tuple[Array, Array]:
+    """RowBounds with each ragged axis padded or cut at its start, the innermost to `length`."""
+    starts, ends = row_bounds(op, levels[0], rows=rows[:1])
+    for splits, size in zip(levels[1:], rows[1:], strict=True):
+        edges = splits[np.maximum(ends[:, None] + np.arange(-size, 1), starts[:, None])]
+        starts, ends = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+    return np.maximum(starts, ends - length), ends
+
+
+def left_padded_runs(op: str, starts: Array, ends: Array, rows: Shape, length: int) -> Array:
+    """[*rows, length]: the positions in each run, after as many -1 as it takes to fill the row."""
+    dtype: Any = np.int32 if max(int(ends.max()), length) < 2**31 else np.int64
+    positions: Array = ends.astype(dtype)[:, None] + np.arange(-length, 0, dtype=dtype)
+    np.putmask(positions, positions < starts.astype(dtype)[:, None], -1)
+    return positions.reshape(*rows, length)
+
+
 def resize(op: str, values: Array, piece: Shape, default: Array) -> Array:
     """Pad or cut each value to the shape `piece`."""
     require_memory(op, len(values) * prod(piece) * default.itemsize)
@@ -196,6 +213,8 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
     "FirstRepeat": first_repeat,
     "Flatten": flatten,
+    "LastRowBounds": last_row_bounds,
+    "LeftPaddedRuns": left_padded_runs,
     "OrderedSplits": ordered_splits,
     "PickCutRuns": excerpts.pick_cut_runs,
     "PickRows": excerpts.pick_rows,

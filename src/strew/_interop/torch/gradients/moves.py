@@ -78,7 +78,7 @@ def _ragged_to_dense(a: Saved, grad: Tensor) -> Gradients:
     # Whole values move, unless `shape` pads or cuts them too.
     axes = 1 if grad.shape[lead:] == shape[1:] else len(shape)
     dense = tuple(grad.shape[: lead + axes - 1])
-    sources = ragged_to_dense(numbered(shape[:axes]), a.row_splits, -1, shape=dense)
+    sources = ragged_to_dense(numbered(shape[:axes]), a.row_splits, -1, shape=dense, side=a.side)
     return _send_back(a, "values", sources, grad, axes)
 
 

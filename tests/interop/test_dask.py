@@ -50,10 +50,11 @@ def run(lazy):
     return np.block(grid.reshape(lazy.numblocks).tolist()) if lazy.ndim else blocks[0]
 
 
-def cut(x, rng):
+def cut(x, rng, whole=()):
     """A Dask array in up to three random chunks an axis, some of them empty."""
-    x = np.asarray(x)
+    x = np.asanyarray(x)
     cuts = [np.sort(rng.integers(0, n + 1, rng.integers(3))) if n else [] for n in x.shape]
+    cuts = [[] if axis in whole else at for axis, at in enumerate(cuts)]
     sizes = [np.diff([0, *at, n]).tolist() for at, n in zip(cuts, x.shape, strict=True)]
     return da.from_array(x, tuple(map(tuple, sizes)))
 
@@ -61,7 +62,7 @@ def cut(x, rng):
 def errors_of(call):
     """What the call raises, or else each chunk of its result: the first error in its own inputs."""
     try:
-        blocks = call().to_delayed().ravel()
+        blocks = [block for part in parts_of(call()) for block in part.to_delayed().ravel()]
     except (ValueError, TypeError) as error:
         yield repr(error)
         return
@@ -72,23 +73,34 @@ def errors_of(call):
             yield repr(error)
 
 
-def agree(op, arrays, rng, close=False, **options):
-    """The same result or the same error, with some or all of the arrays lazy."""
+def agree(op, arrays, rng, close=False, whole=(), **options):
+    """The same result or the same error, with some or all of the arrays lazy.
+
+    The axes in `whole` of the first array are in one chunk.
+    """
     names = list(arrays)
     lazy = names if rng.random() < 0.6 else [rng.choice(names)]
-    mixed = {name: cut(x, rng) if name in lazy else x for name, x in arrays.items()}
+    mixed = arrays | {n: cut(arrays[n], rng, whole if n == names[0] else ()) for n in lazy}
     try:
         want = op(**arrays, **options)
     except (IndexError, ValueError, TypeError) as error:
         assert repr(error) in errors_of(lambda: op(**mixed, **options))
         return
-    got = run(op(**mixed, **options))
-    if close:
-        assert (got.shape, got.dtype) == (want.shape, want.dtype)
-        tolerance = {2: 1e-2, 4: 1e-5, 8: 1e-12}[got.itemsize]
-        np.testing.assert_allclose(got.astype(float), want.astype(float), tolerance, tolerance)
-    else:
-        assert_same(got, want, any_nan=True)
+    results = op(**mixed, **options)
+    assert isinstance(results, da.Array) or type(results) is type(want)
+    for result, wanted in zip(parts_of(results), parts_of(want), strict=True):
+        got = run(result)
+        if close and got.dtype.kind not in "biumM":
+            assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
+            tolerance = {2: 1e-2, 4: 1e-5, 8: 1e-12, 16: 1e-12}[got.itemsize]
+            wide = complex if got.dtype.kind == "c" else float
+            np.testing.assert_allclose(got.astype(wide), wanted.astype(wide), tolerance, tolerance)
+        else:
+            assert_same(got, wanted, any_nan=True)
+
+
+def parts_of(result):
+    return result if isinstance(result, tuple) else (result,)
 
 
 def values_of(rng, shape, dtypes=("f8", "f4", "f2", BFLOAT16, "i1", "u8", "?")):
@@ -334,7 +346,7 @@ def test_the_backend_goes_with_the_graph():
 @pytest.mark.parametrize(
     ("call", "kind", "advice"),
     [
-        (lambda x: strew.gather(x, [0]), TypeError, "map_blocks"),
+        (lambda x: strew.gather_nd(x, [0]), TypeError, "map_blocks"),
         (lambda x: strew.one_hot(x, x.max()), TypeError, "depth is lazy"),
         (lambda x: strew.scatter_nd(x, 1, (3, x.max())), TypeError, "shape is lazy"),
         (lambda x: strew.bincount([x, x]), TypeError, "dask.array.stack"),

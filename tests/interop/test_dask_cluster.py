@@ -48,6 +48,9 @@ def test_every_op_and_reduction(client):
         lambda x, i: strew.sparse_to_dense(i, x, 60),
         lambda x, i: strew.bincount(i, 60, weights=x),
         lambda x, i: strew.one_hot(i, 60),
+        lambda x, i: strew.gather(x, i * 12),
+        lambda x, i: strew.segment_reduce(x, np.sort(ids), reduce=("sum", "var"), weights=i + 1)[1],
+        lambda x, i: strew.segment_top_k(x if x is data else x.rechunk(-1), i, 50, k=2).values,
     ]
     lazy = [call(da.from_array(data, 150), da.from_array(ids, 200)) for call in calls]
     for call, got in zip(calls, client.compute(lazy), strict=True):

@@ -14,19 +14,19 @@ from strew._base.reductions import REDUCERS, names
 from strew._declare import OPS, composite
 
 from ..ops.test_misuse import CALLS, needed
-from ..support import unavailable
+from ..support import assert_same, unavailable
 
 try:
+    import dask
     import dask.array as da
 except ImportError:
     da = None
 
 PUBLIC = [name for name in strew.__all__ if name in OPS]
+COMPOSITES = ["segment_top_k"]  # Those whose ops are all lazy.
 METHODS = {
     "sparse_to_ragged": lambda x: strew.Sparse(x[:, None].repeat(2, 1), x, (2, 2)).to_ragged(),
     "ragged_to_sparse": lambda x: strew.Ragged(x, [0, 2]).to_sparse(),
-    "ragged_from_segment_ids": lambda x: strew.Ragged.from_segment_ids(x, x),
-    "top_positions": lambda x: strew.segment_top_k(x, x, k=1),
 }
 
 
@@ -49,7 +49,7 @@ def choices(op):
     if "reduce" not in op.roles:
         return [{}]
     offered = get_args(eval(op.roles["reduce"].hint, {"Literal": Literal}))
-    return [{"reduce": name} for name in offered]
+    return [{"reduce": name} | ({"q": 0.25} if name == "quantile" else {}) for name in offered]
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -58,38 +58,40 @@ def test_an_op_agrees_or_is_refused(name, adapter):
     given = op.bind(CALLS[name], needed(name))
     lazy = given | {n: da.from_array(np.array(given[n]), 1) for n in op.arrays if n in given}
     for options in choices(op):
-        if options.get("reduce") in names("order"):
-            with pytest.raises(TypeError, match=f"^{name}: reduce=.* needs each segment whole"):
-                function(**lazy, **options)
-        elif name in adapter.SUPPORTED:
-            got = function(**lazy, **options).compute(scheduler="sync")
-            np.testing.assert_array_equal(got, function(**given, **options), strict=True)
-        else:
+        if not (adapter.supports(op) or name in COMPOSITES):
             with pytest.raises(TypeError, match=f"^{name}: Dask arrays work only in"):
                 function(**lazy, **options)
+            continue
+        arguments = lazy
+        if name not in adapter.ANY_CHUNKS or options.get("reduce") in names("order"):
+            with pytest.raises(ValueError, match=f"^{name}: .* needs each segment whole.*rechunk"):
+                function(**lazy, **options)
+            arguments = lazy | {op.arrays[0]: lazy[op.arrays[0]].rechunk({0: -1})}
+        (got,) = dask.compute(function(**arguments, **options), scheduler="sync")
+        assert_same(got, function(**given, **options))
 
 
 def test_the_methods_are_refused(adapter):
-    assert set(OPS) == {*PUBLIC, *METHODS}
+    assert set(OPS) == {*PUBLIC, *METHODS, "ragged_from_segment_ids", "top_positions"}
     for name, call in METHODS.items():
         with pytest.raises(TypeError, match=f"^{OPS[name].title}: Dask arrays work only in"):
             call(da.arange(2))
 
 
 def test_every_reduction_has_a_rule_or_belongs_to_refused_ops(adapter):
-    offered = {o.get("reduce") for name in adapter.SUPPORTED for o in choices(OPS[name])}
-    assert set(adapter.states._RULES) == offered - {None, *names("order")}
+    offered = {o.get("reduce") for name in adapter.ANY_CHUNKS for o in choices(OPS[name])}
+    assert set(adapter.rules.RULES) == offered - {None, *names("order")}
     assert set(REDUCERS) - offered == {"sqrtn", "long sum"}
 
 
 def test_a_forgotten_reduction_or_kernel_raises(adapter, monkeypatch):
     ids = da.arange(2)
-    monkeypatch.delitem(adapter.states._RULES, "prod")
+    monkeypatch.delitem(adapter.rules.RULES, "prod")
     with pytest.raises(NotImplementedError, match='does not implement reduce="prod"'):
         strew.segment_reduce(ids, ids, reduce="prod")
-    monkeypatch.setattr(adapter, "SUPPORTED", ("gather",))
-    with pytest.raises(NotImplementedError, match="gather: the kernel Gather has no form"):
-        strew.gather(ids, ids)
+    monkeypatch.setattr(adapter, "ANY_CHUNKS", ("reshape",))
+    with pytest.raises(NotImplementedError, match="reshape: the kernel Reshape has no form"):
+        strew.reshape(ids, 2)
 
 
 def spread(data: Values, ids: Indices, count: Size, *, backend=None) -> Any:
@@ -97,16 +99,17 @@ def spread(data: Values, ids: Indices, count: Size, *, backend=None) -> Any:
     return high - strew.segment_reduce(data, ids, count, reduce="min", backend=backend)
 
 
-def centred(data: Values, ids: Indices, count: Size, *, backend=None) -> Any:
-    means = strew.segment_reduce(data, ids, count, reduce="mean", backend=backend)
-    return data - strew.gather(means, ids, backend=backend)
+def distinct_sums(data: Values, ids: Indices, count: Size, *, backend=None) -> Any:
+    return strew.unique(strew.segment_reduce(data, ids, count, backend=backend), backend=backend)
 
 
 def test_a_composite_is_lazy_if_its_ops_are(declare):
     data, ids = da.from_array(np.array([1.0, 2.0, 6.0, 4.0]), 2), [1, 0, 1, 0]
     assert declare(spread)(data, ids, 2).compute(scheduler="sync").tolist() == [2, 5]
-    with pytest.raises(TypeError, match=r"^centred: Dask arrays work only in .* apply gather"):
-        declare(centred)(data, ids, 2)
+    with pytest.raises(
+        TypeError, match=r"^distinct_sums: Dask arrays work only in .* apply unique"
+    ):
+        declare(distinct_sums)(data, ids, 2)
 
 
 def test_boxed_numbers_beside_lazy_ids_are_cast_as_in_the_eager_op(adapter):

@@ -28,6 +28,9 @@ calls = [
     lambda i, x: strew.sparse_to_dense(i, x[:, 0], 8),
     lambda i, x: strew.bincount(i, weights=x.sum(axis=1)),
     lambda i, x: strew.one_hot(i, 30),
+    lambda i, x: strew.gather(x, i),
+    lambda i, x: strew.segment_reduce(x, ids, reduce=("sum", "mean"), weights=i)[0],
+    lambda i, x: strew.segment_scan(x.rechunk({0: -1}) if x is lazy_data else x, i),
 ]
 for size in "128MiB", "100B":
     with dask.config.set({"array.chunk-size": size}):

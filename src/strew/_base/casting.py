@@ -52,7 +52,7 @@ def always_fits(source: DType, target: DType) -> bool:
         return True
     kinds = dtypes.kind(source), dtypes.kind(target)
     if "string" in kinds or "time" in kinds:
-        return False
+        return kinds[0] == "time" and dtypes.native(source) == target
     if kinds[0] == "int" and kinds[1] in ("float", "complex") and target != np.float16:
         return True
     if dtypes.is_bfloat16(target):

@@ -1,7 +1,8 @@
 """Dask arrays in, lazy Dask arrays out. Nothing here computes before the user does.
 
 An op's own body runs on a `LazyCall`, which takes its plan. A plan that reduces becomes a `Job`,
-which `graph` lays out as the tasks of `partials`, whose arithmetic is in `states`.
+which `graph` lays out as the tasks of `partials`, whose arithmetic is in `rules`. An op that needs
+each segment whole goes to `whole_segments` instead.
 """
 
 from __future__ import annotations
@@ -15,26 +16,26 @@ from ..._base.reductions import names
 from ..._declare import Arguments, Op
 from .arguments import refuse_lazy
 from .runner import LazyCall
+from .whole_segments import map_chunks
 
-# Every other op is refused.
-SUPPORTED = ("scatter_nd", "sparse_to_dense", "segment_reduce", "bincount", "one_hot")
+# These take any chunks. So does every op that has `segment_ids`, along the axes that the ids do not
+# cover. All others are refused.
+ANY_CHUNKS = ("scatter_nd", "sparse_to_dense", "segment_reduce", "bincount", "one_hot", "gather")
+# A tuple of reductions is one graph, in which each chunk is read once.
+SHARES_PASSES = True
 
 
-def runs_eagerly(given: Arguments) -> bool:
-    return False
+def supports(op: Op) -> bool:
+    return op.name in ANY_CHUNKS or "segment_ids" in op.roles
 
 
 def call(op: Op, given: Arguments) -> Any:
     """Build the graph of an op that was given a Dask array."""
-    if op.name not in SUPPORTED:
+    if not supports(op):
         raise TypeError(
-            f"{op.title}: Dask arrays work only in {', '.join(SUPPORTED)}. Call .compute() on "
-            f"the array first, or apply {op.title} to each chunk with map_blocks."
-        )
-    if isinstance(reduce := given.get("reduce"), str) and reduce in names("order"):
-        raise TypeError(
-            f'{op.title}: reduce="{reduce}" needs each segment whole, so it does not take Dask '
-            "arrays. Call .compute() on the array first."
+            f"{op.title}: Dask arrays work only in {', '.join(ANY_CHUNKS)} and the other segment "
+            f"ops. Call .compute() on the array first, or apply {op.title} to each chunk with "
+            "map_blocks."
         )
     if given.get("out") is not None:
         raise ValueError(
@@ -53,5 +54,11 @@ def call(op: Op, given: Arguments) -> Any:
 
 
 def _build(op: Op, given: Arguments) -> Any:
+    if op.name not in ANY_CHUNKS:
+        return map_chunks(op, given, "this op")
+    reduce = given.get("reduce")
+    for name in reduce if isinstance(reduce, list | tuple) else [reduce]:
+        if "segment_ids" in op.roles and isinstance(name, str) and name in names("order"):
+            return map_chunks(op, given, f'reduce="{name}"')
     runner = LazyCall(op, given)
     return op.body(runner, **runner.arguments)

@@ -10,18 +10,22 @@ import dask
 import numpy as np
 from dask.array.core import Array as GraphArray
 
-from ..._arguments.arrays import as_indices
+from ..._arguments.arrays import Masked, as_any_array, as_array, as_indices, as_skippable
+from ..._arguments.columns import is_column
 from ..._base import dtypes
 from ..._base.casting import cast_exactly
 from ..._base.dtypes import Array, DType
+from ..._base.encoded import Encoded
 from ..._base.indexing import Indexing, check_integers
 from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
+from ..._ops.segment_ids import count_of, mode_for
+from ..._ops.segments import Segments
 
 
-class _Unknown(int):
+class Unknown(int):
     """A length that Dask does not know yet. Errors show it as Dask does."""
 
     def __repr__(self) -> str:
@@ -33,7 +37,7 @@ class StandIn:
 
     def __init__(self, name: str, array: Any) -> None:
         self.name, self.array, self.dtype = name, array, array.dtype
-        self.shape = tuple(_Unknown(2**31 - 1) if isnan(n) else int(n) for n in array.shape)
+        self.shape = tuple(Unknown(2**31 - 1) if isnan(n) else int(n) for n in array.shape)
         self.unknown = {axis for axis, size in enumerate(array.shape) if isnan(size)}
 
     def require_sizes(self, op: str, but: int | None = None) -> None:
@@ -79,11 +83,28 @@ def refuse_lazy(op: str, name: str, value: Any) -> None:
         )
 
 
-def read_arrays(op: Op, arguments: Arguments) -> list[StandIn]:
-    """The arrays that were given, with the indices first."""
+def read_arguments(op: Op, given: Arguments) -> tuple[Arguments, list[StandIn]]:
+    """The arguments as the op's body takes them, and the arrays among them, indices first."""
+    arguments = op.read(given, ready=op.arrays)
+    for name in op.arrays:
+        if isinstance(segments := arguments[name], Segments):
+            # Its sorted order would cross the chunks, so only its ids are used.
+            arguments[name], arguments["mode"] = (
+                segments._ids,
+                mode_for(segments, arguments["mode"]),
+            )
+            if "num_segments" in arguments:
+                arguments["num_segments"] = count_of(op.title, segments, arguments["num_segments"])
+    arrays = _read_arrays(op, arguments)
+    return arguments | {x.name: x for x in arrays}, arrays
 
+
+def _read_arrays(op: Op, arguments: Arguments) -> list[StandIn]:
     def read(name: str, x: Any) -> Any:
-        return op.roles[name].read(op.title, name, x, arguments)
+        x = op.roles[name].read(op.title, name, x, arguments)
+        if isinstance(x, Masked):
+            return np.ma.MaskedArray(*x)
+        return x.plain() if isinstance(x, Encoded) else x
 
     names = [name for name in op.arrays if name in op.required or arguments[name] is not None]
     names.sort(key=lambda name: op.roles[name].kind == "values")
@@ -122,6 +143,39 @@ def read_indices(op: str, indexing: Indexing, chunk: Any) -> Array:
     indices: Array = as_indices(op, indexing.name, chunk, indexing.mode)
     check_integers(op, indexing.name, indices.dtype)
     return indices
+
+
+def count_ids(op: str, name: str, ids: Any) -> int:
+    """The largest id plus one, or 0. It is capped to fit int64, far beyond any result's size."""
+    may_hide = is_column(ids) or isinstance(ids, np.ma.MaskedArray)
+    ids = as_indices(op, name, ids, "drop") if may_hide else np.asarray(ids)
+    check_integers(op, name, ids.dtype)
+    return min(max(0, int(ids.max()) + 1), 2**63 - 1) if ids.size else 0
+
+
+def chunk_dtype(declared: DType) -> DType | None:
+    """Numbers are always cast: after a join, a column that Dask calls int64 can hold floats."""
+    return None if dtypes.kind(declared) in ("string", "time") else dtypes.native(declared)
+
+
+def read_values(op: str, name: str, chunk: Any, cast: DType | None, skips: Any = False) -> Any:
+    """A chunk of values. With `skips`, it is a masked array if any of them is masked or null."""
+    array, mask = chunk, None
+    if skips and isinstance(array := as_skippable(op, name, chunk), Masked):
+        hidden, (array, mask) = array, array
+        if array.dtype.kind == "O" or (cast is not None and array.dtype != cast):
+            # What is hidden must not be checked, so a value that is shown takes its place.
+            shown = array[~mask]
+            array = hidden.filled(shown[0] if len(shown) else dtypes.zero(array.dtype))
+            if cast is not None and not len(shown):
+                array = np.zeros(array.shape, cast)
+    if cast is None:
+        array = as_array(op, name, array)
+    else:
+        array = cast_exactly(op, name, as_any_array(op, name, array), cast)
+    if not array.dtype.isnative:
+        array = array.astype(dtypes.native(array.dtype))
+    return array if mask is None else np.ma.MaskedArray(array, mask)
 
 
 def check_sizes(op: str, indices: StandIn, values: StandIn, axis: int) -> None:

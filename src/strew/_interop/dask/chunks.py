@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate, pairwise
 from math import isnan, prod
 from typing import Any, TypeAlias
 
 import dask
 import numpy as np
+from dask.array.core import Array as GraphArray
 from dask.array.core import from_array
+from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 from dask.utils import parse_bytes
 
-from ..._base.dtypes import Array, Shape
+from ..._base.dtypes import Array, DType, Shape
 from ..._base.limits import require_memory
 from .arguments import is_lazy
 
@@ -32,6 +35,40 @@ def require_tasks(op: str, count: int) -> None:
     require_memory(op, count * _TASK_BYTES, "the task graph, at this array.chunk-size,")
 
 
+def whole(shape: Shape) -> Chunks:
+    return tuple((size,) for size in shape)
+
+
+def blocks(chunks: Chunks) -> Any:
+    return np.ndindex(*map(len, chunks))
+
+
+def slices(chunks: Chunks) -> list[list[slice]]:
+    """Where each chunk of each axis lies. Along an axis of unknown length, all start at 0."""
+    edges = [[0] * (len(a) + 1) if is_unknown(a) else accumulate(a, initial=0) for a in chunks]
+    return [[slice(*pair) for pair in pairwise(along)] for along in edges]
+
+
+def place(slices: list[list[slice]], block: Shape) -> tuple[slice, ...]:
+    return tuple(along[i] for along, i in zip(slices, block, strict=True))
+
+
+def from_tasks(
+    name: str,
+    tasks: dict[Any, Any],
+    needs: Iterable[Any],
+    chunks: Chunks,
+    dtype: DType,
+    shared: dict[str, dict[Any, Any]] | None = None,
+) -> Any:
+    """An array whose tasks read the arrays in `needs`, or a layer that several results share."""
+    ((first, layer),) = (shared or {name: tasks}).items()
+    graph = HighLevelGraph.from_collections(first, layer, dependencies=list(needs))
+    if shared:
+        graph = HighLevelGraph(graph.layers | {name: tasks}, graph.dependencies | {name: {first}})
+    return GraphArray(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
 def split(along: tuple[int, ...], step: int) -> tuple[int, ...]:
     """Cut each chunk of an axis into chunks of at most `step`."""
     return tuple(min(step, size - at) for size in along for at in range(0, max(size, 1), step))
@@ -39,11 +76,10 @@ def split(along: tuple[int, ...], step: int) -> tuple[int, ...]:
 
 def row_major(op: str, shape: Shape, limit: int) -> Chunks:
     """Chunks of at most `limit` cells, each of which is one run of the flattened shape."""
-    whole = tuple((size,) for size in shape)
     if 0 in shape:
-        return whole
+        return whole(shape)
     require_tasks(op, prod(shape) // limit)
-    return refined(op, whole, limit)
+    return refined(op, whole(shape), limit)
 
 
 def refined(op: str, chunks: Chunks, limit: int) -> Chunks:
@@ -107,8 +143,13 @@ def placement(chunks: Chunks, indices: Any, axis: int) -> tuple[Any, ...]:
     slices = ArraySliceDep(known), tuple(range(len(chunks)))
     if not indices.ndim or not is_unknown(indices.chunks[0]):
         return *slices, None, None
-    column = indices.blocks[(slice(None), *[0] * (indices.ndim - 1))]
-    return *slices, measured(column, len).ravel().cumsum(axis=0), (axis,)
+    return *slices, chunk_ends(indices), (axis,)
+
+
+def chunk_ends(x: Any) -> Any:
+    """Where each chunk of the first axis of `x` ends, as a lazy array with a chunk for each."""
+    column = x.blocks[(slice(None), *[0] * (x.ndim - 1))]
+    return measured(column, len).ravel().cumsum(axis=0)
 
 
 def region(

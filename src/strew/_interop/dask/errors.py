@@ -34,6 +34,14 @@ def relocate(error: Any, origins: dict[str, Shape]) -> Failure:
     return Failure((isinstance(error, IndexError), order, *error.position), error)
 
 
+def span_in_range(indexing: Indexing, block: Array) -> range | None:
+    """From the lowest index to the highest, if each is one coordinate that needs no `mode`."""
+    if len(indexing.dims) != 1 or not block.size:
+        return None
+    span = range(int(block.min()), int(block.max()) + 1)
+    return span if span.start >= 0 and span.stop <= min(indexing.dims[0], 2**62) else None
+
+
 def checked_cells(op: str, indexing: Indexing, block: Array, count: int, rows: int = 1) -> Array:
     """The flat cell of each of a chunk's `count` indices, or -1 for one that is dropped.
 

@@ -34,6 +34,8 @@ def to_graph_array(x: Any) -> Any:
 
 
 def from_graph_array(op: str, x: Any) -> Any:
+    if isinstance(x, tuple):
+        return getattr(x, "_make", tuple)([from_graph_array(op, part) for part in x])
     keys = list(flatten(x.__dask_keys__()))
     # Given a token, Dask does not hash the whole graph.
     return da.Array(Result(dict(x.dask), x._meta, x.chunks, keys, op, _determ_token=x.name))

@@ -9,37 +9,47 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from dask.array.core import Array as GraphArray
 from dask.array.core import blockwise
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 
-from ..._arguments.arrays import as_indices
-from ..._arguments.columns import is_column
-from ..._base.indexing import check_integers
+from ..._base.dtypes import Array, Shape
 from . import chunks as chunking
-from .arguments import is_lazy
-from .chunks import Chunks, capacity, chunked, largest, row_major
-from .partials import Job, finish, merge, reduce_chunk
+from . import reach
+from .arguments import count_ids, is_lazy
+from .chunks import Chunks, blocks, capacity, chunked, largest, row_major
+from .errors import checked_cells, span_in_range
+from .partials import Job, finish, merge, reduce_chunk, share
 
 _FAN_IN = 16
 
 
-def reduction(job: Job, indices: Any, values: Any, size: Any = None) -> Any:
-    """The lazy result. `size` is a lazy number of cells, for a plan that could not know it."""
-    grid = _input_chunks(job, indices, values, size is None)
+def reduction(job: Job, indices: Any, values: Any, weights: Any, size: Any) -> tuple[Any, ...]:
+    """The lazy results. `size` is a lazy number of cells, for a plan that could not know it."""
+    grid = _input_chunks(job, indices, values, weights, size is None)
     outer, lead, piece = job.parts(grid)
-    cell_bytes = job.rule.cell_bytes() * largest(outer + piece)
+    cell_bytes = job.cell_bytes() * largest(outer + piece)
     dims: Chunks = ((nan,),)
     if size is None:
         dims = row_major(job.op, job.indexing.dims, capacity(cell_bytes))
+    reached = None if is_lazy(indices) else _cells_by_chunk(job, indices, grid[job.indexed])
+    if reached and dims and not job.by_row and (row := prod(job.indexing.dims[1:])):
+        rows = [cells if row == 1 else reach.distinct(cells // row) for cells in reached.values()]
+        dims = (reach.cut(dims[0], rows), *dims[1:])
     runs = prod(map(len, dims))
-    chunking.require_tasks(job.op, runs * prod(map(len, grid)))
+    chunking.require_tasks(job.op, runs * prod(map(len, outer + piece if reached else grid)))
+    bounds = chunking.run_bounds(dims) if size is None else None
+    targets = None  # The runs of cells that each chunk of the indices reaches, if that is known.
+    if reached is not None and bounds is not None:
+        targets = {at: reach.chunks_of(cells, bounds[1:-1]) for at, cells in reached.items()}
+        links = sum(map(len, targets.values())) * prod(
+            map(len, piece if job.by_row else outer + piece)
+        )
+        chunking.require_tasks(job.op, links)
 
-    partials = _partials(job, indices, values, size, grid, dims)
+    partials = _partials(job, indices, values, weights, size, grid, bounds)
     coordinate = (0,) * (partials.ndim - len(grid))
     # The chunk size decides the tree, whose keys would otherwise mean other tasks in another graph.
-    token = tokenize(partials.name, dims, capacity(1))
+    token = tokenize(partials.name, dims, capacity(1), targets is None)
     name = f"{job.op}-{token}"
     tasks: dict[Any, Any] = {}
     room, cells = 2 * capacity(cell_bytes), largest(dims)
@@ -60,26 +70,47 @@ def reduction(job: Job, indices: Any, values: Any, size: Any = None) -> Any:
 
     result = outer + dims + piece
     sized = () if size is None else ((size.name,),)
-    entries = max(1, largest(lead) // runs)
-    for before, after in product(_blocks(outer), _blocks(piece)):
-        keys = inputs = [(partials.name, *before, *at, *after, *coordinate) for at in _blocks(lead)]
-        for run, at in enumerate(_blocks(dims)):
-            if runs > 1:  # An output chunk is sent only its own share of each input chunk.
-                keys = [add("share", itemgetter(slice(run, run + 1)), key) for key in inputs]
+    spread = runs if targets is None else min(map(len, targets.values()))
+    entries = max(1, largest(lead) // max(1, spread))
+    for before, after in product(blocks(outer), blocks(piece)):
+        inputs: list[list[Any]] = [[] for _ in range(runs)]
+        for at in blocks(lead):
+            key = (partials.name, *before, *at, *after, *coordinate)
+            own = range(runs) if targets is None else targets[(*before, *at)[job.indexed]].tolist()
+            for run in own:  # An output chunk is sent only its own share of each input chunk.
+                inputs[run].append(add("share", partial(share, run), key) if own[1:] else key)
+        for keys, at in zip(inputs, blocks(dims), strict=True):
             block = (*before, *at, *after)
             shape = tuple(along[i] for along, i in zip(result, block, strict=True))
             tasks[name, *block] = (partial(finish, job, shape), merged(keys, entries), *sized)
     needs = [partials] if size is None else [partials, size]
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=needs)
-    meta = np.empty((0,) * len(result), job.rule.default.dtype)
-    return GraphArray(graph, name, result, meta=meta)
+    if len(job.rules) == 1:
+        return (chunking.from_tasks(name, tasks, needs, result, job.rules[0].default.dtype),)
+    results = []
+    for n, rule in enumerate(job.rules):
+        label = f"{job.op}-{rule.name}-{token}"
+        parts = {(label, *at): (itemgetter(n), (name, *at)) for at in blocks(result)}
+        dtype = rule.default.dtype
+        results.append(chunking.from_tasks(label, parts, needs, result, dtype, {name: tasks}))
+    return tuple(results)
 
 
-def count_ids(op: str, name: str, ids: Any) -> int:
-    """The largest id plus one, or 0. It is capped to fit int64, far beyond any result's size."""
-    ids = as_indices(op, name, ids, "drop") if is_column(ids) else np.asarray(ids)
-    check_integers(op, name, ids.dtype)
-    return min(max(0, int(ids.max()) + 1), 2**63 - 1) if ids.size else 0
+def _cells_by_chunk(job: Job, indices: Array, grid: Chunks) -> dict[Shape, Array] | None:
+    """The cells that each chunk of the indices reaches. None if one of them is out of range."""
+    places, reached = chunking.slices(grid), {}
+    for at in blocks(grid):
+        place = chunking.place(places, at)
+        chunk, count = (
+            np.asarray(indices[place[: indices.ndim]]),
+            prod(s.stop - s.start for s in place),
+        )
+        try:
+            if span_in_range(job.indexing, chunk) is None:
+                chunk = checked_cells(job.op, job.indexing, chunk, count)
+            reached[at] = reach.distinct(chunk)
+        except IndexError:
+            return None  # As every error in the values, it is raised when the result is computed.
+    return reached
 
 
 def lazy_count(op: str, name: str, ids: Any) -> Any:
@@ -87,14 +118,14 @@ def lazy_count(op: str, name: str, ids: Any) -> Any:
     return blockwise(np.max, (), counts, axes, concatenate=True, meta=np.empty((), np.int64))
 
 
-def _blocks(chunks: Chunks) -> Any:
-    return np.ndindex(*map(len, chunks))
-
-
-def _input_chunks(job: Job, indices: Any, values: Any, sized: bool) -> Chunks:
+def _input_chunks(job: Job, indices: Any, values: Any, weights: Any, sized: bool) -> Chunks:
     """The chunks of [*outer, *lead, *piece]: the values' own, since those cost most to move."""
     grid: Chunks
-    cell_bytes = job.rule.cell_bytes()
+    cell_bytes = job.cell_bytes()
+    if job.weights == "value" and not is_lazy(values):
+        values = weights
+    elif job.weights == "entry" and not is_lazy(indices):
+        indices = weights
     if is_lazy(values) and values.ndim:
         grid = values.chunks
     elif not (is_lazy(indices) and indices.ndim):
@@ -111,7 +142,9 @@ def _input_chunks(job: Job, indices: Any, values: Any, sized: bool) -> Chunks:
     return grid
 
 
-def _partials(job: Job, indices: Any, values: Any, size: Any, grid: Chunks, dims: Chunks) -> Any:
+def _partials(
+    job: Job, indices: Any, values: Any, weights: Any, size: Any, grid: Chunks, bounds: Array | None
+) -> Any:
     """The first stage. It is blockwise, so Dask fuses it with whatever loads the chunks."""
     out_axes = axes = tuple(range(len(grid)))
     index_axes, index_chunks = axes[job.indexed], grid[job.indexed]
@@ -120,11 +153,13 @@ def _partials(job: Job, indices: Any, values: Any, size: Any, grid: Chunks, dims
         index_chunks += (indices.shape[-1:],)
     indices = chunked(indices, index_chunks[: indices.ndim])
     value_axes = axes[: values.ndim] if values.ndim or is_lazy(values) else None
+    weighed = job.indexed if job.weights == "entry" else slice(None)
     return blockwise(
-        partial(reduce_chunk, job, chunking.run_bounds(dims) if size is None else None),
+        partial(reduce_chunk, job, bounds),
         out_axes,
         *(indices, index_axes[: indices.ndim]),
         *(chunked(values, grid) if values.ndim else values, value_axes),
+        *((chunked(weights, grid[weighed]), axes[weighed]) if job.weights else (None, None)),
         *chunking.placement(grid, indices, job.indexed.start),
         *(size, None if size is None else ()),
         token=f"{job.op}-partial",

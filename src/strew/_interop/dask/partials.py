@@ -12,17 +12,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ... import unique
-from ..._arguments.arrays import as_any_array, as_array
 from ..._base import dtypes
-from ..._base.casting import cast_exactly
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from .arguments import Backend, read_indices
+from .arguments import Backend, read_indices, read_values
 from .chunks import region
-from .errors import Failure, checked_cells, relocate
-from .states import Groups, Once, Rule, State
+from .entries import Entries, Groups
+from .errors import Failure, checked_cells, relocate, span_in_range
+from .states import Once, Rule, State
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,24 @@ class Job:
     op: str
     argument: str  # The name of the values.
     indexing: Indexing
-    rule: Rule
+    rules: tuple[Rule, ...]  # One for each result.
     cast: DType | None  # What each chunk of the values is cast to.
     backend: Backend
     outer: Shape
     lead: Shape
     piece: Shape
     by_row: bool = False
+    skip_nan: bool = False
+    weights: str | None = None  # Their layout, as in `StatisticsPlan`.
+    weight_dtype: DType | None = None
+
+    def cell_bytes(self) -> int:
+        return sum(rule.cell_bytes() for rule in self.rules)
 
     @contextmanager
     def on_backend(self) -> Iterator[None]:
         """A backend without float64 may leave widened totals to the host, in strict mode too."""
-        strict = self.backend.strict and not self.rule.widened
+        strict = self.backend.strict and not any(rule.widened for rule in self.rules)
         with self.backend._replace(strict=strict).entered(), np.errstate(all="ignore"):
             yield
 
@@ -71,11 +76,11 @@ class Partial(NamedTuple):
 
     size: int  # The cells in that chunk.
     cells: Array | None  # None is all of them, in order.
-    state: State
+    states: tuple[State, ...]  # One for each rule.
 
 
-# None stands for no entries.
-Outcome: TypeAlias = Partial | Failure | None
+# The partial results for those runs of cells that have any, by the number of the run.
+Outcome: TypeAlias = dict[int, Partial] | Failure
 
 
 def reduce_chunk(
@@ -83,45 +88,68 @@ def reduce_chunk(
     bounds: Array | None,
     indices: Any,
     values: Any,
+    weights: Any,
     slices: tuple[slice, ...],
     end: Array | None,
     size: Any,
-) -> list[Outcome]:
+) -> Outcome:
     """Reduce one chunk of the input to a partial result for each run of cells between `bounds`.
 
     Without bounds there is one run, of `size` cells, which were unknown until now.
     """
     origin, shape = region(slices, end, indices, job.indexed.start)
     if bounds is None:
-        require_memory(job.op, int(size) * job.rule.default.itemsize)
+        require_memory(job.op, int(size) * sum(rule.default.itemsize for rule in job.rules))
         job = replace(job, indexing=replace(job.indexing, dims=(int(size),)))
         bounds = np.array([0, int(size)])
-    index_origin = (*origin[job.indexed], 0)[: np.ndim(indices)]
+    weighed = job.indexed if job.weights == "entry" else slice(None)
+    origins = {job.indexing.name: (*origin[job.indexed], 0)[: np.ndim(indices)]}
+    origins |= {job.argument: origin, "weights": origin[weighed]}
     try:
         with job.on_backend():
             indices = read_indices(job.op, job.indexing, indices)
-            return _start(job, indices, _load(job, values, shape), bounds, origin)
+            values = _load(job, job.argument, values, job.cast, shape)
+            if job.weights:
+                weights = _load(job, "weights", weights, job.weight_dtype, shape[weighed])
+            return _start(job, indices, values, weights, bounds, origin)
     except (IndexError, ValueError) as error:
-        failure = relocate(error, {job.indexing.name: index_origin, job.argument: origin})
-        return [failure] * (len(bounds) - 1)
+        return relocate(error, origins)
 
 
-def _load(job: Job, values: Any, shape: Shape) -> Array:
-    array: Array = (as_array if job.cast is None else as_any_array)(job.op, job.argument, values)
+def _load(job: Job, name: str, chunk: Any, cast: DType | None, shape: Shape) -> Array:
+    array: Array = read_values(job.op, name, chunk, cast, job.skip_nan)
     if array.ndim and array.shape != shape:
         raise ValueError(
-            f"{job.op}: a chunk of {job.argument} has shape {array.shape}, but its chunk of "
+            f"{job.op}: a chunk of {name} has shape {array.shape}, but its chunk of "
             f"{job.indexing.name} needs {shape}. Call .compute_chunk_sizes() on both first."
         )
-    if job.cast is not None:
-        array = cast_exactly(job.op, job.argument, array, job.cast)
-    return array if array.ndim else np.broadcast_to(array, shape)
+    return array if array.shape == shape else np.broadcast_to(array, shape)
 
 
-def _start(job: Job, indices: Array, values: Array, bounds: Array, origin: Shape) -> list[Outcome]:
+def _flatten(job: Job, values: Array, weights: Any) -> tuple[Array, Any, Any]:
+    """The values, the mask and the weights, as `Entries` has them."""
+    shape = job.flat(values.shape)
+    mask = values.mask.reshape(shape) if isinstance(values, np.ma.MaskedArray) else None
+    if weights is not None:
+        if isinstance(weights, np.ma.MaskedArray):
+            weights = np.where(weights.mask, _missing_weight(weights.dtype), weights.data)
+        weights = weights.reshape((1, shape[1], 1) if job.weights == "entry" else shape)
+        if job.skip_nan and (missing := np.isnan(weights)).any():
+            mask = np.broadcast_to(missing if mask is None else missing | mask, shape)
+    return np.asarray(values).reshape(shape), mask, weights
+
+
+def _missing_weight(dtype: DType) -> Array:
+    return np.array(np.nan if dtypes.kind(dtype) == "float" else 0, dtype)
+
+
+def _start(
+    job: Job, indices: Array, values: Array, weights: Any, bounds: Array, origin: Shape
+) -> Outcome:
     corner, lead = job.parts(origin)[1], job.parts(values.shape)[1]
     rows = len(values) if job.by_row else 1
-    values, bounds = values.reshape(job.flat(values.shape)), bounds * rows
+    values, mask, weights = _flatten(job, values, weights)
+    bounds = bounds if rows == 1 else bounds * rows
     count, size = values.shape[1], int(bounds[-1])
 
     def locate(local: Array) -> Array:
@@ -133,71 +161,94 @@ def _start(job: Job, indices: Array, values: Array, bounds: Array, origin: Shape
             position = position * job.lead[axis] + corner[axis] + along
         return position
 
+    def states(*groups: Any) -> tuple[State, ...]:
+        entries = Entries(values, Groups(*groups), locate, job.skip_nan, mask, weights)
+        return tuple(rule.start(entries) for rule in job.rules)
+
     # A table of every cell is worth having only if it is no longer than the chunk.
     dense = len(bounds) == 2 and 0 < size <= count
-    if dense and rows == len(job.indexing.dims) == 1 and not isinstance(job.rule, Once):
-        groups = Groups(indices.reshape(-1), size, job.indexing.mode)
+    if dense and rows == len(job.indexing.dims) == 1 and not isinstance(job.rules[0], Once):
         try:
-            return [Partial(size, None, job.rule.start(values, groups, locate))]
+            return {0: Partial(size, None, states(indices.reshape(-1), size, job.indexing.mode))}
         except IndexError:
             pass  # `checked_cells` finds it again, and words it for this op.
+    # Sorted ids reach a short stretch of the cells, which serves as well.
+    span = span_in_range(job.indexing, indices) if rows == 1 and values.size and not dense else None
+    if span is not None and len(span) <= count:
+        local = np.subtract(indices.reshape(-1), span.start, dtype=np.int64, casting="unsafe")
+        return _deal(np.arange(span.start, span.stop), states(local, len(span)), bounds)
     ids = checked_cells(job.op, job.indexing, indices, count, rows)
     if not (size and values.size):
-        return [None] * (len(bounds) - 1)
+        return {}
     if dense:
-        return [Partial(size, None, job.rule.start(values, Groups(ids, size), locate))]
+        return {0: Partial(size, None, states(ids, size))}
     cells, ids = unique(ids)
-    return _deal(cells, job.rule.start(values, Groups(ids, len(cells)), locate), bounds)
+    return _deal(cells, states(ids, len(cells)), bounds)
 
 
-def _deal(cells: Array, state: State, bounds: Array) -> list[Outcome]:
-    """Share a state out among the runs. The cell of dropped entries, -1, is before them all."""
+def _deal(cells: Array, states: tuple[State, ...], bounds: Array) -> Outcome:
+    """Share the states out among the runs. The cell of dropped entries, -1, is before them all."""
     runs = np.searchsorted(bounds, cells, "right").astype(np.min_scalar_type(len(bounds)))
-    ends = np.cumsum(np.bincount(runs, minlength=len(bounds)))
-    shares = np.split(np.argsort(runs, kind="stable"), ends[:-1])[1:]
-    return [
-        Partial(int(stop - start), cells[share] - start, tuple(t.take(share, 1) for t in state))
-        if len(share)
-        else None
-        for start, stop, share in zip(bounds[:-1], bounds[1:], shares, strict=True)
-    ]
+    order = np.argsort(runs, kind="stable")
+    shares = {}
+    for chosen in np.split(order, np.flatnonzero(np.diff(runs[order])) + 1):
+        if (run := int(runs[chosen[0]]) - 1) >= 0:
+            tables = tuple(tuple(table.take(chosen, 1) for table in state) for state in states)
+            start, stop = bounds[run : run + 2]
+            shares[run] = Partial(int(stop - start), cells[chosen] - start, tables)
+    return shares
 
 
-def merge(job: Job, groups: list[list[Outcome]]) -> list[Outcome]:
-    """Combine neighbouring partial results, in order. Each comes in a list of one."""
-    outcomes = [outcome for (outcome,) in groups]
+def share(run: int, outcome: Outcome) -> Outcome:
+    """What one run of cells needs of a chunk's outcome."""
+    if isinstance(outcome, Failure):
+        return outcome
+    return {run: outcome[run]} if run in outcome else {}
+
+
+def merge(job: Job, outcomes: list[Outcome]) -> Outcome:
+    """Combine neighbouring partial results of one run, in order."""
     if failures := [outcome for outcome in outcomes if isinstance(outcome, Failure)]:
-        return [min(failures, key=lambda failure: failure.rank)]
-    partials = [outcome for outcome in outcomes if isinstance(outcome, Partial)]
+        return min(failures, key=lambda failure: failure.rank)
+    partials = [p for outcome in outcomes if isinstance(outcome, dict) for p in outcome.values()]
     if len(partials) < 2:
-        return [partials[0] if partials else None]
+        return dict(enumerate(partials))
     size, cells = partials[0].size, None
     ids = np.concatenate([np.arange(size) if p.cells is None else p.cells for p in partials])
-    tables = zip(*(partial.state for partial in partials), strict=True)
-    state = tuple(np.concatenate(parts, axis=1) for parts in tables)
+    merged = []
     with job.on_backend():
         if len(ids) < size:
             cells, ids = unique(ids)
-        merged = job.rule.merge(state, Groups(ids, size if cells is None else len(cells)))
-    return [Partial(size, cells, merged)]
+        groups = Groups(ids, size if cells is None else len(cells))
+        for n, rule in enumerate(job.rules):
+            tables = zip(*(partial.states[n] for partial in partials), strict=True)
+            merged.append(rule.merge(tuple(np.concatenate(t, axis=1) for t in tables), groups))
+    return {0: Partial(size, cells, tuple(merged))}
 
 
-def finish(job: Job, shape: Shape, groups: list[list[Outcome]], size: Any = None) -> Array:
-    """One chunk of the result. `size` is the number of cells, if that was unknown until now."""
-    (outcome,) = merge(job, groups)
-    if isinstance(outcome, Failure):
+def finish(job: Job, shape: Shape, outcomes: list[Outcome], size: Any = None) -> Any:
+    """One chunk of the result, or a tuple with one of each of several results.
+
+    `size` is the number of cells, if that was unknown until now.
+    """
+    if isinstance(outcome := merge(job, outcomes), Failure):
         raise copy(outcome.error)
     if size is not None:
         outer, _, piece = job.parts(shape)
         shape = (*outer, int(size), *piece)
-    default = job.rule.default
+    results = tuple(_finish(job, n, shape, outcome.get(0)) for n in range(len(job.rules)))
+    return results if results[1:] else results[0]
+
+
+def _finish(job: Job, number: int, shape: Shape, partial: Partial | None) -> Array:
+    default = job.rules[number].default
     require_memory(job.op, prod(shape) * default.itemsize, "a chunk of the result")
     result = np.full(shape, default, default.dtype)
-    if outcome is None:
+    if partial is None:
         return result
     try:
         with np.errstate(all="ignore"):
-            values, reached = job.rule.finish(outcome.state)
+            values, reached = job.rules[number].finish(partial.states[number])
     except Fault as fault:
         raise job.indexing.repeated(job.op, fault) from None
     values = dtypes.convert(values, default.dtype)
@@ -205,5 +256,5 @@ def finish(job: Job, shape: Shape, groups: list[list[Outcome]], size: Any = None
         values = values.copy()
         np.copyto(values, default, where=~reached)
     table = result.reshape(job.flat(shape))
-    table[:, slice(None) if outcome.cells is None else outcome.cells] = values
+    table[:, slice(None) if partial.cells is None else partial.cells] = values
     return result

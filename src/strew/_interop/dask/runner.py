@@ -2,45 +2,58 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
-from ..._base import dtypes
 from ..._base.dtypes import DType, Shape
 from ..._base.indexing import check_integers
-from ..._base.plans import OneHotPlan, Plan, ScatterPlan, StatisticPlan
+from ..._base.plans import (
+    GatherPlan,
+    OneHotPlan,
+    Plan,
+    ScatterPlan,
+    StatisticPlan,
+    StatisticsPlan,
+)
 from ..._declare import Arguments, Op
 from ..._engine.runner import Runner
 from ..._ops.counts import ONE
-from ..._ops.segment_ids import ids_and_count, mode_for
+from ..._ops.gather import check_slices
 from ..._ops.segments import Segments
-from .arguments import Backend, StandIn, cast_dtype, check_sizes, is_lazy, read_arrays
+from .arguments import (
+    Backend,
+    StandIn,
+    cast_dtype,
+    check_sizes,
+    chunk_dtype,
+    count_ids,
+    is_lazy,
+    read_arguments,
+)
 from .encoding import encode
-from .graph import count_ids, lazy_count, reduction
+from .gathering import gathered
+from .graph import lazy_count, reduction
 from .partials import Job
-from .states import rule_for
+from .rules import rules_for
 
 
 class LazyCall(Runner):
-    """One call of an op that has an array of indices and at most one of values."""
+    """One call of an op that has an array of indices, at most one of values, and their weights."""
 
     def __init__(self, op: Op, given: Arguments) -> None:
         self.op = op.title
         self.backend = Backend.chosen(given.get("backend"))
-        self.arguments = arguments = op.read(given, ready=op.arrays)
-        if isinstance(ids := arguments.get("segment_ids"), Segments):
-            # Its sorted order would cross the chunks, so only its ids are used.
-            plain = ids_and_count(self, ids, arguments["num_segments"])
-            arguments["segment_ids"], arguments["num_segments"] = plain
-            arguments["mode"] = mode_for(ids, arguments["mode"])
-        arrays = read_arrays(op, arguments)
-        arguments.update({x.name: x for x in arrays})
+        self.arguments, arrays = read_arguments(op, given)
         self.indices, self.values = [*arrays, StandIn("ones", ONE)][:2]
         # A plan flattens the axes, so only the argument tells which of them the ids cover.
-        self.axis = arguments.get("axis", 0) % max(self.values.array.ndim, 1)
-        check_sizes(self.op, self.indices, self.values, self.axis)
-        # Numbers are always cast: after a join, a column that Dask calls int64 can hold floats.
-        numbers = dtypes.kind(self.values.dtype) not in ("string", "time")
-        self.cast_to = dtypes.native(self.values.dtype) if numbers else None
+        self.axis = self.arguments.get("axis", 0) % max(self.values.array.ndim, 1)
+        self.segments = given.get("indices")
+        if op.name != "gather":  # Whose indices do not line up with its values.
+            for x in arrays[1:] or [self.values]:
+                check_sizes(
+                    self.op, self.indices, x, self.axis if x.shape != self.indices.shape else 0
+                )
+        self.cast_to = chunk_dtype(self.values.dtype)
         self.size = None  # The lazy number of cells, if the ids decide it.
 
     def cast(self, name: str, x: Any, dtype: DType) -> Any:
@@ -59,6 +72,8 @@ class LazyCall(Runner):
         return 1  # The plan is made for one cell, and the tasks put the true number in.
 
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
+        if kernel == "Copy":
+            return inputs[0].copy()
         raise NotImplementedError(f"{self.op}: the kernel {kernel} has no form for Dask arrays.")
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
@@ -68,7 +83,12 @@ class LazyCall(Runner):
         if type(plan) is OneHotPlan:
             axis = self.arguments["axis"] % len(plan.shape)
             return encode(plan, self.indices.array, axis, self.backend)
-        if not (type(plan) is ScatterPlan or type(plan) is StatisticPlan):
+        if type(plan) is GatherPlan:
+            if isinstance(self.segments, Segments):
+                self.values.require_sizes(self.op)
+                check_slices(self.op, self.values.shape, self.axis, self.segments.num_segments)
+            return gathered(plan, self.indices, self.values, self.cast_to, self.backend)
+        if not (type(plan) is ScatterPlan or isinstance(plan, StatisticPlan | StatisticsPlan)):
             return self.kernel(plan)
         indexing, shape = plan.indexing, plan.indexing.shape
         outer: Shape = ()
@@ -81,6 +101,11 @@ class LazyCall(Runner):
             outer, lead, by_row = shape[:-1], shape[-1:], len(shape) > 1
             self.indices.require_sizes(self.op, None if by_row else 0)
         axes = outer, lead, plan.shape[len(outer) + len(indexing.dims) :]
-        name, rule = self.values.name, rule_for(plan, of_ones=inputs[1] is ONE)
-        job = Job(self.op, name, indexing, rule, self.cast_to, self.backend, *axes, by_row)
-        return reduction(job, self.indices.array, self.values.array, self.size)
+        name, rules = self.values.name, rules_for(plan, of_ones=inputs[1] is ONE)
+        job = Job(self.op, name, indexing, rules, self.cast_to, self.backend, *axes, by_row)
+        job, weights = replace(job, skip_nan=self.arguments.get("skip_nan", False)), None
+        if isinstance(plan, StatisticsPlan) and plan.weights:
+            weights = inputs[2].array
+            job = replace(job, weights=plan.weights, weight_dtype=chunk_dtype(weights.dtype))
+        results = reduction(job, self.indices.array, self.values.array, weights, self.size)
+        return results if isinstance(plan, StatisticsPlan) and plan.several else results[0]

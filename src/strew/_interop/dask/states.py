@@ -8,43 +8,23 @@ reached holds the reduction's identity; the default comes in only after `finish`
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from ... import gather, segment_reduce
 from ..._backends.reference.combine import divide
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
 from ..._base.errors import Fault, Problem
-from ..._base.plans import ScatterPlan, StatisticPlan
-from ..._base.reductions import identity, unknown
+from ..._base.reductions import identity
+from .entries import Entries, Groups
 
 State: TypeAlias = tuple[Array, ...]
 # The cells' values, and which of them were reached, unless that makes no difference.
 Finished: TypeAlias = "tuple[Array, Array | None]"
-# Turns positions among a chunk's entries into positions among all entries.
-Locate: TypeAlias = Callable[[Array], Array]
 
 NOWHERE = 2**63 - 1
-
-
-class Groups(NamedTuple):
-    """The cell of each entry."""
-
-    ids: Array
-    size: int
-    mode: Any = "drop"
-
-    def reduce(self, values: Array, name: Any, default: Any = None, **options: Any) -> Array:
-        options |= {"reduce": name, "axis": 1, "default_value": default, "mode": self.mode}
-        result: Array = segment_reduce(values, self.ids, self.size, **options)
-        return result
-
-    def positions(self) -> Array:
-        return np.arange(len(self.ids)).reshape(1, -1, 1)
 
 
 @dataclass(frozen=True)
@@ -54,7 +34,6 @@ class Rule:
     name: str
     dtype: DType  # In which values are combined.
     default: Array
-    skip_nan: bool = False
     ddof: float = 0
     widened: bool = False  # Whether `dtype` is wider than the one that the planner chose.
 
@@ -63,8 +42,8 @@ class Rule:
     def cell_bytes(self) -> int:
         return 8 * self.tables[0] + self.dtype.itemsize * self.tables[1]
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        return (self.count(values, groups),)
+    def start(self, entries: Entries) -> State:
+        return (entries.count,)
 
     def merge(self, state: State, groups: Groups) -> State:
         return tuple(groups.reduce(table, "sum") for table in state)
@@ -72,15 +51,10 @@ class Rule:
     def finish(self, state: State) -> Finished:
         return state[0], state[0] > 0
 
-    def count(self, values: Array, groups: Groups) -> Array:
-        if self.skip_nan:
-            return groups.reduce(values, "count", skip_nan=True)
-        return groups.reduce(groups.ids.reshape(1, -1, 1), "count")
-
-    def total(self, values: Array, groups: Groups, name: str) -> Array:
-        return groups.reduce(
-            values, name, self.identity(name), dtype=self.dtype, skip_nan=self.skip_nan
-        )
+    def total(self, entries: Entries, name: str, of: Array | None = None) -> Array:
+        if entries.weights is not None:
+            return entries.weighted_sum(self.dtype)
+        return entries.reduce(name, self.identity(name), of, dtype=self.dtype)
 
     def identity(self, name: str) -> Array:
         return identity("max" if name == "logsumexp" else name, self.dtype)
@@ -103,13 +77,13 @@ class Fold(Rule):
     def cell_bytes(self) -> int:
         return self.dtype.itemsize + self.needs_reached()
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        total = self.total(values, groups, self.name)
+    def start(self, entries: Entries) -> State:
+        total = self.total(entries, self.name)
         if not self.needs_reached():
             return (total,)
         # Only a cell that still holds the identity is in doubt, so the count is often spared.
         reached = total != self.identity(self.name)
-        return total, reached if reached.all() else reached | (self.count(values, groups) > 0)
+        return total, reached if reached.all() else reached | (entries.count > 0)
 
     def merge(self, state: State, groups: Groups) -> State:
         total = groups.reduce(state[0], self.name, self.identity(self.name))
@@ -124,8 +98,8 @@ class Mean(Rule):
 
     tables = 1, 1
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        return self.count(values, groups), self.total(values, groups, "sum")
+    def start(self, entries: Entries) -> State:
+        return entries.count, self.total(entries, "sum")
 
     def finish(self, state: State) -> Finished:
         return _mean(*state), state[0] > 0
@@ -139,13 +113,13 @@ class Spread(Rule):
 
     tables = 2, 2
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        count = self.count(values, groups)
-        origin = groups.reduce(values, "first", np.nan, dtype=self.dtype, skip_nan=True)
-        variance = groups.reduce(values, "var", dtype=self.dtype, skip_nan=self.skip_nan)
-        offsets = gather(origin, groups.ids, axis=1, mode=groups.mode)
-        np.subtract(values, offsets, out=offsets)
-        return count, origin, _mean(count, self.total(offsets, groups, "sum")), variance * count
+    def start(self, entries: Entries) -> State:
+        count = entries.count
+        origin = entries.reduce("first", np.nan, dtype=self.dtype, skip_nan=True)
+        variance = entries.reduce("var", dtype=self.dtype)
+        offsets = entries.groups.spread(origin)
+        np.subtract(entries.values, offsets, out=offsets)
+        return count, origin, _mean(count, self.total(entries, "sum", offsets)), variance * count
 
     def merge(self, state: State, groups: Groups) -> State:
         counts, origins, means, squares = state
@@ -172,11 +146,11 @@ class Position(Rule):
 
     tables = 1, 1
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        local = groups.reduce(values, self.name, skip_nan=self.skip_nan)
-        best = dtypes.convert(np.take_along_axis(values, local, 1), self.dtype)
+    def start(self, entries: Entries) -> State:
+        local = entries.reduce(self.name)
+        best = dtypes.convert(np.take_along_axis(entries.values, local, 1), self.dtype)
         best[local < 0] = self.identity(self.name[3:])
-        return np.where(local < 0, NOWHERE, locate(local)), best
+        return np.where(local < 0, NOWHERE, entries.locate(local)), best
 
     def merge(self, state: State, groups: Groups) -> State:
         positions, values = state
@@ -197,17 +171,16 @@ class Pick(Rule):
 
     tables = 1, 1
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        last = self.name == "last"
+    def start(self, entries: Entries) -> State:
+        last, groups = self.name == "last", entries.groups
         positions, none = groups.positions(), -1 if last else len(groups.ids)
-        if self.skip_nan:
-            missing = np.isnan(dtypes.convert(values, self.dtype))
-            positions = np.where(missing, none, positions)
+        if entries.skip_nan:
+            positions = np.where(entries.skipped, none, positions)
         local = groups.reduce(positions, "max" if last else "min", none)
         empty = local == none
         local[empty] = 0
-        rank = np.where(empty, NOWHERE, -locate(local) if last else locate(local))
-        return rank, np.take_along_axis(values, local, 1)
+        rank = np.where(empty, NOWHERE, entries.locate(local) * (-1 if last else 1))
+        return rank, np.take_along_axis(entries.values, local, 1)
 
     def merge(self, state: State, groups: Groups) -> State:
         winner = groups.reduce(state[0], "argmin")
@@ -223,9 +196,10 @@ class Once(Pick):
 
     tables = 2, 1
 
-    def start(self, values: Array, groups: Groups, locate: Locate) -> State:
-        positions = locate(groups.positions())
-        return self.merge((positions, values, np.full_like(positions, NOWHERE)), groups)
+    def start(self, entries: Entries) -> State:
+        positions = entries.locate(entries.groups.positions())
+        state = positions, entries.values, np.full_like(positions, NOWHERE)
+        return self.merge(state, entries.groups)
 
     def merge(self, state: State, groups: Groups) -> State:
         first, value = super().merge(state, groups)
@@ -237,31 +211,3 @@ class Once(Pick):
         if state[2].item(cell) != NOWHERE:
             raise Fault(Problem.REPEATED_INDEX, state[2].item(cell), state[0].item(cell))
         return super().finish(state)
-
-
-_RULES: dict[str, type[Rule]] = {
-    **dict.fromkeys(("sum", "prod", "min", "max", "logsumexp"), Fold),
-    **dict.fromkeys(("var", "std"), Spread),
-    **dict.fromkeys(("argmin", "argmax"), Position),
-    **dict.fromkeys(("first", "last"), Pick),
-    "count": Rule,
-    "mean": Mean,
-    "raise": Once,
-}
-
-
-def rule_for(plan: ScatterPlan | StatisticPlan, of_ones: bool) -> Rule:
-    """The plan's reduction. One whose values are all 1 needs only a count."""
-    fields: tuple[Any, ...]
-    if isinstance(plan, StatisticPlan):
-        name, fields = plan.name, (plan.compute, plan.default, plan.skip_nan, plan.ddof)
-    else:
-        name, fields = plan.reduction.name, (plan.reduction.accumulator, plan.reduction.default)
-    rules = {"sum": Rule, "last": Present} if of_ones else _RULES
-    if name not in rules:
-        raise unknown(name, f"{plan.op} on Dask arrays")
-    rule = rules[name](name, *fields)
-    # No chunk knows how long a segment is, so every total that could drift is kept in float64.
-    if name in ("mean", "logsumexp") and rule.dtype in (np.float32, np.complex64):
-        return replace(rule, dtype=np.promote_types(rule.dtype, np.float64), widened=True)
-    return rule

@@ -1,9 +1,11 @@
 """The example programs, on their own data and on small files with answers worked by hand."""
 
+import importlib.util
+
 import numpy as np
 import pytest
 
-from ..support import ROOT, run_command
+from ..support import ROOT, run_command, unavailable
 
 
 def run(name, *arguments):
@@ -74,3 +76,32 @@ def test_letters_that_the_console_lacks_are_escaped(tmp_path, monkeypatch, name,
 def test_a_doubtful_file_is_refused(tmp_path, name, text, message):
     with pytest.raises(AssertionError, match=message):
         run(name, write(tmp_path, text))
+
+
+def test_the_group_by_of_its_own_table():
+    assert run("table_group_by").splitlines()[-1] == "200 rows in 6 groups, as in pandas."
+
+
+def test_a_group_by_skips_empty_cells_and_keeps_na(tmp_path):
+    path = write(tmp_path, "code,area\nNA,1\nAO,\nNA,\n,9\nNA,4\n")
+    lines = run("table_group_by", path, "--by", "code", "--column", "area").splitlines()
+    assert [line.split() for line in lines[2:4]] == [
+        ["AO", "0", "0", *["<NA>"] * 4],
+        ["NA", "2", "5", "2.5", "2.5", "1", "4"],
+    ]
+    with pytest.raises(AssertionError, match="there is no column 'size' among code, area"):
+        run("table_group_by", path, "--by", "code", "--column", "size")
+
+
+def test_the_cube_warms_by_the_trend_that_it_was_given():
+    if not all(map(importlib.util.find_spec, ["dask", "xarray"])):
+        unavailable("dask or xarray is not installed")
+    for line in run("climate_cube").splitlines()[:3]:
+        words = line.split()
+        assert float(words[5]) - float(words[1]) == pytest.approx(9 * 0.03, abs=0.08)
+
+
+def test_the_finite_elements_find_the_peak_of_the_formula():
+    # v = u + u^3 / 3 solves Poisson's equation, whose peak on the unit square is known.
+    peak = float(run("finite_elements").split()[-1])
+    assert peak + peak**3 / 3 == pytest.approx(20 * 0.0736713, rel=2e-3)

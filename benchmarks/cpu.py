@@ -54,6 +54,7 @@ def main():
     strew.set_backend("cpu")
     floor = Floor()
     sections = [f"{timing.hardware()}; {floor}.\n{peers.versions()}."]
+    measured = {}
     for title in options.set or SETS:
         chosen = {name: build for name, build in SETS[title].items() if options.only in name}
         results = []
@@ -65,10 +66,11 @@ def main():
             print(f"{result.ratio:.2f}x ({listed} ms)", file=sys.stderr)
         if results:
             sections.append(report.table(results))
-            report.draw_chart(results, options.output / f"{title}.svg")
+            measured[title] = results
+    report.draw_chart(measured, options.output / "performance.svg")
     text = "\n\n".join(sections)
     (options.output / "results.md").write_text(f"{text}\n")
-    print(f"\n{text}\n\nThe tables and charts are in {options.output}.")
+    print(f"\n{text}\n\nThe tables and the chart are in {options.output}.")
 
 
 if __name__ == "__main__":

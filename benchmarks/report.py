@@ -22,6 +22,10 @@ class Result:
     def ratio(self):
         return self.peers[self.best] / self.ours
 
+    @property
+    def cold_ratio(self):
+        return self.peers[self.best] / self.cold
+
 
 def milliseconds(seconds):
     return f"{seconds * 1e3:.1f}" if seconds > 1e-4 else f"{seconds * 1e3:.4f}"
@@ -41,24 +45,33 @@ def table(results):
         lines.append(
             f"| {r.name} | {times} | {r.best}, {milliseconds(r.peers[r.best])} | {r.ratio:.2f} |"
         )
-    lines.append(f"| **Geometric mean** | | | | | **{mean_ratio(results):.2f}** |")
+    cold = statistics.geometric_mean(result.cold_ratio for result in results)
+    lines.append(
+        f"| **Geometric mean** ({cold:.2f} cold) | | | | | **{mean_ratio(results):.2f}** |"
+    )
     return "\n".join(lines)
 
 
-def draw_chart(results, path):
+def draw_chart(sets, path):
+    """A row of dots for each set of results: one for each workload, and hollow for its cold call."""
     import matplotlib
 
     matplotlib.use("svg")
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "strew", "font.size": 9})
     from matplotlib import pyplot
 
-    results = sorted(results, key=lambda result: result.ratio)
-    figure, axes = pyplot.subplots(figsize=(8, 0.8 + 0.27 * len(results)), layout="constrained")
-    bars = axes.barh([r.name for r in results], [r.ratio for r in results], color="#2f6f9f")
-    axes.bar_label(bars, [f"{r.ratio:.1f}x {r.best}" for r in results], padding=3)
+    figure, axes = pyplot.subplots(figsize=(8, 1.1 + 0.6 * len(sets)), layout="constrained")
+    for row, results in enumerate(sets.values()):
+        warm, cold = [r.ratio for r in results], [r.cold_ratio for r in results]
+        dots = axes.scatter(warm, [row - 0.14] * len(warm), color="#2f6f9f", alpha=0.7)
+        rings = axes.scatter(cold, [row + 0.14] * len(cold), color="none", edgecolors="#777")
+    labels = [f"{name}\n{mean_ratio(rs):.1f}x on {len(rs)} workloads" for name, rs in sets.items()]
+    axes.set_yticks(range(len(sets)), labels)
+    axes.set_ylim(len(sets) - 0.5, -0.5)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}x")
     axes.axvline(1, color="#c44", linewidth=1)
-    axes.set_xlim(0, results[-1].ratio * 1.25)
     axes.set_xlabel("Speed relative to the fastest peer (red line)")
-    axes.margins(y=0.02)
     axes.spines[["top", "right"]].set_visible(False)
+    figure.legend([dots, rings], ["Repeated call", "Cold call"], loc="outside upper right", ncols=2)
     figure.savefig(path, metadata={"Date": None, "Creator": None})

@@ -1,6 +1,6 @@
 """The workloads by name, in sets."""
 
-from . import dense, keys, moves, segment, sparse
+from . import dense, keys, moves, order, segment, sparse
 from . import statistics as stats
 
 K, M = 1_000, 1_000_000
@@ -83,6 +83,7 @@ GROUP_BY = {
     "group-by, 3M with 8k pairs of integers": lambda: stats.from_keys(3 * M, "integers", 8 * K),
     "group-by, 2M with 400k pairs of integers": lambda: stats.from_keys(2 * M, "integers", 400 * K),
     "assembly of 4M entries with a kept pattern": lambda: stats.reassembly(500),
+    **order.GROUP_BY,
 }
 
 SETS = {"standard": STANDARD, "varied": VARIED, "everyday": EVERYDAY, "group-by": GROUP_BY}

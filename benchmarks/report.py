@@ -53,7 +53,7 @@ def table(results):
 
 
 def draw_chart(sets, path):
-    """A row of dots for each set of results: one for each workload, and hollow for its cold call."""
+    """A row of dots for each set: one for each workload, and a ring for its cold call."""
     import matplotlib
 
     matplotlib.use("svg")

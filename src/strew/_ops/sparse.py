@@ -68,7 +68,7 @@ def sparse_reshape(
     return SparseIndices(call.finish(plan, indices), new)
 
 
-@primitive("SparseCoalesce")
+@primitive()
 def sparse_coalesce(
     call: Runner, indices: Indices, values: Values, shape: Dims, *, reduce: SparseReduce = "sum"
 ) -> Sparse[Any]:

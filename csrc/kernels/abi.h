@@ -40,6 +40,9 @@ enum class Kernel : int64_t {
   kSplitCoordinates,
   kSegmentScan,
   kSegmentSort,
+  kRowDots,
+  kCountWinners,
+  kSumMatches,
 };
 
 enum class Type : int64_t {

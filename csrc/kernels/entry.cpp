@@ -39,6 +39,9 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kSplitCoordinates: return split_coordinates(host, arguments);
     case Kernel::kSegmentScan: return segment_scan(host, arguments);
     case Kernel::kSegmentSort: return segment_sort(host, arguments);
+    case Kernel::kRowDots: return row_dots(host, arguments);
+    case Kernel::kCountWinners: return count_winners(host, arguments);
+    case Kernel::kSumMatches: return sum_matches(host, arguments);
   }
   return {};
 }

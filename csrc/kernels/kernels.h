@@ -40,6 +40,9 @@ Status write_rows(Host& host, Arguments& arguments);
 Status split_coordinates(Host& host, Arguments& arguments);
 Status segment_scan(Host& host, Arguments& arguments);
 Status segment_sort(Host& host, Arguments& arguments);
+Status row_dots(Host& host, Arguments& arguments);
+Status count_winners(Host& host, Arguments& arguments);
+Status sum_matches(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

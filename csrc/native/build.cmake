@@ -59,7 +59,7 @@ file(GLOB native_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${native_sources} ${kernel_sources})
 target_compile_options(_native PRIVATE ${native_flags})
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
-target_link_libraries(_native PRIVATE Threads::Threads)
+target_link_libraries(_native PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 function(add_loops name)
   add_library(loops_${name} OBJECT ${loops_sources})

@@ -20,6 +20,9 @@ namespace {
 const Loops* chosen_loops = &baseline::kLoops;
 unsigned threshold_shrink = 0;
 
+// If set, it is called before each kernel that is large enough to let go of the GIL.
+PyObject* watcher = nullptr;
+
 // A call on fewer bytes than this is over before another thread could make use of the GIL.
 constexpr size_t kBytesWorthTheGil = 32 << 10;
 
@@ -172,7 +175,12 @@ Status run_kernel(const int64_t* words, uint64_t array_bytes) {
   const bool tiny = array_bytes < 1024 && threshold_shrink == 0;
   const Loops& loops = tiny ? baseline::kLoops : *chosen_loops;
   const unsigned shrink = threshold_shrink;
-  PyThreadState* python = array_bytes >= kBytesWorthTheGil ? PyEval_SaveThread() : nullptr;
+  const bool large = array_bytes >= kBytesWorthTheGil;
+  if (large && watcher) {
+    const nb::object function = nb::borrow(watcher);
+    if (!nb::steal(PyObject_CallNoArgs(function.ptr()))) PyErr_WriteUnraisable(function.ptr());
+  }
+  PyThreadState* python = large ? PyEval_SaveThread() : nullptr;
   {
     NativeHost host(loops, shrink);
     strew_run(&host, words, &status);
@@ -203,6 +211,11 @@ NB_MODULE(_native, module) {
   });
   module.def("shrink_thresholds", [](unsigned shift) { threshold_shrink = min(shift, 32u); });
   module.def("set_num_threads", &ThreadPool::set_size);
+  module.def("borrow_threads", &openmp::borrow);
+  const auto watch = [](nb::object function) {
+    Py_XSETREF(watcher, function.is_none() ? nullptr : function.release().ptr());
+  };
+  module.def("watch_kernels", watch, nb::arg().none());
   module.def("set_limits", &buffer_pool::set_limits);
   module.def("pooled_bytes", &buffer_pool::pooled_bytes);
   module.def("trim", &buffer_pool::trim);

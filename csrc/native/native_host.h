@@ -6,6 +6,7 @@
 #include "../kernels/host.h"
 #include "buffer_pool.h"
 #include "float_mode.h"
+#include "openmp.h"
 #include "thread_pool.h"
 
 namespace strew {
@@ -18,7 +19,7 @@ class NativeHost final : public Host {
   explicit NativeHost(const Loops& chosen, unsigned shrink = 0) : Host(chosen, shrink) {}
   NativeHost(const NativeHost&) = delete;
   ~NativeHost() {
-    if (threads_ > 1) ThreadPool::instance().release();
+    if (threads_ > 1 && !borrowed_) ThreadPool::instance().release();
     while (held_ > 0) buffer_pool::give_back(buffers_[--held_]);
   }
 
@@ -26,11 +27,14 @@ class NativeHost final : public Host {
   static constexpr size_t kMostBuffers = 48;
 
   size_t reserve_threads() override {
-    if (threads_ == 0) threads_ = ThreadPool::instance().acquire();
-    return threads_;
+    if (threads_ > 0) return threads_;
+    const size_t wanted = ThreadPool::size();
+    borrowed_ = openmp::team_size() >= wanted;
+    return threads_ = borrowed_ ? wanted : ThreadPool::instance().acquire();
   }
 
   void run_tasks(size_t tasks, size_t workers, Task task, void* context) override {
+    if (borrowed_) return openmp::run(tasks, workers, task, context);
     ThreadPool::instance().run(tasks, workers, task, context);
   }
 
@@ -46,6 +50,7 @@ class NativeHost final : public Host {
 
   const StandardFloatMode float_mode_;
   size_t threads_ = 0;
+  bool borrowed_ = false;
   size_t held_ = 0;
   union {  // Left uninitialised, since a small call would notice the cost.
     buffer_pool::Buffer buffers_[kMostBuffers];

@@ -12,6 +12,8 @@
 #include <string>
 
 #include "call_form.h"
+#include "openmp.h"
+#include "tensors.h"
 
 namespace nb = nanobind;
 
@@ -24,6 +26,7 @@ struct Engine {
   nb::object scope;     // The context variable.
   nb::object resolved;  // The started backends by name.
   nb::object segments_type;
+  const Tensors* tensors = nullptr;  // Set once torch's adapter is loaded.
   nb::object backend = intern("backend"), profiles = intern("profiles");
   nb::object ids = intern("_ids"), count = intern("_count");
 
@@ -44,6 +47,16 @@ struct Engine {
 };
 Engine* engine = nullptr;  // Never destroyed, like the ops themselves.
 
+std::pair<nb::list, nb::dict> pack(PyObject* const* arguments, size_t count, PyObject* keywords) {
+  nb::list args;
+  nb::dict kwargs;
+  for (size_t i = 0; i < count; ++i) args.append(nb::handle(arguments[i]));
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    kwargs[nb::handle(PyTuple_GET_ITEM(keywords, i))] = nb::handle(arguments[count + size_t(i)]);
+  }
+  return {args, kwargs};
+}
+
 // The programs for one form of call. Sizes that an op treats otherwise, such as 0, need another.
 struct Entry {
   std::vector<uint64_t> words;
@@ -57,8 +70,9 @@ class Shortcuts {
  public:
   using Parameters = std::vector<std::pair<std::string, std::string>>;
 
-  Shortcuts(nb::object function, nb::object derive, const Parameters& parameters, size_t positional)
-      : function_(function), derive_(derive), positional_(positional) {
+  Shortcuts(nb::object op, nb::object function, nb::object derive, const Parameters& parameters,
+            size_t positional)
+      : op_(op), function_(function), derive_(derive), positional_(positional) {
     for (const auto& [name, kind] : parameters) {
       if (name == "backend") backend_ = names_.size();
       names_.push_back(Engine::intern(name.c_str()));
@@ -70,9 +84,17 @@ class Shortcuts {
     }
   }
 
-  PyObject* call(PyObject* const* arguments, size_t flags, PyObject* keywords) {
+  // With `alone`, there is no gradient, and a call that has no short cut gives None.
+  PyObject* call(PyObject* const* arguments, size_t flags, PyObject* keywords, bool alone = false) {
     try {
-      PyObject* result = attempt(arguments, size_t(PyVectorcall_NARGS(flags)), keywords);
+      const size_t count = size_t(PyVectorcall_NARGS(flags));
+      const size_t total = count + (keywords ? size_t(PyTuple_GET_SIZE(keywords)) : 0);
+      const Tensors* const tensors = engine->tensors;
+      const auto is_tensor = [=](PyObject* value) { return tensors->is_tensor(value); };
+      PyObject* const result =
+          tensors && std::any_of(arguments, arguments + total, is_tensor)
+              ? attempt_on_tensors(*tensors, arguments, count, total, keywords, alone)
+              : attempt(arguments, count, keywords);
       if (result || PyErr_Occurred()) return result;
     } catch (nb::python_error& error) {
       error.restore();
@@ -80,11 +102,50 @@ class Shortcuts {
     } catch (const std::exception&) {
       // There was no memory, or the program was too large. The op can do without.
     }
+    if (alone) Py_RETURN_NONE;
     return PyObject_Vectorcall(function_.ptr(), arguments, flags, keywords);
   }
 
  private:
   static constexpr size_t kBuckets = 64, kBucketEntries = 8, kMostPrograms = 8;
+  static constexpr size_t kMostArguments = 24;
+
+  // The same attempt on the tensors' arrays. Python then only records the result's gradient.
+  PyObject* attempt_on_tensors(const Tensors& tensors, PyObject* const* arguments, size_t count,
+                               size_t total, PyObject* keywords, bool alone) {
+    if (count > positional_ || total > kMostArguments || !tensors.is_eager()) return nullptr;
+    nb::object arrays[kMostArguments];
+    PyObject *plain[kMostArguments], *out = nullptr;
+    bool wants_gradient = false;
+    for (size_t i = 0; i < total; ++i) {
+      const size_t parameter = i < count ? i : find(PyTuple_GET_ITEM(keywords, i - count));
+      if (parameter == names_.size()) return nullptr;
+      PyObject* const value = plain[i] = arguments[i];
+      const bool is_out = kinds_[parameter] == Kind::kOut && value != Py_None;
+      if (is_out) out = value;
+      if (!tensors.is_tensor(value)) continue;
+      if (!(arrays[i] = tensors.array_of(value, is_out))) return nullptr;
+      // An input that is `out` must be the same array.
+      const size_t first = size_t(std::find(arguments, arguments + i, value) - arguments);
+      plain[i] = arrays[first].ptr();
+      wants_gradient = wants_gradient || (!alone && tensors.wants_gradient(value));
+    }
+    if (out && (wants_gradient || !tensors.is_tensor(out))) return nullptr;
+
+    struct Borrowing {
+      const bool before = openmp::borrow(true);
+      ~Borrowing() { openmp::borrow(before); }
+    } borrowing;
+    nb::object result = nb::steal(attempt(plain, count, keywords));
+    if (!result) return nullptr;
+    if (out) return tensors.note_write(nb::handle(out)), Py_NewRef(out);
+    result = tensors.wrap(result);
+    if (wants_gradient) {
+      const auto [args, kwargs] = pack(arguments, count, keywords);
+      result = tensors.record(op_, result, args, kwargs);
+    }
+    return result.release().ptr();
+  }
 
   STREW_INLINE PyObject* attempt(PyObject* const* arguments, size_t count, PyObject* keywords) {
     if (count > positional_) return nullptr;
@@ -160,19 +221,14 @@ class Shortcuts {
     entry.misses = 0;
     entry.patience *= 4;
     if (entry.programs.size() >= kMostPrograms) return;
-    nb::list args;
-    nb::dict kwargs;
-    for (size_t i = 0; i < count; ++i) args.append(nb::handle(arguments[i]));
-    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
-      kwargs[nb::handle(PyTuple_GET_ITEM(keywords, i))] = nb::handle(arguments[count + size_t(i)]);
-    }
+    const auto [args, kwargs] = pack(arguments, count, keywords);
     const nb::object derived = derive_(args, kwargs);
     if (derived.is_none()) return;
     entry.programs.push_back(std::make_shared<Program>(derived, inputs));
     entry.patience = 2 * entry.programs.size();
   }
 
-  const nb::object function_, derive_;
+  const nb::object op_, function_, derive_;
   const size_t positional_;
   size_t backend_ = SIZE_MAX;
   std::vector<nb::object> names_;
@@ -191,6 +247,12 @@ struct Callable {
 
 PyObject* call(PyObject* self, PyObject* const* arguments, size_t flags, PyObject* keywords) {
   return reinterpret_cast<Callable*>(self)->shortcuts->call(arguments, flags, keywords);
+}
+
+PyObject* attempt(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+                  PyObject* keywords) {
+  return reinterpret_cast<Callable*>(self)->shortcuts->call(arguments, size_t(count), keywords,
+                                                            true);
 }
 
 PyObject* bind(PyObject* self, PyObject* instance, PyObject*) {
@@ -213,7 +275,12 @@ PyTypeObject* make_type(nb::handle traced_call) {
   };
   static PyGetSetDef attributes[] = {
       {"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
-  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+  static PyMethodDef methods[] = {
+      {"__reduce__", reduce, METH_NOARGS, nullptr},
+      {"_attempt", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(attempt)),
+       METH_FASTCALL | METH_KEYWORDS, nullptr},
+      {},
+  };
   PyType_Slot slots[] = {
       {Py_tp_members, members},
       {Py_tp_getset, attributes},
@@ -233,7 +300,7 @@ PyTypeObject* make_type(nb::handle traced_call) {
   return type;
 }
 
-nb::object with_shortcuts(nb::object function, nb::object derive,
+nb::object with_shortcuts(nb::object op, nb::object function, nb::object derive,
                           const Shortcuts::Parameters& parameters, size_t positional,
                           nb::object segments_type, nb::handle traced_call) {
   static PyTypeObject* const type = make_type(traced_call);
@@ -241,7 +308,7 @@ nb::object with_shortcuts(nb::object function, nb::object derive,
   auto* const callable = reinterpret_cast<Callable*>(PyType_GenericAlloc(type, 0));
   if (!callable) throw nb::python_error();
   callable->vectorcall = call;
-  callable->shortcuts = new Shortcuts(function, derive, parameters, positional);
+  callable->shortcuts = new Shortcuts(op, function, derive, parameters, positional);
   return nb::borrow(&callable->ob_base);  // The reference that is left over keeps it for good.
 }
 
@@ -257,6 +324,10 @@ void add_shortcut_functions(nb::module_& module) {
     engine->slot = slot.is_none() ? nb::object() : slot;
   };
   module.def("offer_shortcuts", offer, nb::arg().none(), nb::arg(), nb::arg());
+  module.def("accept_tensors", [](nb::dict description) {
+    engine->tensors = new Tensors(description);
+    openmp::find_runtime();
+  });
 }
 
 }  // namespace strew

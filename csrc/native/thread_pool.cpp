@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "float_mode.h"
+#include "openmp.h"
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -27,6 +28,8 @@ ThreadPool* current_pool = [] {
 ThreadPool& ThreadPool::instance() { return *current_pool; }
 
 void ThreadPool::set_size(size_t threads) { wanted_threads = min(threads, Host::kMostWorkers); }
+
+size_t ThreadPool::size() { return wanted_threads; }
 
 size_t ThreadPool::acquire() {
   const size_t wanted = wanted_threads;
@@ -68,6 +71,7 @@ void ThreadPool::run(size_t tasks, size_t workers, Host::Task task, void* contex
 
 void ThreadPool::serve() {
   const StandardFloatMode mode;
+  openmp::unpin();
   std::unique_lock lock(mutex_);
   while (true) {
     wake_.wait(lock, [&] { return vacancies_ > 0; });

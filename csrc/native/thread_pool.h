@@ -16,6 +16,7 @@ class ThreadPool {
   // Never destroyed: its threads may outlive static destructors.
   static ThreadPool& instance();
   static void set_size(size_t threads);
+  static size_t size();
 
   // Takes the pool for one kernel, and returns how many threads that gives it, the caller
   // included. While another call has the pool that is 1, and nothing is to be released.

@@ -24,6 +24,7 @@ Function: TypeAlias = Callable[..., Any]
 Arguments: TypeAlias = dict[str, Any]
 
 OPS: dict[str, Op] = {}  # By the name of the function.
+INTERNAL_OPS: dict[str, Op] = {}
 
 
 class Op:
@@ -176,6 +177,13 @@ def primitive(
     arguments first, and gives its result or else None. The adapter is None for plain arrays.
     """
     return lambda body: Op(body, False, kernel, out, title, divert, backend).function
+
+
+def internal(body: Function) -> Function:
+    """Declare a primitive that only an adapter calls. It runs on the current backend."""
+    op = Op(body, title=body.__name__)
+    INTERNAL_OPS[op.name] = OPS.pop(op.name)
+    return op.function
 
 
 def composite(body: Function) -> Function:

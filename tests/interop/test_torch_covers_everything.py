@@ -8,7 +8,7 @@ import pytest
 import strew
 from strew._arguments.roles import Indices, Size, Values
 from strew._base.reductions import REDUCERS
-from strew._declare import OPS, composite, primitive
+from strew._declare import INTERNAL_OPS, OPS, composite, primitive
 from strew._ops.gather import plan_take
 
 from ..ops.test_misuse import CALLS as PUBLIC_CALLS
@@ -57,7 +57,7 @@ def tensors_of(result):
 
 
 def test_each_primitive_has_each_rule_or_is_declared_to_have_none():
-    primitives = sorted(name for name, op in OPS.items() if not op.is_composite)
+    primitives = sorted(name for name, op in (OPS | INTERNAL_OPS).items() if not op.is_composite)
     assert sorted([*SHAPES, *NO_SHAPE]) == primitives
     assert sorted([*RULES, *NO_GRADIENT, "reshape"]) == primitives
 

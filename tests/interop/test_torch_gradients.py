@@ -221,13 +221,3 @@ def test_segments_and_shapes_are_read_within_torch_func():
     assert torch.func.grad(total)(torch.ones(5), IDS).tolist() == [0, 1, 0, 0, 1]
     with pytest.raises(ValueError, match="Segments: segment_ids must be the same for all of vmap"):
         torch.func.vmap(total)(torch.ones(1, 5), IDS[None])
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
-def test_forward_mode_is_refused_not_lost():
-    with torch.autograd.forward_ad.dual_level():
-        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
-        with pytest.raises(
-            NotImplementedError, match="gather: strew has gradients in reverse mode"
-        ):
-            strew.gather(dual, [0])

@@ -3,7 +3,7 @@ CXX := clang++
 OUT ?= build/native
 SECONDS ?= 30
 SOURCES := $(wildcard csrc/kernels/*.cpp csrc/kernels/scatter/*.cpp) tests/native/fuzz_kernels.cpp \
-           $(addprefix csrc/native/,buffer_pool.cpp native_host.cpp thread_pool.cpp)
+           $(addprefix csrc/native/,buffer_pool.cpp native_host.cpp openmp.cpp thread_pool.cpp)
 HEADERS := $(shell find csrc tests/native -name '*.h')
 FLAGS := -std=c++20 -O1 -gline-tables-only -ffp-contract=off -fno-strict-aliasing \
          -Wall -Wextra -Werror -Wno-pass-failed

@@ -179,8 +179,34 @@ void add_weighted_rows(const Transfer& transfer, size_t heads, const T* all_weig
   });
 }
 
+// With a weight for each value, the weights are a third row.
+template <class T>
+void add_products(const Transfer& transfer, const Byte* all_weights, const Id* listed) {
+  const size_t bytes = transfer.row_bytes, count = transfer.count;
+  const size_t ahead = transfer.far ? rows_ahead(bytes) : count;
+  size_t i = 0;
+  const auto offset = [=](size_t n) STREW_LAMBDA { return (listed ? listed[n] : n) * bytes; };
+  walk_rows(transfer, [&](Byte* to, const Byte* from) STREW_LAMBDA {
+    if (i + ahead < count) prefetch_row(all_weights, offset(i + ahead), bytes);
+    const Byte* const weights = all_weights + offset(i++);
+    for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
+      Piece<T, size.value> total(to + at), term(from + at);
+      term.template combine<Product>(weights + at);
+#pragma GCC unroll 4
+      for (size_t part = 0; part < total.kRegisters; ++part) {
+        total.parts[part] = Sum::apply<T>(total.parts[part], term.parts[part]);
+      }
+      total.write(to + at);
+    });
+  });
+}
+
 void add_weighted(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
                   const Id* from) {
+  if (heads > 1 && transfer.row_bytes == heads * size_of(type)) {
+    return (type == Type::kF64 ? add_products<double> : add_products<float>)(transfer, weights,
+                                                                             from);
+  }
   if (type == Type::kF64) {
     return add_weighted_rows<double, 0>(transfer, heads, reinterpret_cast<const double*>(weights),
                                         from);

@@ -6,6 +6,7 @@
 #include "direct.h"
 #include "ids.h"
 #include "move.h"
+#include "pairs.h"
 
 #define STREW_QUOTE(name) #name
 #define STREW_NAME(name) STREW_QUOTE(name)
@@ -36,6 +37,9 @@ constinit const Loops kLoops = {
     .sum_bags = choose_sum_bags,
     .scale = choose_scale,
     .add_weighted = add_weighted,
+    .dots = dots,
+    .count_winners = count_winners,
+    .add_matches = add_matches,
     .average = average,
     .map = map,
     .folder = choose_folder,

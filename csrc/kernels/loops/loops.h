@@ -65,6 +65,15 @@ struct Padding {
   }
 };
 
+// Entry i pairs row `left_rows[i]` of the left tables with row `right_rows[i]` of the right ones.
+// A side's second table may be null. All the tables have rows of one size.
+struct Pairs {
+  const Byte *left[2], *right[2];
+  Id *left_rows = nullptr, *right_rows = nullptr;
+  size_t count = 0, row_bytes = 0;
+  bool far = false;
+};
+
 struct Combiner {
   TransferLoop rows;  // Loads, combines and stores a row for each update.
   TransferLoop runs;  // Keeps a row in registers while `to` repeats.
@@ -182,6 +191,12 @@ struct Loops {
   // A sum of float or double rows, each weighted as by `scale`, in one pass.
   void (*add_weighted)(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
                        const Id* from);
+  // These three are for float or double. The first writes the dot product of each pair's heads.
+  void (*dots)(Type type, const Pairs& pairs, size_t heads, Byte* out);
+  // Keeps the best of the right rows in left[0], and the number that tie with it in left[1].
+  void (*count_winners)(Type type, const Pairs& pairs, bool largest);
+  // Adds right[1] to left[1] wherever left[0] equals right[0], or both are NaN.
+  void (*add_matches)(Type type, const Pairs& pairs);
   // Divides each row by its count, or by the count's root. Rows with a count of 0 stay as they are.
   void (*average)(Type real, Byte* rows, size_t count, size_t width, const size_t* counts,
                   bool root);

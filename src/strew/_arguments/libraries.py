@@ -16,6 +16,7 @@ from .._base.encoded import Prepared
 
 _FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask", "xarray": "xarray"}
 _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
+_PLAIN_ITEMS = _PLAIN | {list, tuple}
 
 # In place of an adapter: which one the call needs is not known before `without_labels`.
 LABELLED = "labelled"
@@ -80,6 +81,11 @@ def is_compiled(value: Any) -> bool:
     return framework_of(value) == "torch" and adapter("torch").is_compiling()
 
 
+def is_traced(value: Any) -> bool:
+    """Whether this is a tensor whose uses torch is recording, in any of its ways."""
+    return framework_of(value) == "torch" and adapter("torch").is_tracing()
+
+
 def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
     """The adapter of the framework arrays among an op's arguments, `LABELLED` or None."""
     found: tuple[tuple[str, Any], ...] = ()
@@ -89,7 +95,7 @@ def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
                 value = getattr(value, "_ids", None)  # In a trace, a `Segments` holds a tracer.
             # The first items of a list are enough for shapes and for nested row splits.
             for item in value[:8] if type(value) in (list, tuple) else (value,):
-                if type(item) not in _PLAIN and (name := framework_of(item)):
+                if type(item) not in _PLAIN_ITEMS and (name := framework_of(item)):
                     found += ((name, item),)
     if not found:
         return None

@@ -129,6 +129,7 @@ Numbers = Annotated[Any, _values(_alone(_number))]
 Strings = Annotated[text.Text, _values(_alone(text.as_text))]
 StringsOrNulls = Annotated[text.Text, _TEXT_OR_NULLS]
 Indices = Annotated[Any, Role("indices", "ArrayLike", read_indices)]
+OptionalIndices = Annotated[Any, _optional(Role("indices", "ArrayLike", read_indices))]
 RowSplits = Annotated[Any, Role("indices", "ArrayLike", _alone(arrays.as_indices))]
 NestedSplits = Annotated[Any, Role("splits", "ArrayLike", _alone(arrays.as_levels))]
 

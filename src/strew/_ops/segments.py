@@ -40,7 +40,7 @@ class Segments:
     """
 
     __module__ = "strew"
-    __slots__ = ("_count", "_drops", "_ids", "_keys", "_order", "_shown", "_sorted")
+    __slots__ = ("_count", "_drops", "_ids", "_keys", "_order", "_shown", "_sorted", "_traced")
     _ids: Any  # int32 where that is enough, which halves what every later call must read.
     _count: int
     _drops: bool  # Some ids may be -1.
@@ -48,9 +48,10 @@ class Segments:
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
     _shown: dict[str, Array]  # The public arrays that have been made so far.
+    _traced: Any  # The ids and their number as torch's trace knows them, if it was made in one.
 
     def __init__(self, segment_ids: Any, num_segments: Any = None, *, mode: str = "raise") -> None:
-        if libraries.is_compiled(segment_ids):
+        if libraries.is_traced(segment_ids):
             libraries.adapter("torch").group(self, segment_ids, num_segments, mode)
             return
         _tell_jax()
@@ -77,7 +78,7 @@ class Segments:
 
     def _fill(self, ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
         self._ids, self._count, self._drops, self._keys = ids, count, drops, keys
-        self._sorted = self._order = None
+        self._sorted = self._order = self._traced = None
         self._shown = {}
         return self
 
@@ -116,9 +117,8 @@ class Segments:
         >>> strew.segment_reduce([1, 2, 3], strew.Segments.from_row_splits([0, 2, 3, 3]))
         array([3, 3, 0])
         """
-        if libraries.is_compiled(row_splits):
-            outside_graph = libraries.adapter("torch").outside_graph
-            made: Segments = outside_graph(Segments.from_row_splits, row_splits)
+        if libraries.is_traced(row_splits):
+            made: Segments = libraries.adapter("torch").group_rows(row_splits)
             return made
         with Call(op := "Segments.from_row_splits", registry.best_on_host().name) as call:
             splits = call.result(

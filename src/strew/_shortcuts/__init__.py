@@ -1,4 +1,4 @@
-"""Short cuts: small calls on NumPy arrays that run no Python.
+"""Short cuts: small calls on NumPy arrays or torch tensors that run no Python.
 
 Planning costs more than a small kernel. So when calls keep coming with the same dtypes,
 ranks and options, `derive` runs the op's own code on symbols in place of sizes. What it does with
@@ -12,7 +12,7 @@ import functools
 from typing import Any
 
 from .._base import forks
-from .._declare import Function, Op
+from .._declare import Arguments, Function, Op
 from .._ops.segments import Segments
 
 
@@ -27,9 +27,15 @@ def with_shortcuts(op: Op) -> Function:
     parameters = [(name, kinds.get(name, name)) for name in op.signature.parameters]
     derive = functools.partial(forks.postponing, _derive, op)
     fast = _native.with_shortcuts(
-        op.function, derive, parameters, len(op.positional), Segments, _call
+        op, op.function, derive, parameters, len(op.positional), Segments, _call
     )
     return op.function if op.is_composite else functools.update_wrapper(fast, op.function)
+
+
+def try_shortcut(op: Op, arguments: Arguments) -> Any:
+    """The op's result, with no gradient, or None if the call has no short cut."""
+    attempt = getattr(with_shortcuts(op), "_attempt", None)
+    return attempt and attempt(**arguments)
 
 
 def _derive(op: Op, args: list[Any], kwargs: dict[str, Any]) -> Any:

@@ -50,7 +50,10 @@ Words: TypeAlias = tuple[Any, ...]
     SPLIT_COORDINATES,
     SEGMENT_SCAN,
     SEGMENT_SORT,
-) = range(34)
+    ROW_DOTS,
+    COUNT_WINNERS,
+    SUM_MATCHES,
+) = range(37)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 

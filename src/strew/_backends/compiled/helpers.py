@@ -11,7 +11,7 @@ from ..._base.casting import always_fits
 from ..._base.dtypes import FLOAT64, INT32, INT64, DType
 from ..._base.errors import Fault, Problem
 from ..._base.indexing import Indexing
-from . import abi
+from . import abi, gradients
 from .abi import Machine, pack_indexing, type_code
 
 
@@ -103,9 +103,12 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "CheckSplits": check_splits,
     "Comparable": comparable,
     "CountIds": count_ids,
+    "CountWinners": gradients.count_winners,
     "RangeSplits": range_splits,
     "ResolveIds": resolve_ids,
     "RowIds": row_ids,
     "SelectRows": select_rows,
     "SplitEntries": split_entries,
+    "RowDots": gradients.row_dots,
+    "SumMatches": gradients.sum_matches,
 }

@@ -20,7 +20,7 @@ from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
 from ..._base.shapes import splits_from_lengths
 from ..._base.text_sizes import require_text
-from . import excerpts
+from . import excerpts, gradients
 from .indexing import check_indices as check_indices
 from .ranges import range_splits
 
@@ -211,6 +211,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Comparable": comparable,
     "Copy": lambda op, x: x.copy(),
     "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
+    "CountWinners": gradients.count_winners,
     "FirstRepeat": first_repeat,
     "Flatten": flatten,
     "LastRowBounds": last_row_bounds,
@@ -232,4 +233,6 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "SortedSplits": sorted_splits,
     "SplitEntries": split_entries,
     "TakeStrings": take_strings,
+    "RowDots": gradients.row_dots,
+    "SumMatches": gradients.sum_matches,
 }

@@ -1,23 +1,21 @@
-"""PyTorch: tensors in and out with no copy, autograd and `torch.compile`.
+"""PyTorch: tensors in and out with no copy, autograd, `torch.func` and `torch.compile`.
 
 `adapter` runs an op in one of three ways: `eager` on NumPy views, `autograd` around that, or
-`traced` as a node of a graph. A primitive needs a rule in `shapes` or a place in `NO_SHAPE`, and
+`traced` as a torch operator, which graphs hold and transforms see. `shortcuts` lets small eager
+calls skip all but `autograd`. A primitive needs a rule in `shapes` or a place in `NO_SHAPE`, and
 one in `gradients` or a place in `NO_GRADIENT`. Otherwise a trace or a gradient of it raises.
+Forward mode follows from the gradient, and `vmap` needs no rule, though `batching` has faster ones.
 """
 
-from . import order_shapes  # noqa: F401 (It adds to SHAPES.)
+from . import versions  # noqa: F401 (It refuses an old torch, before the rest could fail on it.)
+
+# isort: split
+from . import order_shapes, shortcuts  # noqa: F401 (They add to SHAPES, and to the cpu backend.)
 from .adapter import call, runs_eagerly
+from .compiler import is_compiling, is_tracing, outside_graph
 from .convert import join_rows, numpy_dtype, to_numpy
-from .grouping import group, is_compiling, outside_graph
+from .grouping import group, group_rows
 from .sparse import from_torch, to_torch
 
-__all__ = [
-    "call",
-    "from_torch",
-    "group",
-    "is_compiling",
-    "join_rows",
-    "numpy_dtype",
-    "runs_eagerly",
-]
-__all__ += ["outside_graph", "to_numpy", "to_torch"]
+__all__ = ["call", "from_torch", "group", "group_rows", "is_compiling", "is_tracing", "join_rows"]
+__all__ += ["numpy_dtype", "outside_graph", "runs_eagerly", "to_numpy", "to_torch"]

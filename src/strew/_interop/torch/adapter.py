@@ -6,17 +6,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C._dynamo import eval_frame
+from torch._C._functorch import is_legacy_batchedtensor
 
 from ..._arguments.options import as_shape
 from ..._base.shapes import infer_shape
 from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
-from . import autograd, eager, forward_mode, traced
+from . import autograd, eager, forward_mode, traced, versions
+from .compiler import is_compiling, is_tracing, is_transforming, outside_graph
 from .convert import check_dense
 from .gradients import NO_GRADIENT
-from .grouping import as_plain_ids, is_compiling, outside_graph
+from .grouping import as_plain_ids
 from .lists import list_to_tensor, lists_tensors
 from .shapes import NO_SHAPE
 
@@ -24,7 +25,8 @@ from .shapes import NO_SHAPE
 def call(op: Op, given: Arguments) -> Any:
     if _must_leave_compiler(op, given):
         return outside_graph(call, op, given)
-    tracing, arguments = _is_tracing(), dict(given := as_plain_ids(op, given))
+    tracing, transforming = is_tracing(), is_transforming()
+    arguments = dict(given := as_plain_ids(op, given, always=tracing or transforming))
     wants_grad = leaves_torch = False
     for name, value in given.items():
         if name in op.arrays and lists_tensors(value) and not eager.has_levels(op, name, value):
@@ -32,6 +34,7 @@ def call(op: Op, given: Arguments) -> Any:
         if isinstance(value, Tensor):
             check_dense(op.title, name, value)
             wants_grad = wants_grad or value.requires_grad
+            transforming = transforming or (not tracing and is_legacy_batchedtensor(value))
         elif isinstance(value, StrewTensor) or (name == "out" and value is not None):
             leaves_torch = True
     wants_grad = wants_grad and torch.is_grad_enabled()
@@ -43,20 +46,22 @@ def call(op: Op, given: Arguments) -> Any:
         )
     if op.name == "reshape" and isinstance(arguments["x"], Tensor):
         return _reshape(tracing, **arguments)
-    # With no trace `autograd.run` refuses a tangent, and in a compiled graph the operator does.
-    if (tracing or leaves_torch) and forward_mode.is_active() and not is_compiling():
-        forward_mode.refuse_at_any_level(op.title, arguments.values())
     differentiates = wants_grad and op.name not in NO_GRADIENT
     untraced = leaves_torch or op.name in NO_SHAPE
     if untraced and is_compiling():
         return outside_graph(call, op, given)
+    if transforming and not tracing and not untraced:
+        operands = traced.as_operands(op, arguments)
+        arguments, untraced = operands or arguments, operands is None
+    if untraced and forward_mode.is_active():
+        forward_mode.refuse_at_any_level(op.title, arguments.values())
     if untraced and not differentiates:
         return outside_graph(eager.run, op, arguments) if tracing else eager.run(op, arguments)
 
     out = arguments.get("out")
-    if tracing and not untraced:
+    if (tracing or transforming) and not untraced:
         run = traced.run
-    elif differentiates or autograd.is_transforming():
+    elif differentiates:
         run = autograd.run
     elif out is not None and (wants_grad or out.is_conj() or out.is_neg()):
         run = eager.run
@@ -71,29 +76,20 @@ def call(op: Op, given: Arguments) -> Any:
 
 def runs_eagerly(given: Arguments) -> bool:
     """Whether the call needs no more than its kernels: nothing records or differentiates it."""
-    if _is_tracing() or autograd.is_transforming():
+    if is_tracing() or is_transforming():
         return False
     tracked = (lists_tensors(x) or getattr(x, "requires_grad", False) for x in given.values())
     return not (torch.is_grad_enabled() and any(tracked))
 
 
 def _must_leave_compiler(op: Op, arguments: Arguments) -> bool:
+    if not versions.CAN_COMPILE and torch.compiler.is_compiling():
+        raise RuntimeError(f"{op.title}: {versions.TOO_OLD_TO_COMPILE}")
     if not is_compiling():
         # Where the compiler has given up on a `torch.func` transform, it still tries each function
         # that is called within it, and would trace the op's NumPy code.
-        return autograd.is_transforming() and eval_frame.get_eval_frame_callback() is not None
-    if forward_mode.is_active() and any(map(forward_mode.may_hide_tangent, arguments.values())):
-        return True
+        return is_transforming() and eager.compiler_hook() is not None
     return not traced.accepts(op, arguments)
-
-
-def _is_tracing() -> bool:
-    """Whether torch is recording, and would take a result made by NumPy for a constant."""
-    return (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._is_tracing()
-    )
 
 
 def _reshape(tracing: bool, x: Tensor, shape: Any, backend: str | None = None) -> Tensor:

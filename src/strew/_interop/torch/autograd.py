@@ -1,7 +1,9 @@
-"""Ops as nodes of torch's eager autograd, and under `torch.func`."""
+"""Ops as nodes of torch's autograd. A small step of training spends much of its time here."""
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -13,97 +15,126 @@ from ..._engine import scope
 from ..._ops.segments import Segments
 from . import eager, forward_mode, gradients
 from .convert import copy_to_tensor, from_numpy
-from .gradients import Outline, is_inexact
-
-
-def is_transforming() -> bool:
-    """Whether a tensor may carry a batch axis or a tangent, which a NumPy view would lose."""
-    return torch._C._are_functorch_transforms_active() or forward_mode.is_active()
+from .gradients import NO_GRADIENT, Outline
+from .grouping import as_plain_ids
 
 
 def run(op: Op, arguments: Arguments) -> Any:
-    call = _Call(op, arguments)
-    outputs = _apply(call, *(arguments[name] for name in call.names))
-    return eager.assemble(op, (*outputs, *call.rest))
+    # The node must get the tensor itself, in place of a wrapper that has outlived `torch.func`.
+    unwrap = torch._C._functorch.unwrap_if_dead
+    arguments = {n: unwrap(x) if isinstance(x, Tensor) else x for n, x in arguments.items()}
+    return _record(op, eager.run(op, arguments), arguments)
 
 
-class _Call:
-    """All of a call but its tensors. It is no tuple, since `torch.func` would take one apart."""
-
-    def __init__(self, op: Op, arguments: Arguments) -> None:
-        self.op, self.names = op, [n for n, x in arguments.items() if isinstance(x, Tensor)]
-        self.constants = {n: x for n, x in arguments.items() if n not in self.names}
-        self.rest: tuple[Any, ...] = ()  # The dense shape that follows a sparse result's arrays.
+def record_shortcut(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Any:
+    kwargs.update(zip(op.positional, args, strict=False))
+    return result if op.name in NO_GRADIENT else _record(op, result, as_plain_ids(op, kwargs))
 
 
-class _Node(torch.autograd.Function):
-    @staticmethod
-    def forward(call: _Call, *tensors: Tensor) -> tuple[Any, ...]:
-        arguments = call.constants | dict(zip(call.names, tensors, strict=True))
-        outputs = eager.parts(eager.run(call.op, arguments))
-        if isinstance(outputs[-1], tuple):
-            outputs, call.rest = outputs[:-1], outputs[-1:]
-        return outputs
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
-        call, *tensors = inputs
-        ctx.op, ctx.names = op, names = call.op, call.names
-        if op.name in gradients.NO_GRADIENT or not any(map(is_inexact, output)):
-            ctx.mark_non_differentiable(*(x for x in output if isinstance(x, Tensor)))
-            return
-        given = op.defaults | call.constants
-        ctx.constants = {n: _snapshot(op, n, x, given.get("mode")) for n, x in given.items()}
-        ctx.backend = given.get("backend") or scope.current().backend
-
-        # Floats that the rule does not read are let go, so that they can be freed or overwritten.
-        named = [*zip(names, tensors, strict=True), *(("result", x) for x in output)]
-        reads = gradients.reads(op, given | dict(named))
-        ctx.outlines = [Outline(x.shape, x.dtype) for _, x in named]
-        ctx.save_for_backward(*(x if n in reads or not is_inexact(x) else None for n, x in named))
-        ctx.set_materialize_grads(False)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
-        saved = [
-            o if x is None else x for x, o in zip(ctx.saved_tensors, ctx.outlines, strict=True)
-        ]
-        count, now = len(ctx.names), scope.current()
-        arguments = ctx.constants | dict(zip(ctx.names, saved[:count], strict=True))
-        wanted = {n for n, need in zip(ctx.names, ctx.needs_input_grad[1:], strict=True) if need}
-        with scope.entered(scope.Scope(ctx.backend, now.strict, now.profiles)):
-            found = gradients.backward(ctx.op, arguments, saved[count:], grads, wanted)
-        return None, *(found.get(name) for name in ctx.names)
-
-    @staticmethod
-    def jvp(ctx: Any, *tangents: Any) -> Any:
-        raise forward_mode.refusal(ctx.op.name)
-
-    @staticmethod
-    def vmap(info: Any, axes: tuple[Any, ...], call: _Call, *tensors: Tensor) -> Any:
-        """One call for each member of the batch."""
-        pairs = list(zip(tensors, axes[1:], strict=True))
-        members = [
-            _apply(call, *(x if a is None else x.select(a, n) for x, a in pairs))
-            for n in range(info.batch_size)
-        ]
-        if not members:
-            raise ValueError(f"{call.op.title}: vmap needs a batch that is not empty.")
-        outputs = tuple(torch.stack(column) for column in zip(*members, strict=True))
-        return outputs, (0,) * len(outputs)
+def _record(op: Op, result: Any, arguments: Arguments) -> Any:
+    """Make a result that has just been computed the output of a node."""
+    for name in op.arrays:
+        if not isinstance(value := arguments.get(name), Tensor) and value is not None:
+            arguments[name] = as_own_tensor(op, name, value, arguments.get("mode"))
+    if isinstance(result, Tensor):
+        return apply(op, arguments, lambda: (result,))[0]
+    parts = eager.parts(result)
+    count = len(parts) - isinstance(parts[-1], tuple)  # A dense shape follows the arrays.
+    return eager.assemble(op, (*apply(op, arguments, lambda: parts[:count]), *parts[count:]))
 
 
-_apply: Any = _Node.apply
-
-
-def _snapshot(op: Op, name: str, value: Any, mode: str | None) -> Any:
+def as_own_tensor(op: Op, name: str, value: Any, mode: str | None) -> Any:
     """An array argument as a tensor. It is a copy, since autograd could not see it change."""
-    if value is None or name not in op.arrays:
-        return value
     if isinstance(value, Segments):
         return from_numpy(value._ids)
     if eager.has_levels(op, name, value):
-        return [copy_to_tensor(op.title, name, splits) for splits in value]
+        own = functools.partial(copy_to_tensor, op.title, name)
+        return [x.clone() if isinstance(x, Tensor) else own(x) for x in value]
     if op.roles[name].kind != "values":
         value = as_indices(op.title, name, value, mode)
     return copy_to_tensor(op.title, name, value)
+
+
+def apply(
+    op: Op, arguments: Arguments, compute: Callable[[], Sequence[Any]], has_tangent: bool = False
+) -> Any:
+    """The tensors that `compute` gives, as the outputs of a node whose inputs are the arguments."""
+    names = [name for name, x in arguments.items() if isinstance(x, Tensor)]
+    return _apply(
+        (op, arguments, names, compute, has_tangent), *[arguments[name] for name in names]
+    )
+
+
+class Strew(torch.autograd.function._SingleLevelFunction):
+    """A node at one level of `torch.func`, as those of torch's own operators are.
+
+    That also spares it the Python in `Function.apply`.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, call: Any, *tensors: Tensor) -> tuple[Any, ...]:
+        op, given, names, compute, has_tangent = call
+        outputs, arguments = tuple(compute()), op.defaults | given
+        # Floats that the rule does not read are let go, so that they can be freed or overwritten.
+        reads, kept, saved = gradients.reads(op, arguments), [], []
+        for name, x in zip(names, tensors, strict=True):
+            dtype = x.dtype
+            if name in reads or not (dtype.is_floating_point or dtype.is_complex):
+                arguments[name] = None
+                kept.append(name)
+                saved.append(x)
+            else:
+                arguments[name] = Outline(x.shape, dtype)
+        place = outline = None
+        for number, x in enumerate(outputs):
+            dtype = x.dtype
+            if dtype.is_floating_point or dtype.is_complex:
+                place, outline = number, None if "result" in reads else Outline(x.shape, dtype)
+                saved.append(None if outline else x)
+            else:
+                saved.append(x)
+        if place is None:
+            ctx.mark_non_differentiable(*(x for x in outputs if isinstance(x, Tensor)))
+            ctx.call = None
+            return outputs
+        backend = arguments.get("backend") or scope.current().backend
+        ctx.call = op, arguments, names, kept, place, outline, backend
+        ctx.save_for_backward(*saved)
+        ctx.set_materialize_grads(False)
+        if has_tangent:
+            ctx.save_for_forward(*saved)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
+        names, grad = ctx.call[2], grads[ctx.call[4]]
+        if grad is None:
+            return (None,) * (1 + len(names))
+        wanted = {n for n, need in zip(names, ctx.needs_input_grad[1:], strict=True) if need}
+        return None, *map(_pull_back(ctx.call, ctx.saved_tensors, wanted, grad).get, names)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        op, arguments, names, kept, place, outline, backend = ctx.call
+        call = op, arguments | {"sparse_grad": False}, names, kept, place, outline, backend
+        given = {name: x for name, x in zip(names, tangents, strict=True) if x is not None}
+        with forward_mode.outer_levels():
+            saved = [forward_mode.primal(x) for x in ctx.saved_tensors]
+            pull_back = functools.partial(_pull_back, call, saved, set(given))
+            tangent = forward_mode.push(pull_back, outline or saved[len(kept) + place], given)
+        return tuple(tangent if n == place else None for n in range(len(saved) - len(kept)))
+
+
+_apply: Any = Strew.apply  # type: ignore[attr-defined]
+
+
+def _pull_back(call: Any, saved: Sequence[Any], wanted: set[str], grad: Tensor) -> Arguments:
+    op, arguments, _, kept, place, outline, backend = call
+    a = gradients.Saved(**arguments)
+    vars(a).update(zip(kept, saved, strict=False))
+    a.outputs, a.wanted = saved[len(kept) :], wanted
+    a.result = outline or a.outputs[place]
+    if backend == (now := scope.current()).backend:
+        return gradients.backward(op, a, grad)
+    with scope.entered(scope.Scope(backend, now.strict, now.profiles)):
+        return gradients.backward(op, a, grad)

@@ -64,34 +64,34 @@ def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
     check_dense(op, name, tensor)
     if torch._C._are_functorch_transforms_active():
         return _unwrapped(op, name, tensor)
+    tensor = _functorch.unwrap_if_dead(tensor)
     dtype = numpy_dtype(op, name, tensor.dtype)
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.detach().resolve_conj().resolve_neg()
     if type(tensor) is not Tensor or not tensor.data_ptr():
         tensor = _with_memory(op, name, tensor)
-    if tensor.dtype is torch.bfloat16:  # NumPy's DLPack has no bfloat16.
-        return np.from_dlpack(_Export(tensor.detach().view(torch.int16))).view(dtype)
-    return np.from_dlpack(_Export(tensor))
+    return np.asarray(_Export(tensor)).view(dtype)
 
 
 class _Export:
-    """A tensor's memory by DLPack.
+    """A tensor's memory, as items of the right size.
 
-    `Tensor.numpy` would make the storage unresizable for good. `Tensor.__dlpack__` refuses a tensor
-    that requires grad, and takes three times as long as this.
+    `Tensor.numpy` would make the storage unresizable for good, and lacks some dtypes.
     """
 
-    __slots__ = ("tensor",)
-
     def __init__(self, tensor: Tensor) -> None:
-        self.tensor = tensor
-
-    def __dlpack__(self, **options: Any) -> Any:
-        return torch._C._to_dlpack_versioned(self.tensor)
+        self.tensor, size = tensor, tensor.itemsize
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": f"V{size}",
+            "shape": tuple(tensor.shape),
+            "strides": None if tensor.is_contiguous() else tuple(n * size for n in tensor.stride()),
+            "data": (tensor.data_ptr(), False) if tensor.numel() else bytearray(),
+        }
 
 
 def _with_memory(op: str, name: str, tensor: Tensor) -> Tensor:
-    """DLPack would export a tensor that has no memory, and NumPy would make up its values."""
+    """A tensor may have no memory of its own, and then its address is null."""
     if tensor._is_zerotensor():  # Autograd's stand-in for a gradient of zeros.
         return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
     if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
@@ -108,7 +108,7 @@ def _unwrapped(op: str, name: str, tensor: Tensor) -> Array:
     """`to_numpy` within `torch.func`, whose tensors are wrappers with no memory of their own."""
     while _functorch.is_gradtrackingtensor(tensor):
         tensor = _functorch.get_unwrapped(tensor)
-    if _functorch.is_batchedtensor(tensor):
+    if _functorch.is_batchedtensor(tensor) or _functorch.is_legacy_batchedtensor(tensor):
         raise ValueError(f"{op}: {name} must be the same for all of vmap's batch.")
     with temporarily_clear_interpreter_stack():
         return to_numpy(op, name, tensor)

@@ -15,6 +15,15 @@ from ..._declare import Arguments, Op
 from ..._shortcuts import with_shortcuts
 from .convert import from_numpy, to_numpy
 
+try:
+    # torch's threads spin between its ops, so the cpu backend does best to run on them.
+    from ..._backends.cpu._native import borrow_threads as _borrow_threads
+except ImportError:
+    _borrow_threads = bool  # type: ignore[assignment]
+
+# Gives None, unless `torch.compile` would try to compile the next function that is called.
+compiler_hook = getattr(torch._C._dynamo.eval_frame, "get_eval_frame_callback", lambda: None)
+
 
 def run(op: Op, arguments: Arguments) -> Any:
     views = dict(arguments)
@@ -22,10 +31,14 @@ def run(op: Op, arguments: Arguments) -> Any:
         if isinstance(x, Tensor):
             views[name] = to_numpy(op.title, name, x)
     # A list may still hold tensors, which the public function would send back here.
-    result = op.run(views) if adapter_for(op.title, views.values()) else with_shortcuts(op)(**views)
+    direct, borrowed = adapter_for(op.title, views.values()), _borrow_threads(True)
+    try:
+        result = op.run(views) if direct else with_shortcuts(op)(**views)
+    finally:
+        _borrow_threads(borrowed)
     out = arguments.get("out")
     if out is None:
-        return _wrap(result)
+        return wrap(result)
     if isinstance(out, Tensor):
         # This tells autograd that whatever it saved of `out` is stale.
         torch.autograd.graph.increment_version(out)
@@ -48,10 +61,10 @@ def assemble(op: Op, items: Any) -> Any:
     return items[0] if len(items) == 1 else tuple(items)
 
 
-def _wrap(result: Any) -> Any:
+def wrap(result: Any) -> Any:
     """Arrays become tensors, except those of strings and times, which torch cannot hold."""
     if isinstance(result, np.ndarray):
         return result if dtypes.kind(result.dtype) in ("string", "time") else from_numpy(result)
     if isinstance(result, tuple):
-        return getattr(result, "_make", tuple)(map(_wrap, result))
+        return getattr(result, "_make", tuple)(map(wrap, result))
     return result

@@ -1,15 +1,23 @@
-"""Refusing forward-mode derivatives, whose tangents the kernels would otherwise lose."""
+"""Forward-mode derivatives, which need no rules of their own.
+
+A gradient rule is linear in the result's gradient. Its transpose, which autograd finds, takes the
+arguments' tangents to the result's.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .gradients import is_inexact
+from .gradients import Outline, is_inexact
+
+# torch has only level 0. A compiled graph enters it without telling `forward_ad`.
+_unpack: Any = functools.partial(forward_ad.unpack_dual, level=0)
 
 
 def is_active() -> bool:
@@ -17,26 +25,41 @@ def is_active() -> bool:
     return forward_ad._current_level >= 0
 
 
-def refusal(op: str) -> NotImplementedError:
-    return NotImplementedError(f"{op}: strew has gradients in reverse mode only.")
-
-
-def refuse_tangents(op: str, tensors: Iterable[Tensor]) -> None:
+def has_tangent(tensors: Iterable[Tensor]) -> bool:
     """For an operator, which torch calls once for each level of `torch.func`."""
-    if is_active() and any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):  # type: ignore[no-untyped-call]
-        raise refusal(op)
-
-
-def may_hide_tangent(value: Any) -> bool:
-    """Whether `grad` or `vmap` wraps this value, and would fail before an operator could look."""
-    return (
-        isinstance(value, Tensor)
-        and torch._C._are_functorch_transforms_active()
-        and (value.requires_grad or torch._C._functorch.is_batchedtensor(value))
+    return torch._C._is_fwd_grad_enabled() and any(
+        is_inexact(x) and not x.is_inference() and _unpack(x).tangent is not None for x in tensors
     )
 
 
+def primal(x: Any) -> Any:
+    return _unpack(x).primal if is_inexact(x) and not x.is_inference() else x
+
+
+def outer_levels() -> Any:
+    """torch turns forward mode off around a node's rules, which would hide them from `jacfwd`."""
+    return forward_ad._set_fwd_grad_enabled(True)
+
+
+def push(
+    pull_back: Callable[[Tensor], Mapping[str, Tensor]],
+    result: Tensor | Outline,
+    tangents: Mapping[str, Tensor],
+) -> Tensor:
+    """The tangent of a result, from those of the arguments whose gradients `pull_back` gives."""
+    records, device = torch.is_grad_enabled(), next(iter(tangents.values())).device
+    with torch.enable_grad():  # type: ignore[no-untyped-call]
+        grad = torch.zeros(result.shape, dtype=result.dtype, device=device, requires_grad=True)
+        found = {name: x for name, x in pull_back(grad).items() if x.requires_grad}
+    if not found:
+        return torch.zeros_like(grad)
+    given = [tangents[name] for name in found]
+    options: Any = {"create_graph": records, "materialize_grads": True}
+    return torch.autograd.grad(list(found.values()), grad, given, **options)[0]
+
+
 def refuse_at_any_level(op: str, values: Iterable[Any]) -> None:
+    """For a call that must leave torch, and so would lose a tangent."""
     for value in values:
         if isinstance(value, Tensor) and is_inexact(value):
             _Probe.apply(op, value)  # type: ignore[no-untyped-call]
@@ -57,4 +80,7 @@ class _Probe(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        raise refusal(ctx.op)
+        raise ValueError(
+            f"{ctx.op}: an argument has a tangent, which the call would lose, since another "
+            "cannot be a torch tensor. Pass only tensors and numbers, or detach it."
+        )

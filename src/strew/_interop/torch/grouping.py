@@ -1,82 +1,108 @@
-"""`Segments` within a graph, where they travel as the tensors of their arrays."""
+"""`Segments` in a trace, where they are a tensor of checked ids and their number.
+
+`torch.compile` traces this file.
+"""
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from ..._arguments.options import as_choice
+from ..._arguments.roles import Indices, Mode, OptionalSize, RowSplits
+from ..._base.dtypes import INT64
+from ..._base.indexing import MODES
 from ..._base.shapes import normal_axis
-from ..._declare import Arguments, Op
+from ..._declare import Arguments, Op, internal
+from ..._engine.runner import Runner
 from ..._ops.gather import check_slices, gather
 from ..._ops.segment_ids import count_of, mode_for
-from ..._ops.segments import Segments, unchecked
+from ..._ops.segments import Segments
+from .compiler import is_compiling, is_tracing
 from .convert import from_numpy, to_numpy
 
 
-def is_compiling() -> bool:
-    return torch.compiler.is_dynamo_compiling()
+@internal
+def check_segments(call: Runner, ids: Indices, count: OptionalSize, mode: Mode) -> Any:
+    """The ids of the `Segments`, and an array with no elements whose last size is their number."""
+    segments = Segments(ids, count, mode=mode)
+    return segments._ids.astype(INT64), np.empty((0, segments._count), bool)
 
 
-def take_apart(segments: Segments) -> tuple[Any, list[Any]]:
-    """The ids, and the other arguments of `put_together`."""
-    order = [] if segments._order is None else [segments._order, segments._sorted]
-    return segments._ids, [segments._count, *order]
-
-
-def put_together(ids: Tensor, count: int, order: Any = None, ordered: Any = None) -> Segments:
-    view = functools.partial(to_numpy, "Segments", "segment_ids")
-    segments = unchecked(view(ids), count, False)
-    segments._order = None if order is None else view(order)
-    segments._sorted = segments._ids.reshape(-1) if order is None else view(ordered)
-    return segments
+@internal
+def ids_of_rows(call: Runner, row_splits: RowSplits) -> Any:
+    return Segments.from_row_splits(row_splits)._ids.astype(INT64)
 
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
-    """Initialise `segments` in a function that is being compiled."""
-    if not isinstance(count, int) or mode != "raise":
-        outside_graph(functools.partial(Segments.__init__, mode=mode), segments, ids, count)
-        return
-    copied, order, ordered = torch.ops.strew.group(ids, count)
-    segments._fill(copied.numpy(), count, False)
-    segments._order, segments._sorted = order.numpy(), ordered.numpy()
+    """Initialise `segments` in a trace."""
+    checked, sized = check_segments(ids, count, mode)
+    _fill(segments, checked, sized.shape[1], mode == "drop")
 
 
-def as_plain_ids(op: Op, given: Arguments) -> Arguments:
-    """The arguments with ids and a mode in place of a `Segments` that the rules cannot read.
+def group_rows(row_splits: Tensor) -> Segments:
+    return _fill(object.__new__(Segments), ids_of_rows(row_splits), row_splits.shape[0] - 1, False)
 
-    Those are one that drops entries, and one that is given to `gather`.
+
+def _fill(segments: Segments, ids: Tensor, count: Any, drops: bool) -> Segments:
+    """The `Segments` may outlive the trace, so wherever the ids have values they are an array."""
+    if is_compiling():
+        return segments._fill(ids.numpy(), count, drops)
+    if type(ids) is Tensor and not torch._is_functional_tensor(ids):
+        segments._fill(to_numpy("Segments", "segment_ids", ids), int(count), drops)
+    else:
+        segments._fill(ids, count, drops)
+    segments._traced = ids, count
+    return segments
+
+
+def as_plain_ids(op: Op, given: Arguments, always: bool = False) -> Arguments:
+    """The arguments with ids, their number and a mode in place of a `Segments`.
+
+    A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)
-    if not isinstance(segments, Segments) or not (segments._drops or op.name == "gather"):
+    if not isinstance(segments, Segments) or not (always or segments._drops or name == "indices"):
         return given
-    ids, plain = torch.as_tensor(segments._ids), dict(given)
+    plain = dict(given)
+    if segments._traced is not None and is_tracing():
+        ids, count = segments._traced
+    else:  # The compiler makes this an input of the graph, so one compile serves every Segments.
+        ids, count = torch.as_tensor(segments._ids), segments._count
     if op.name == "gather":
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
-        check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), segments._count)
+        check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), count)
+    elif given.get("num_segments") is None:
+        plain["num_segments"] = count
     else:
-        plain["num_segments"] = count_of(op.title, segments, given.get("num_segments"))
-    if op.name == "sparse_segment_reduce":  # Its mode is for its other indices too.
-        rows, mode = torch.arange(len(given["data"])), given.get("mode", "raise")
+        plain["num_segments"] = count_of(op.title, segments, given["num_segments"])
+    if op.name != "gather" and is_tracing():
+        _equate_lengths(ids, given.get("indices", given.get("data")), given.get("axis", 0))
+    mode = as_choice(op.title, "mode", given.get("mode", "raise"), MODES)
+    if op.name == "sparse_segment_reduce" and segments._drops:  # Its mode is for its indices too.
+        rows = torch.arange(len(given["data"]), device=ids.device)
         plain["indices"] = gather(rows, given["indices"], mode=mode, default_value=-1)
-    return {**plain, name: ids, "mode": mode_for(segments, "raise")}
+    return {**plain, name: ids, "mode": mode_for(segments, mode)}
 
 
-def outside_graph(function: Any, *args: Any) -> Any:
-    """Break the graph, and keep the compiler from tracing the NumPy code in `function`."""
-    return torch.compiler.disable(function)(*args)  # type: ignore[no-untyped-call]
+def _equate_lengths(ids: Tensor, entries: Any, axis: Any) -> None:
+    """A trace does not know how many ids come of row splits, until it is told."""
+    if ids.ndim == 1 and isinstance(entries, Tensor) and -entries.ndim <= axis < entries.ndim:
+        same = ids.shape[0] == entries.shape[axis]
+        if isinstance(same, torch.SymBool) or is_compiling():
+            torch._check(same, lambda: "The Segments must have one id for each entry of the data.")
 
 
 @torch.library.custom_op("strew::group", mutates_args=(), device_types="cpu")
 def _group(ids: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    segments = Segments(ids, count)
-    sorted_ids, positions = segments._grouped()
-    order = torch.arange(ids.numel()) if positions is None else from_numpy(positions)
-    ordered = from_numpy(sorted_ids).to(torch.int64, copy=True)
-    return from_numpy(segments._ids).long(), order.long(), ordered
+    """The ids, their order and the sorted ids. Only programs saved by version 0.1.0 call this."""
+    checked = from_numpy(Segments(ids, count)._ids).long()
+    ordered, order = checked.reshape(-1).sort(stable=True)
+    return checked, order, ordered
 
 
 @_group.register_fake

@@ -159,11 +159,19 @@ def _ragged_to_sparse(a: Given) -> Any:
     return _entries(a.values.numel(), a.values, shape)
 
 
+def _count_winners(a: Given) -> Any:
+    best = a.right.new_empty((a.count, *a.right.shape[1:]))
+    return best, torch.empty_like(best, dtype=getattr(torch, f"int{8 * best.itemsize}"))
+
+
 SHAPES: dict[str, Callable[[Given], Any]] = {
     "bincount": _bincount,
+    "check_segments": lambda a: (_indices(*a.ids.shape), _empty((0, _size(a.count)), dtypes.BOOL)),
+    "count_winners": _count_winners,
     "dense_to_sparse": lambda a: _entries(_unknown(), a.x, tuple(a.x.shape)),
     "gather": _gather,
     "gather_nd": _gather_nd,
+    "ids_of_rows": lambda a: _indices(_unknown()),
     "lookup": lambda a: _indices(*a.values.shape),
     "multi_hot": _multi_hot,
     "one_hot": _one_hot,
@@ -171,6 +179,7 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "ragged_range": _ragged_range,
     "ragged_to_dense": _ragged_to_dense,
     "ragged_to_sparse": _ragged_to_sparse,
+    "row_dots": lambda a: a.left.new_empty((*a.left_rows.shape, *a.left.shape[1 : a.axes])),
     "scatter_along_axis": lambda a: _reduced(a.x.shape, a.x, a.reduce),
     "scatter_nd": lambda a: _reduced(_shape(a.shape), a.updates, a.reduce, a.dtype),
     "scatter_update": lambda a: _reduced(a.x.shape, a.x, a.reduce),
@@ -187,5 +196,6 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
         a.values.new_empty(a.values.shape),
         _indices(_shape(a.shape)[0] + 1),
     ),
+    "sum_matches": lambda a: a.left.new_empty(a.left.shape),
     "unique": _unique,
 }

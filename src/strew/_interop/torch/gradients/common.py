@@ -10,9 +10,15 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
+from .... import _ops  # noqa: F401 (It fills OPS.)
 from ...._base.reductions import LONG_SEGMENT
-from ...._ops.gather import gather
-from ...._ops.segment_reduce import segment_reduce
+from ...._declare import OPS
+from ...._shortcuts import with_shortcuts
+
+gather, segment_reduce, segment_softmax, sparse_segment_reduce = (
+    with_shortcuts(OPS[name])
+    for name in ("gather", "segment_reduce", "segment_softmax", "sparse_segment_reduce")
+)
 
 Gradients: TypeAlias = dict[str, Tensor]
 RULES: dict[str, Callable[[Saved, Tensor], Gradients]] = {}
@@ -41,16 +47,16 @@ def is_inexact(x: Any) -> bool:
 
 
 def widen(x: Tensor, least: torch.dtype = torch.float32) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, least))
+    return x if x.dtype is least else x.to(torch.promote_types(x.dtype, least))
 
 
 def align(x: Tensor, ndim: int) -> Tensor:
     """Add trailing axes, so that `x` broadcasts along the leading ones of an array of that rank."""
-    return x.reshape((*x.shape, *(1,) * (ndim - x.ndim)))
+    return x if x.ndim == ndim else x.reshape((*x.shape, *(1,) * (ndim - x.ndim)))
 
 
-def numbered(shape: Sequence[Any]) -> Tensor:
-    return torch.arange(prod(shape)).reshape(tuple(shape))
+def numbered(shape: Sequence[Any], like: Tensor) -> Tensor:
+    return torch.arange(prod(shape), device=like.device).reshape(tuple(shape))
 
 
 def divide(x: Tensor, divisor: Tensor) -> Tensor:
@@ -68,7 +74,7 @@ def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
     """The positions along an axis that `mode` makes of indices, with -1 for those it drops."""
     if mode == "raise":
         return indices
-    resolved: Tensor = gather(torch.arange(size), indices, mode=mode, default_value=-1)
+    resolved: Tensor = gather(numbered([size], indices), indices, mode=mode, default_value=-1)
     return resolved
 
 
@@ -76,7 +82,7 @@ class Cells:
     """The row of a table that each of a list of updates goes to. With `drops`, -1 is none."""
 
     def __init__(self, ids: Tensor, count: Any, drops: bool) -> None:
-        self.ids, self.count, self.drops = ids.reshape(-1), count, drops
+        self.ids, self.count, self.drops = ids if ids.ndim == 1 else ids.reshape(-1), count, drops
         self.mode = "drop" if drops else "raise"
 
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
@@ -94,12 +100,13 @@ class Cells:
 
     def spread(self, table: Tensor) -> Tensor:
         """Each update's row of the table, or zeros."""
-        values: Tensor = gather(table, self.ids, mode=self.mode)
+        values: Tensor = gather(table.contiguous(), self.ids, mode=self.mode)
         return values
 
-    def sizes(self, ndim: int) -> Tensor:
-        """The number of updates in each cell, aligned with a table of that rank."""
-        return align(self.reduce(self.ids, "count"), ndim)
+    def sizes(self, ndim: int, empty: int = 0) -> Tensor:
+        """The number of updates in each cell, or else `empty`, aligned with that many axes."""
+        options = {"reduce": "count", "mode": self.mode, "default_value": empty}
+        return align(segment_reduce(self.ids, self.ids, self.count, **options), ndim)
 
     def unreached(self, table: Tensor) -> Tensor:
         """The table with zeros in the cells that an update reaches."""

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from ...._ops.containers import sparse_to_ragged
-from ...._ops.gather import gather, gather_nd
+from ...._ops.gather import gather_nd
 from ...._ops.one_hot import one_hot
 from ...._ops.ragged import ragged_to_dense
 from ...._ops.scatter import scatter_nd
-from ...._ops.segment_reduce import segment_reduce
-from .common import Cells, Gradients, Saved, align, numbered, rule, widen
+from .common import Cells, Gradients, Saved, align, gather, numbered, rule, segment_reduce, widen
 
 
 def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) -> Gradients:
@@ -32,17 +31,22 @@ def _gather(a: Saved, grad: Tensor) -> Gradients:
     shape = a.x.shape
     axis = a.axis % len(shape)
     if a.batch_dims == 0 and "default_value" not in a.wanted:
-        flat = grad.reshape((*shape[:axis], a.indices.numel(), *shape[axis + 1 :]))
-        return {"x": segment_reduce(flat, a.indices.flatten(), shape[axis], axis=axis, mode=a.mode)}
+        ids = a.indices
+        if ids.ndim != 1:
+            ids, grad = (
+                ids.reshape(-1),
+                grad.reshape((*shape[:axis], ids.numel(), *shape[axis + 1 :])),
+            )
+        return {"x": segment_reduce(grad, ids, shape[axis], axis=axis, mode=a.mode)}
     options = {"batch_dims": a.batch_dims, "mode": a.mode, "default_value": -1}
-    sources = gather(numbered(shape[: axis + 1]), a.indices, axis=axis, **options)
+    sources = gather(numbered(shape[: axis + 1], grad), a.indices, axis=axis, **options)
     return _send_back(a, "x", sources, grad, axis + 1)
 
 
 @rule
 def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
     axes = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
-    table = numbered(a.x.shape[:axes])
+    table = numbered(a.x.shape[:axes], grad)
     sources = gather_nd(table, a.indices, batch_dims=a.batch_dims, mode=a.mode, default_value=-1)
     return _send_back(a, "x", sources, grad, axes)
 
@@ -56,7 +60,7 @@ def _one_hot(a: Saved, grad: Tensor) -> Gradients:
 @rule
 def _unique(a: Saved, grad: Tensor) -> Gradients:
     axis, inverse = (a.axis or 0) % grad.ndim, a.outputs[1]
-    first = Cells(inverse, grad.shape[axis], False).reduce(numbered(inverse.shape), "first")
+    first = Cells(inverse, grad.shape[axis], False).reduce(numbered(inverse.shape, grad), "first")
     return {"x": segment_reduce(grad, first, inverse.shape[0], axis=axis)}
 
 
@@ -78,12 +82,14 @@ def _ragged_to_dense(a: Saved, grad: Tensor) -> Gradients:
     # Whole values move, unless `shape` pads or cuts them too.
     axes = 1 if grad.shape[lead:] == shape[1:] else len(shape)
     dense = tuple(grad.shape[: lead + axes - 1])
-    sources = ragged_to_dense(numbered(shape[:axes]), a.row_splits, -1, shape=dense, side=a.side)
+    sources = ragged_to_dense(
+        numbered(shape[:axes], grad), a.row_splits, -1, shape=dense, side=a.side
+    )
     return _send_back(a, "values", sources, grad, axes)
 
 
 def _rows_and_columns(splits: Tensor, total: Any) -> tuple[Tensor, Tensor]:
-    positions = torch.arange(total)
+    positions = numbered([total], splits)
     rows = torch.searchsorted(splits, positions, right=True) - 1
     return rows, positions - gather(splits, rows)
 
@@ -104,7 +110,7 @@ def _ragged_range(a: Saved, grad: Tensor) -> Gradients:
 
 @rule
 def _sparse_to_ragged(a: Saved, grad: Tensor) -> Gradients:
-    sources = sparse_to_ragged(a.indices, numbered(grad.shape), a.shape).values
+    sources = sparse_to_ragged(a.indices, numbered(grad.shape, grad), a.shape).values
     return _send_back(a, "values", sources, grad, 1)
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...._ops.gather import gather
 from ...._ops.scan import segment_scan
-from ...._ops.segment_reduce import segment_reduce
 from ...._ops.sort import ragged_from_segment_ids, segment_argsort
-from .common import Gradients, Saved, numbered, rule, widen
+from .common import Gradients, Saved, gather, numbered, rule, segment_reduce, widen
 
 
 @rule
 def _ragged_from_segment_ids(a: Saved, grad: Tensor) -> Gradients:
     rows, count = a.values.shape[0], a.outputs[1].shape[0] - 1
-    order = ragged_from_segment_ids(numbered((rows,)), a.segment_ids, count, mode=a.mode).values
+    order = ragged_from_segment_ids(
+        numbered((rows,), grad), a.segment_ids, count, mode=a.mode
+    ).values
     return {"values": segment_reduce(grad, order, rows)}
 
 
@@ -31,11 +31,13 @@ def _segment_scan(a: Saved, grad: Tensor) -> Gradients:
         )
         return result
 
-    skipped = a.data.isnan() if a.skip_nan else torch.zeros((), dtype=torch.bool)
+    skipped = (
+        a.data.isnan() if a.skip_nan else torch.zeros((), dtype=torch.bool, device=grad.device)
+    )
     if a.reduce == "sum":
         return {"data": torch.where(skipped, 0, scan(grad, "sum", True, a.exclusive))}
     # An exclusive result is the inclusive one of the entry before.
-    places, grad = numbered(grad.shape) + 1, widen(grad)
+    places, grad = numbered(grad.shape, grad) + 1, widen(grad)
     if a.exclusive:
         grad = gather(grad.reshape(-1), scan(places, "last", True, True) - 1, mode="drop")
     if a.reduce == "last":
@@ -94,14 +96,16 @@ def of_order_statistic(a: Saved, grad: Tensor) -> Gradients:
     shape, total = a.data.shape, grad.numel()
     axis, values = a.axis % max(len(shape), 1), a.data.detach().to(grad.dtype).reshape(-1)
     # Each element has a cell of its own. Those that do not count go to one more.
-    cells = gather(numbered(grad.shape), a.segment_ids, axis=axis, mode=a.mode, default_value=-1)
+    cells = gather(
+        numbered(grad.shape, grad), a.segment_ids, axis=axis, mode=a.mode, default_value=-1
+    )
     cells = cells.reshape(-1)
     cells = torch.where((cells < 0) | (values.isnan() & bool(a.skip_nan)), total, cells)
     grad = widen(grad).reshape(-1)
     if a.reduce == "most_frequent":
         best = gather(segment_reduce(values, cells, total + 1, reduce="most_frequent"), cells)
         cells = torch.where((values == best) | (values.isnan() & best.isnan()), cells, total)
-        places, options = numbered(values.shape), {"reduce": "first", "default_value": -1}
+        places, options = numbered(values.shape, grad), {"reduce": "first", "default_value": -1}
         sources = segment_reduce(places, cells, total, **options, mode="drop")
         shares, is_empty = grad, sources < 0
     else:

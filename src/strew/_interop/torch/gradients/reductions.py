@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ...._base.reductions import REDUCERS, unknown
-from ...._ops.softmax import segment_softmax
-from .common import Cells, align, divide, root, widen
+from . import fused
+from .common import Cells, align, divide, numbered, root, segment_softmax, widen
 from .products import product_of_others
 
 NONLINEAR = tuple(name for name, reducer in REDUCERS.items() if reducer.nonlinear)
@@ -20,12 +20,14 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
     if reduce in ("sum", "raise"):
         return cells.spread(grad)
     if reduce in ("first", "last"):
-        positions = torch.arange(cells.ids.shape[0])
+        positions = numbered(cells.ids.shape, grad)
         won = cells.spread(cells.reduce(positions, reduce)) == positions
         return torch.where(align(won, grad.ndim), cells.spread(grad), 0)
     grad = widen(grad)
     if reduce == "mean":
-        return cells.spread(grad / cells.sizes(grad.ndim).clamp(min=1))
+        return cells.spread(grad / cells.sizes(grad.ndim, empty=1))
+    if reduce in ("min", "max") and fused.covers(grad, cells):
+        return fused.to_winners(reduce, cells, values, None, grad)
 
     if reduce in NONLINEAR:
         values = widen(values)

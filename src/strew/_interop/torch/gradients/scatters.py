@@ -15,9 +15,11 @@ from .common import Cells, Gradients, Saved, align, numbered, resolve, rule
 from .reductions import NONLINEAR, to_updates
 
 
-def _cells(coordinates: Sequence[Tensor], dims: Sequence[Any], lead: Any, mode: str) -> Cells:
+def _cells(
+    coordinates: Sequence[Tensor], dims: Sequence[Any], lead: Any, mode: str, like: Tensor
+) -> Cells:
     """The cells at coordinates, one array for each of `dims`, which broadcast to `lead`."""
-    ids = torch.zeros(lead, dtype=torch.int64)
+    ids = torch.zeros(lead, dtype=torch.int64, device=like.device)
     for coordinate, size in zip(coordinates, dims, strict=True):
         position = resolve(coordinate, size, mode).long()
         flat = ids * size + position
@@ -28,7 +30,7 @@ def _cells(coordinates: Sequence[Tensor], dims: Sequence[Any], lead: Any, mode: 
 def _listed(a: Saved, grad: Tensor, lead: Any, depth: int) -> tuple[Cells, Tensor, Any]:
     """For indices [..., depth]: the cells, `grad` as their table, and the updates' full shape."""
     coordinates = a.indices.reshape((*lead, depth)).unbind(-1)
-    cells, piece = _cells(coordinates, grad.shape[:depth], lead, a.mode), grad.shape[depth:]
+    cells, piece = _cells(coordinates, grad.shape[:depth], lead, a.mode, grad), grad.shape[depth:]
     return cells, grad.reshape((cells.count, *piece)), (*lead, *piece)
 
 
@@ -62,7 +64,9 @@ def _onto_x(a: Saved, cells: Cells, table: Tensor, full: Any) -> Gradients:
         to_x, to_rows = table, cells.spread(table)
     else:
         # Each row of x is one more update, which comes first.
-        both = Cells(torch.cat([torch.arange(cells.count), cells.ids]), cells.count, cells.drops)
+        both = Cells(
+            torch.cat([numbered([cells.count], table), cells.ids]), cells.count, cells.drops
+        )
         if rows is not None:
             rows = torch.cat([a.x.reshape(table.shape), rows])
         shares = to_updates(a.reduce, both, rows, table)
@@ -90,10 +94,10 @@ def _scatter_update(a: Saved, grad: Tensor) -> Gradients:
 def _scatter_along_axis(a: Saved, grad: Tensor) -> Gradients:
     dims = (grad.numel(),) if a.axis is None else tuple(grad.shape)
     axis = (a.axis or 0) % len(dims)
-    coordinates = [align(torch.arange(size), len(dims) - n) for n, size in enumerate(dims)]
+    coordinates = [align(numbered([size], grad), len(dims) - n) for n, size in enumerate(dims)]
     coordinates[axis] = a.indices
     full = torch.broadcast_tensors(*coordinates)[0].shape  # type: ignore[no-untyped-call]
-    return _onto_x(a, _cells(coordinates, dims, full, a.mode), grad.reshape(-1), full)
+    return _onto_x(a, _cells(coordinates, dims, full, a.mode, grad), grad.reshape(-1), full)
 
 
 @rule
@@ -103,12 +107,12 @@ def _sparse_coalesce(a: Saved, grad: Tensor) -> Gradients:
     indices = a.indices.reshape((*full, distinct.shape[1])).long()
     # The distinct indices come first, so their ids are their places. Flat ids could overflow.
     ids = unique(torch.cat([distinct, indices]), axis=0)[1]
-    ids = ids[torch.arange(full[0]) + distinct.shape[0]]
+    ids = ids[numbered(full, ids) + distinct.shape[0]]
     return _into_new(a, "values", Cells(ids, grad.shape[0], False), grad, full)
 
 
 @rule
 def _bincount(a: Saved, grad: Tensor) -> Gradients:
-    rows = [align(numbered(a.x.shape[:1]), 2)] * (a.x.ndim - 1)
-    cells = _cells([*rows, a.x], grad.shape, a.x.shape, a.mode)
+    rows = [align(numbered(a.x.shape[:1], grad), 2)] * (a.x.ndim - 1)
+    cells = _cells([*rows, a.x], grad.shape, a.x.shape, a.mode, grad)
     return {"weights": cells.spread(grad.reshape(-1)).reshape(a.x.shape)}

@@ -9,16 +9,27 @@ import torch
 from torch import Tensor
 
 from ...._base.reductions import REDUCERS
-from ...._ops.gather import gather
-from ...._ops.segment_reduce import segment_reduce
-from ...._ops.sparse_segment import sparse_segment_reduce
-from .common import Cells, Gradients, Saved, align, divide, numbered, resolve, root, rule, widen
+from ..compiler import is_tracing, is_transforming
+from . import fused
+from .common import (
+    Cells,
+    Gradients,
+    Saved,
+    align,
+    divide,
+    gather,
+    numbered,
+    resolve,
+    root,
+    rule,
+    segment_reduce,
+    sparse_segment_reduce,
+    widen,
+)
 from .order import of_order_statistic
 from .reductions import NONLINEAR, to_updates
 from .weighted import of_weighted
 
-# The weights' gradient gathers this many elements at a time, which stay in cache.
-_BLOCK = 1 << 18
 # A table of this many segments costs less than sorting the ids.
 _FEW_SEGMENTS = 1 << 14
 
@@ -34,18 +45,21 @@ def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     values = a.data if a.skip_nan or a.reduce in NONLINEAR else None
     if values is not None and a.reduce not in ("var", "std"):
         values = values.to(grad.dtype)  # What `dtype=` rounds together is tied.
+    as_it_is = axis == 0 and ids.ndim == 1 and not a.skip_nan  # Each view would cost a node.
 
     if a.skip_nan:
         # NaNs drop out one by one, so each element has a cell of its own.
-        ids = gather(numbered(grad.shape), ids, axis=axis, mode=a.mode, default_value=-1)
+        ids = gather(numbered(grad.shape, grad), ids, axis=axis, mode=a.mode, default_value=-1)
         cells = Cells(torch.where(a.data.isnan(), -1, ids), grad.numel(), True)
         table = grad.reshape(-1)
     else:
         cells = Cells(resolve(ids, grad.shape[axis], a.mode), grad.shape[axis], a.mode == "drop")
-        table = grad.movedim(axis, 0)
+        table = grad if as_it_is else grad.movedim(axis, 0)
 
     found = {}
-    if "data" in a.wanted:
+    if "data" in a.wanted and as_it_is:
+        found["data"] = to_updates(a.reduce, cells, values, table, a.ddof)
+    elif "data" in a.wanted:
         if values is not None and a.skip_nan:
             values = values.reshape(-1)
         elif values is not None:
@@ -63,7 +77,9 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     ids, count, shape = a.segment_ids, a.num_segments, a.data.shape
     axis = a.axis % max(len(shape), 1)
     flat = (*shape[:axis], ids.numel(), *shape[axis + ids.ndim :])
-    result, grad = (widen(x).reshape(flat).movedim(axis, 0) for x in (a.result, grad))
+    result, grad, as_it_is = widen(a.result), widen(grad), axis == 0 and ids.ndim == 1
+    if not as_it_is:
+        result, grad = (x.reshape(flat).movedim(axis, 0) for x in (result, grad))
     if (cells := _few_cells(ids, count, a.mode)) is None:
         if a.mode != "raise" and not isinstance(count, (int, torch.SymInt)):
             count = segment_reduce(ids, ids, count, reduce="count", mode=a.mode).shape[0]
@@ -74,22 +90,27 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
         rows = grad - result.exp() * cells.spread(cells.total(grad))
     else:
         rows = result * (grad - cells.spread(cells.total(grad * result)))
-    return {"data": rows.movedim(0, axis).reshape(shape)}
+    return {"data": rows if as_it_is else rows.movedim(0, axis).reshape(shape)}
 
 
 def _few_cells(ids: Tensor, count: Any, mode: str) -> Cells | None:
-    """A cell for each id in use, if there are known to be far more segments than ids."""
+    """A cell for each id in use, if the segments are far more than the ids or cannot be counted."""
     length = ids.numel()
-    if not isinstance(length, int) or not length or ids.dtype == torch.uint64:
+    if isinstance(count, torch.SymInt) or ids.dtype == torch.uint64:
+        return None
+    if not isinstance(count, int) and ids.is_cpu and not is_transforming():
+        if is_tracing() or not length:
+            return None  # A plain trace can hold a size that depends on values.
+        count = int(ids.long().max()) + 1 if count is None else int(count)
+    if isinstance(count, int) and (
+        not isinstance(length, int) or count <= 16 * length + _FEW_SEGMENTS
+    ):
         return None
     ids = ids.reshape(-1).long()
-    readable = type(ids) is Tensor and not torch._C._are_functorch_transforms_active()
-    if readable and not isinstance(count, torch.SymInt):
-        count = int(ids.max()) + 1 if count is None else int(count)
-    if not isinstance(count, int) or count <= 16 * length + _FEW_SEGMENTS:
-        return None
+    if count is None:
+        count = torch.cat([ids, ids.new_zeros(1)]).max() + 1
     if mode in ("wrap", "clip"):
-        ids = ids % count if mode == "wrap" else ids.clamp(0, count - 1)
+        ids = ids % count if mode == "wrap" else ids.clamp(min=0).clamp(max=count - 1)
     places = torch.searchsorted(ids.sort().values, ids)
     return Cells(torch.where((ids >= 0) & (ids <= count - 1), places, -1), length, mode == "drop")
 
@@ -118,6 +139,8 @@ def _of_rows(
     a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
 ) -> Gradients:
     """By way of the gathered rows, which the other reductions must compare or multiply."""
+    if weights is None and a.reduce in ("min", "max") and fused.covers(grad, cells):
+        return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}
     reads = weights is not None or a.reduce in NONLINEAR
     rows = sources.spread(a.data).to(grad.dtype) if reads else None
     if weights is None or rows is None:
@@ -134,14 +157,13 @@ def _of_sum(
     a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
 ) -> Gradients:
     """The data's gradient is the same op with the indices and the ids swapped."""
-    divisor = None
-    if a.reduce != "sum":
-        if weights is None:
-            divisor = cells.sizes(1).to(grad.dtype.to_real())
-        else:
-            divisor = cells.total(weights if a.reduce == "mean" else weights * weights)
-        if a.reduce == "sqrtn":
-            divisor = root(divisor)
+    divisor, grad = None, grad.contiguous()
+    if a.reduce != "sum" and weights is None:
+        sizes = cells.sizes(grad.ndim, empty=1).to(grad.dtype.to_real())
+        grad = grad / (sizes if a.reduce == "mean" else sizes.sqrt())
+    elif a.reduce != "sum" and weights is not None:
+        divisor = cells.total(weights if a.reduce == "mean" else weights * weights)
+        divisor = divisor if a.reduce == "mean" else root(divisor)
         grad = divide(grad, align(divisor, grad.ndim))
 
     found = {}
@@ -151,7 +173,7 @@ def _of_sum(
             grad, cells.ids, sources.ids, sources.count, weights=factors, mode=cells.mode
         )
     if weights is not None and "weights" in a.wanted:
-        dots = _gathered_dots(grad.contiguous(), cells, a.data.contiguous(), sources, weights.ndim)
+        dots = _gathered_dots(grad, cells, a.data, sources, weights.ndim)
         if divisor is not None:
             # A weight also moves its segment's divisor.
             shift = cells.spread(divide(cells.total(dots * weights), divisor))
@@ -164,17 +186,10 @@ def _of_sum(
 
 def _gathered_dots(grad: Tensor, cells: Cells, data: Tensor, sources: Cells, ndim: int) -> Tensor:
     """For each entry, the product of its segment's gradient and its row of the data."""
-    blocks = [(cells.ids, sources.ids)]
-    if type(grad) is Tensor:  # A trace's sizes may be symbolic, so it cannot be cut into blocks.
-        step = max(1, _BLOCK // max(1, prod(grad.shape[1:])))
-        blocks = list(zip(cells.ids.split(step), sources.ids.split(step), strict=True))  # type: ignore[no-untyped-call]
-    mode = cells.mode
-    return torch.cat(
-        [
-            _dots(gather(grad, ids, mode=mode), gather(data, indices, mode=mode), ndim)
-            for ids, indices in blocks
-        ]
-    )
+    if fused.covers(grad, cells):
+        dots: Tensor = fused.row_dots(grad, cells.ids, data.to(grad.dtype), sources.ids, ndim)
+        return dots
+    return _dots(cells.spread(grad), sources.spread(data), ndim)
 
 
 def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:

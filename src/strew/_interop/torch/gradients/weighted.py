@@ -7,9 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...._ops.gather import gather
-from ...._ops.segment_reduce import segment_reduce
-from .common import Gradients, Saved, align, divide, root, widen
+from .common import Gradients, Saved, align, divide, gather, root, segment_reduce, widen
 
 
 def of_weighted(a: Saved, grad: Tensor) -> Gradients:

@@ -1,0 +1,154 @@
+// Steps of gradients that would otherwise need a row of memory for each entry. An entry pairs a
+// row of a left table with a row of a right one. src/strew/_backends/reference/gradients.py says
+// what each kernel gives.
+#include "elementary.h"
+#include "indexing.h"
+#include "kernels.h"
+
+namespace strew {
+namespace {
+
+// The row of a table that each entry has: the one listed, or else the one of its own number.
+class Rows {
+ public:
+  Rows(const Loops& loops, Arguments& arguments)
+      : count(arguments.size()), listed(arguments.next<bool>()) {
+    if (listed) indexing_ = Indexing(loops, arguments);
+  }
+
+  void decode(size_t begin, size_t length, Id* ids) const {
+    if (listed) {
+      indexing_.decode(begin, length, ids);
+    } else {
+      for (size_t i = 0; i < length; ++i) ids[i] = begin + i;
+    }
+  }
+
+  const size_t count;
+  const bool listed;
+
+ private:
+  Indexing indexing_;
+};
+
+struct Entries {
+  Entries(Host& running, Arguments& arguments)
+      : host(running),
+        type(arguments.next<Type>()),
+        count(arguments.size()),
+        width(arguments.size()),
+        left(host.loops, arguments),
+        right(host.loops, arguments) {}
+
+  size_t row_bytes() const { return width * size_of(type); }
+  uint64_t bytes(size_t tables) const { return uint64_t{count} * row_bytes() * tables; }
+
+  // Lists the entries [begin, begin + length) whose left row is in [low, high) and whose right row
+  // exists, and notes the place of each among them.
+  void select(size_t begin, size_t length, Id low, Id high, Pairs& pairs, Id* places) const {
+    left.decode(begin, length, pairs.left_rows);
+    right.decode(begin, length, pairs.right_rows);
+    size_t kept = 0;
+    for (size_t i = 0; i < length; ++i) {
+      const Id one = pairs.left_rows[i], other = pairs.right_rows[i];
+      pairs.left_rows[kept] = one, pairs.right_rows[kept] = other, places[kept] = i;
+      kept += (one - low < high - low) & (other < right.count);
+    }
+    pairs.count = kept;
+    pairs.row_bytes = row_bytes();
+    pairs.far = (uint64_t{left.count} + right.count) * row_bytes() > host.threshold(kNearBytes);
+  }
+
+  // Each left row belongs to one thread, which calls start(low, high) on it, and then loop(pairs)
+  // on its entries in order.
+  template <class Start, class Loop>
+  void by_left_rows(const Pairs& tables, Start start, Loop loop) const {
+    if (width == 0) return;
+    const size_t workers = host.workers(bytes(3));
+    host.parallel(workers, workers, [&](size_t task, size_t) {
+      const Id low = share(left.count, task, workers), high = share(left.count, task + 1, workers);
+      alignas(kCacheLine) Id ids[3][kBlock];
+      Pairs pairs = tables;
+      pairs.left_rows = ids[0], pairs.right_rows = ids[1];
+      if (left.listed) start(low, high);
+      const size_t end = left.listed ? count : high;
+      for (size_t at = left.listed ? 0 : low; at < end; at += kBlock) {
+        const size_t length = min(kBlock, end - at);
+        if (!left.listed) start(at, at + length);
+        select(at, length, low, high, pairs, ids[2]);
+        loop(pairs);
+      }
+    });
+  }
+
+  void fill(Byte* table, Id low, Id high, double value) const {
+    Byte item[8];
+    type == Type::kF32 ? store(item, float(value)) : store(item, value);
+    host.loops.fill(table + low * row_bytes(), (high - low) * width, item, size_of(type));
+  }
+
+  Host& host;
+  const Type type;
+  const size_t count, width;
+  const Rows left, right;
+};
+
+}  // namespace
+
+Status row_dots(Host& host, Arguments& arguments) {
+  const Entries entries(host, arguments);
+  const size_t heads = arguments.size(), item = size_of(entries.type), out_row = heads * item;
+  const Pairs tables = {{arguments.array(), nullptr}, {arguments.array(), nullptr}};
+  Byte* const out = arguments.array<Byte>();
+  host.parallel_ranges(entries.count, entries.bytes(2), [&](size_t at, size_t end) {
+    alignas(kCacheLine) Id ids[3][kBlock];
+    Pairs pairs = tables;
+    pairs.left_rows = ids[0], pairs.right_rows = ids[1];
+    for (; at < end; at += kBlock) {
+      const size_t length = min(kBlock, end - at);
+      Byte* const first = out + at * out_row;
+      entries.select(at, length, 0, entries.width ? entries.left.count : 0, pairs, ids[2]);
+      if (pairs.count) host.loops.dots(entries.type, pairs, heads, first);
+      // The results lie side by side. Move them apart, from the last, to make room for zeros.
+      constexpr Byte kZero[8] = {};
+      for (size_t done = pairs.count, place = length; place > done;) {
+        Byte* const row = first + --place * out_row;
+        if (done && ids[2][done - 1] == place) {
+          host.loops.copy(row, first + --done * out_row, out_row);
+        } else {
+          host.loops.fill(row, heads, kZero, item);
+        }
+      }
+    }
+  });
+  return {};
+}
+
+Status count_winners(Host& host, Arguments& arguments) {
+  const Entries entries(host, arguments);
+  const bool largest = arguments.next<bool>();
+  const Byte* const data = arguments.array();
+  Byte *const best = arguments.array<Byte>(), *const ties = arguments.array<Byte>();
+  const auto start = [&](Id low, Id high) {
+    entries.fill(best, low, high, largest ? -infinity<double>() : infinity<double>());
+    entries.fill(ties, low, high, 0);
+  };
+  entries.by_left_rows({{best, ties}, {data, nullptr}}, start, [&](const Pairs& pairs) {
+    host.loops.count_winners(entries.type, pairs, largest);
+  });
+  return {};
+}
+
+Status sum_matches(Host& host, Arguments& arguments) {
+  const Entries entries(host, arguments);
+  const Byte *const left_keys = arguments.array(), *const right_keys = arguments.array();
+  const Byte* const values = arguments.array();
+  Byte* const out = arguments.array<Byte>();
+  entries.by_left_rows(
+      {{left_keys, out}, {right_keys, values}},
+      [&](Id low, Id high) { entries.fill(out, low, high, 0); },
+      [&](const Pairs& pairs) { host.loops.add_matches(entries.type, pairs); });
+  return {};
+}
+
+}  // namespace strew

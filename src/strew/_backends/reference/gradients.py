@@ -1,0 +1,91 @@
+"""Helper kernels for steps of gradients, on tables of float32 or float64.
+
+Entry i pairs row `left_rows[i]` of the left tables with row `right_rows[i]` of the right ones.
+As a list of rows, None stands for 0, 1, 2, ... An entry with a row out of range is skipped.
+"""
+
+from __future__ import annotations
+
+from math import prod
+
+import numpy as np
+
+from ..._base.dtypes import Array
+
+_PARTIAL_SUM_BYTES = 32
+
+
+def _entries(*sides: tuple[Array | None, int]) -> tuple[Array, ...]:
+    """The places of the entries that are kept, and then their rows on each side."""
+    rows = [np.arange(size) if listed is None else listed for listed, size in sides]
+    inside = [(row >= 0) & (row < size) for row, (_, size) in zip(rows, sides, strict=True)]
+    places = np.flatnonzero(np.all(inside, axis=0))
+    return places, *(row[places].astype(np.int64) for row in rows)
+
+
+def row_dots(
+    op: str, left: Array, left_rows: Array, right: Array, right_rows: Array, axes: int
+) -> Array:
+    """Each entry's two rows multiplied, and summed over all but the tables' first `axes` axes.
+
+    The products are added in turn to 32 bytes of partial sums. Those are added half to half, and
+    the products that were left over come last.
+    """
+    places, ones, others = _entries((left_rows, len(left)), (right_rows, len(right)))
+    heads, width = left.shape[1:axes], prod(left.shape[axes:])
+    result = np.zeros((len(left_rows), *heads), left.dtype)
+    with np.errstate(all="ignore"):
+        products = (left[ones] * right[others]).reshape(len(places), *heads, width)
+        lanes = _PARTIAL_SUM_BYTES // left.itemsize
+        sums, whole = np.zeros((len(places), *heads, lanes), left.dtype), width - width % lanes
+        for start in range(0, whole, lanes):
+            sums += products[..., start : start + lanes]
+        while (half := sums.shape[-1] // 2) > 0:
+            sums = sums[..., :half] + sums[..., half:]
+        for column in range(whole, width):
+            sums[..., 0] += products[..., column]
+    result[places] = (products if width == 1 else sums)[..., 0]
+    return result
+
+
+def _match(a: Array, b: Array) -> Array:
+    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
+
+
+def count_winners(
+    op: str, left_rows: Array, right: Array, right_rows: Array | None, count: int, largest: bool
+) -> tuple[Array, Array]:
+    """For each of `count` left rows, the extremes of its right rows, and how many tie with each.
+
+    NaN beats any number. Of ties, the first is given. The counts are integers of the floats' size.
+    """
+    _, targets, sources = _entries((left_rows, count), (right_rows, len(right)))
+    shape, values = (count, *right.shape[1:]), right[sources]
+    best = np.full(shape, -np.inf if largest else np.inf, right.dtype)
+    with np.errstate(all="ignore"):
+        (np.maximum if largest else np.minimum).at(best, targets, values)
+    ties, won = np.zeros(shape, f"i{right.itemsize}"), _match(values, best[targets])
+    np.add.at(ties, targets, won)
+    entries, *columns = (axis[::-1] for axis in np.nonzero(won))
+    best[targets[entries], *columns] = values[entries, *columns]
+    return best, ties
+
+
+def sum_matches(
+    op: str,
+    left: Array,
+    left_rows: Array | None,
+    right: Array,
+    right_rows: Array | None,
+    values: Array,
+) -> Array:
+    """For each element of `left`, the sum of `values` where `right` matches it, in entry order.
+
+    `values` has the shape of `right`. Two elements match if they are equal or are both NaN.
+    """
+    _, targets, sources = _entries((left_rows, len(left)), (right_rows, len(right)))
+    result = np.zeros(left.shape, left.dtype)
+    with np.errstate(all="ignore"):
+        terms = np.where(_match(left[targets], right[sources]), values[sources], 0)
+        np.add.at(result, targets, terms)
+    return result

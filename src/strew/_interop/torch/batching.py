@@ -1,0 +1,184 @@
+"""`vmap` as one call, in which the batch is one more axis of the values.
+
+A rule takes an op's arguments, in which each batched tensor has the batch as its first axis. It
+gives the one call, or None if there must be a call for each member.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor
+
+from ..._declare import Arguments
+
+
+class Fold(NamedTuple):
+    changes: Arguments  # To the arguments.
+    axis: int  # The batch's, in the first output. The other outputs are the same for all members.
+    heads: Any = None  # The size of another axis that has been merged into that one.
+
+
+Folded: TypeAlias = Fold | None
+
+
+class Batch(NamedTuple):
+    arguments: Arguments  # With the defaults.
+    names: set[str]  # Of the batched arguments.
+    size: Any
+
+    def first(self, name: str) -> Tensor:
+        """An argument with the batch as its first axis, whether or not it was batched."""
+        x: Tensor = self.arguments[name]
+        return x if name in self.names else x.expand(self.size, *x.shape)
+
+    def rank(self, name: str) -> int:
+        return int(self.arguments[name].ndim) - (name in self.names)
+
+    def last(self, *names: str, **changes: Any) -> Folded:
+        """For values whose last axes go through the op untouched."""
+        if not self.names <= set(names) or not all(map(self.rank, names)):
+            return None
+        return Fold({name: self.first(name).movedim(0, -1) for name in names} | changes, -1)
+
+    def before_axis(self, name: str) -> Folded:
+        """For values whose axes before `axis` go through the op untouched. This copies nothing."""
+        axis, rank = self.arguments["axis"], self.rank(name)
+        if self.names != {name} or not isinstance(axis, int) or not -rank <= axis < rank:
+            return None
+        return Fold({"axis": axis % rank + 1}, 0)
+
+    def as_heads(self, names: tuple[str, ...], has_heads: bool, **changes: Any) -> Folded:
+        """For rows whose second axis is that of the heads, each of which has its own weights."""
+        rows = {name: self.first(name).movedim(0, 1) for name in names}
+        if not has_heads:
+            return Fold(rows | changes, 1)
+        merged = {name: x.flatten(1, 2) for name, x in rows.items()}
+        return Fold(merged | changes, 1, rows[names[0]].shape[2])
+
+    def shape_and(self, size: Any) -> Any:
+        shape = self.arguments["shape"]
+        if isinstance(shape, Tensor):
+            return [*shape.reshape(-1).unbind(), size]
+        return [*shape, size] if isinstance(shape, list) else [shape, size]
+
+
+def _gather(b: Batch) -> Folded:
+    axis, rank = b.arguments["axis"], b.rank("x")
+    if not isinstance(axis, int) or not -rank <= axis < rank:
+        return None
+    if b.arguments["batch_dims"] != 0:
+        return b.last("x", axis=axis % rank)
+    if b.names == {"x", "indices"}:
+        return Fold({"axis": axis % rank + 1, "batch_dims": 1}, 0)
+    return Fold({}, axis % rank) if b.names == {"indices"} else b.before_axis("x")
+
+
+def _gather_nd(b: Batch) -> Folded:
+    indices = b.arguments["indices"]
+    fits = indices.ndim and b.arguments["batch_dims"] % indices.ndim + indices.shape[-1] <= b.rank(
+        "x"
+    )
+    return b.last("x") if fits else None
+
+
+def _scatter_update(b: Batch) -> Folded:
+    return b.last("x", "updates") if b.rank("updates") else b.last("x")
+
+
+def _scatter_along_axis(b: Batch) -> Folded:
+    axis, rank = b.arguments["axis"], b.rank("x")
+    if not isinstance(axis, int) or not -rank <= axis < rank or b.rank("updates") > rank:
+        return None
+    updates = b.first("updates")[(slice(None), *[None] * (rank - b.rank("updates")))]
+    changes = {"x": b.first("x"), "indices": b.first("indices"), "updates": updates}
+    return Fold(changes | {"axis": axis % rank + 1}, 0)
+
+
+def _sparse_to_dense(b: Batch) -> Folded:
+    """The batch is one more coordinate."""
+    indices, values = b.arguments["indices"], b.arguments["values"]
+    if b.names != {"values"} or not indices.ndim or values.shape[1:] != indices.shape[:1]:
+        return None
+    if indices.dtype not in (torch.int32, torch.int64):
+        return None
+    indices = indices[:, None] if indices.ndim == 1 else indices
+    members = torch.arange(b.size, device=indices.device).repeat_interleave(indices.shape[0])
+    indices = torch.cat([indices.repeat(b.size, 1), members[:, None]], 1)
+    return Fold(
+        {"indices": indices, "values": values.reshape(-1), "shape": b.shape_and(b.size)}, -1
+    )
+
+
+def _bincount(b: Batch) -> Folded:
+    if b.names != {"weights"} or b.rank("x") != 1:
+        return None
+    return Fold({"x": b.first("x")}, 0)
+
+
+def _ragged_to_dense(b: Batch) -> Folded:
+    return b.last("values", shape=None if b.arguments["shape"] is None else b.shape_and(-1))
+
+
+def _segment_reduce(b: Batch) -> Folded:
+    if b.arguments["weights"] is None:
+        return b.before_axis("data")
+    axis, rank = b.arguments["axis"], b.rank("data")
+    if not b.names <= {"data", "weights"} or not isinstance(axis, int) or not -rank <= axis < rank:
+        return None
+    data, weights, ids = b.first("data"), b.first("weights"), b.arguments["segment_ids"]
+    if weights.shape[1:] == ids.shape and b.names == {"data"}:
+        return b.before_axis("data")
+    if weights.shape[1:] == ids.shape and ids.ndim < rank:  # Batched weights need the data's shape.
+        before, after = (1,) * (axis % rank), (1,) * (rank - axis % rank - ids.ndim)
+        weights = weights.reshape(b.size, *before, *ids.shape, *after).expand(data.shape)
+    return Fold({"data": data, "weights": weights, "axis": axis % rank + 1}, 0)
+
+
+def _sparse_segment_reduce(b: Batch) -> Folded:
+    if "weights" not in b.names:
+        fits = b.arguments["weights"] is None or b.rank("weights") <= b.rank("data")
+        return b.last("data") if fits else None
+    if not b.names <= {"data", "weights"} or not 0 < b.rank("weights") <= min(2, b.rank("data")):
+        return None
+    return b.as_heads(("data", "weights"), b.rank("weights") == 2)
+
+
+def _row_dots(b: Batch) -> Folded:
+    if not b.names <= {"left", "right"}:
+        return None
+    return b.as_heads(("left", "right"), b.arguments["axes"] == 2, axes=2)
+
+
+RULES: dict[str, Callable[[Batch], Folded]] = {
+    "bincount": _bincount,
+    "gather": _gather,
+    "gather_nd": _gather_nd,
+    "ragged_gather": lambda b: b.last("values"),
+    "ragged_to_dense": _ragged_to_dense,
+    "row_dots": _row_dots,
+    "scatter_along_axis": _scatter_along_axis,
+    "scatter_nd": lambda b: b.last("updates", shape=b.shape_and(b.size)),
+    "scatter_update": _scatter_update,
+    "segment_reduce": _segment_reduce,
+    "segment_softmax": lambda b: b.before_axis("data"),
+    "sparse_segment_reduce": _sparse_segment_reduce,
+    "sparse_to_dense": _sparse_to_dense,
+    "sum_matches": lambda b: b.last("left", "right", "values"),
+}
+
+
+def fold(op: str, batch: Batch, run: Callable[[Arguments], list[Tensor]]) -> Any:
+    """The outputs of one call for the whole batch and their batch axes, or None."""
+    if op not in RULES or (folded := RULES[op](batch)) is None:
+        return None
+    changes, axis, heads = folded
+    try:
+        result, *rest = run(batch.arguments | changes)
+    except (IndexError, TypeError, ValueError):
+        return None  # A member's own call will say what is wrong, in its own shapes and positions.
+    if heads is not None:
+        result = result.unflatten(axis, (batch.size, heads))
+    return [result, *rest], [axis % result.ndim, *[None] * len(rest)]

@@ -1,0 +1,32 @@
+"""Telling whether torch is tracing or transforming, and stepping out of its compiler."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+
+def is_compiling() -> bool:
+    """Whether the compiler is reading this Python code, and not running it."""
+    return torch.compiler.is_dynamo_compiling()
+
+
+def is_tracing() -> bool:
+    """Whether torch is recording, and would take a result made by NumPy for a constant."""
+    return (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._is_tracing()
+    )
+
+
+def is_transforming() -> bool:
+    """Whether a tensor may carry a batch axis or a tangent, which a NumPy view would lose."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
+def outside_graph(function: Any, *args: Any) -> Any:
+    """Break the graph, and keep the compiler from tracing the NumPy code in `function`."""
+    return torch.compiler.disable(function)(*args)  # type: ignore[no-untyped-call]

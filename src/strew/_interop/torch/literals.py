@@ -1,0 +1,79 @@
+"""An op's arguments as those of the operator `strew::call`, and back.
+
+Tensors and numbers may be symbolic, so they travel in lists. The rest is a Python literal, in which
+a tuple such as ("tensor",) stands for the next item of one of those lists. Saved programs hold
+these literals. `torch.compile` traces `encode`.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ... import __version__
+from ..._declare import Arguments
+
+
+def encode(arguments: Arguments) -> tuple[Any, ...]:
+    """The literal, and the lists of tensors, ints and floats."""
+    lists: dict[str, list[Any]] = {"tensor": [], "int": [], "float": []}
+    fields = [f"'{name}': {_encode(x, lists)}" for name, x in arguments.items()]
+    # The version keeps torch's disk cache from serving a backward graph made by other rules.
+    return "{" + ", ".join(fields) + "}  # " + __version__, *lists.values()
+
+
+def _encode(value: Any, lists: dict[str, list[Any]]) -> str:
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = torch.as_tensor(value)
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join([_encode(item, lists) for item in value]) + "]"
+    if isinstance(value, Tensor):
+        kind = "tensor"
+    elif isinstance(value, (float, torch.SymFloat)):
+        kind = "float"
+    elif isinstance(value, torch.SymInt) or (type(value) is int and not _is_huge(value)):
+        kind = "int"
+    elif isinstance(value, torch.dtype):
+        return f"('dtype', '{value}')"
+    elif isinstance(value, np.dtype):
+        return f"'{value.name}'"
+    elif isinstance(value, type):
+        return f"'{value.__name__}'"
+    else:
+        return repr(value)
+    lists[kind].append(value)
+    return f"('{kind}',)"
+
+
+def _is_huge(number: int) -> bool:
+    """In the compiler a symbol passes for an int, and a plain comparison would limit its range."""
+    if not torch.compiler.is_dynamo_compiling():
+        return number >= 2**63
+    return torch.fx.experimental.symbolic_shapes.statically_known_true(number >= 2**63)
+
+
+_parse = functools.lru_cache(maxsize=512)(ast.literal_eval)
+
+
+def decode(literal: str, tensors: Sequence[Any], ints: Any, floats: Any) -> Arguments:
+    lists = {"tensor": iter(tensors), "int": iter(ints), "float": iter(floats)}
+    arguments = {name: _fill(template, lists) for name, template in _parse(literal).items()}
+    if grouping := arguments.pop("grouping", None):  # How version 0.1.0 wrote a `Segments`.
+        arguments["num_segments"] = grouping[0]
+    return arguments
+
+
+def _fill(template: Any, lists: dict[str, Iterator[Any]]) -> Any:
+    if isinstance(template, list):
+        return [_fill(item, lists) for item in template]
+    if not isinstance(template, tuple):
+        return template
+    if template[0] == "dtype":
+        return getattr(torch, template[1].removeprefix("torch."))
+    return next(lists[template[0]])

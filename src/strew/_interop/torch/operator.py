@@ -1,0 +1,133 @@
+"""The torch operator `strew::call`, which serves every op, and its kernel for each dispatch key.
+
+`torch.library.custom_op` would give it no forward mode, and would cost more than a small op.
+"""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+
+from ..._declare import INTERNAL_OPS, OPS, Op
+from ..._shortcuts import try_shortcut
+from . import autograd, batching, eager, forward_mode, literals
+from .gradients import NO_GRADIENT
+from .shapes import SHAPES
+
+_library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
+_library.define(
+    "call(str op, str literal, Tensor[] tensors, SymInt[] ints, float[] floats) -> Tensor[]",
+    tags=(torch.Tag.pt2_compliant_tag,),
+)
+_call = torch.ops.strew.call.default
+_BELOW_AUTOGRAD = torch._C._after_autograd_keyset
+
+
+def _find(name: str) -> Op:
+    return OPS.get(name) or INTERNAL_OPS[name]
+
+
+def _as_tensors(result: Any) -> list[Tensor]:
+    """An operator returns only tensors, so a dense shape travels as that of an empty one."""
+    parts = eager.parts(result)
+    return [
+        parts[0].new_empty((0, *x), dtype=torch.bool) if isinstance(x, tuple) else x for x in parts
+    ]
+
+
+def _compute(name: str, *encoded: Any) -> list[Tensor]:
+    op, arguments = _find(name), literals.decode(*encoded)
+    result = try_shortcut(op, arguments)
+    if result is not None:
+        return _as_tensors(result)
+    return [x.contiguous() for x in _as_tensors(eager.run(op, arguments))]
+
+
+def _infer(name: str, *encoded: Any) -> list[Tensor]:
+    arguments = _find(name).defaults | literals.decode(*encoded)
+    return _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
+
+
+def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *numbers: Any) -> Any:
+    """torch calls this once for each level of `torch.func`, and for a saved program too."""
+    below, records = keys & _BELOW_AUTOGRAD, torch.is_grad_enabled()
+    has_tangent = forward_mode.has_tangent(tensors)
+    wanted = has_tangent or (records and any(x.requires_grad for x in tensors))
+    if not wanted or name in NO_GRADIENT:
+        if below.highestPriorityTypeId() == torch._C.DispatchKey.CPU and not records:
+            return _compute(name, literal, tensors, *numbers)
+        with torch._C._AutoDispatchBelowAutograd():
+            return _call.redispatch(below, name, literal, tensors, *numbers)
+    tangents = torch._C._is_fwd_grad_enabled()
+
+    def compute() -> Any:
+        # A node's forward turns both modes off, but the levels outside this one need them.
+        with (
+            torch.set_grad_enabled(records),
+            forward_ad._set_fwd_grad_enabled(tangents),
+            torch._C._AutoDispatchBelowAutograd(),
+        ):
+            return _call.redispatch(below, name, literal, tensors, *numbers)
+
+    arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
+    with enable_single_level_autograd_function():
+        return list(autograd.apply(_find(name), arguments, compute, has_tangent))
+
+
+def _map(size: Any, axes: list[Any], name: str, literal: str, tensors: Any, *numbers: Any) -> Any:
+    """The outputs for a batch, and their batch axes. `axes` has None for a tensor without one."""
+    tensors = [x if a is None else x.movedim(a, 0) for x, a in zip(tensors, axes, strict=True)]
+    arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
+    marks = literals.decode(literal, [None if a is None else ... for a in axes], *numbers)
+    names = {key for key, mark in marks.items() if mark is ...}
+    if len(names) == len(axes) - axes.count(None):  # No batched tensor is within a list.
+        batch = batching.Batch(arguments, names, size)
+        if folded := batching.fold(name, batch, lambda given: _call(name, *literals.encode(given))):
+            return folded
+    if size == 0:
+        raise ValueError(f"{_find(name).title}: vmap needs a batch that is not empty.")
+    pairs = list(zip(tensors, axes, strict=True))
+    members = [
+        _call(name, literal, [x if a is None else x[n] for x, a in pairs], *numbers)
+        for n in range(size)
+    ]
+    outputs = [torch.stack(column) for column in zip(*members, strict=True)]
+    if (container := _find(name).container) and "shape" in container._fields:
+        return [*outputs[:-1], members[0][-1]], [0] * (len(outputs) - 1) + [None]
+    return outputs, [0] * len(outputs)
+
+
+def _vmap(info: Any, axes: tuple[Any, ...], *arguments: Any) -> Any:
+    return _map(info.batch_size, list(axes[2]), *arguments)
+
+
+def _older_vmap(name: str, literal: str, tensors: list[Tensor], *numbers: Any) -> list[Tensor]:
+    """For `is_grads_batched` and `vectorize=True`, whose tensors do not tell their level."""
+    is_batched = torch._C._functorch.is_legacy_batchedtensor
+    torch._C._vmapmode_increment_nesting()
+    for level in range(torch._C._vmapmode_decrement_nesting(), -1, -1):
+        # Where a tensor has no batch at this level, it is given an empty one.
+        bare = [torch._remove_batch_dim(x, level, 0, 0) if is_batched(x) else None for x in tensors]
+        axes = [0 if x is not None and len(x) else None for x in bare]
+        if 0 in axes:
+            given = [x if a is None else b for x, b, a in zip(tensors, bare, axes, strict=True)]
+            mapped = _map(len(given[axes.index(0)]), axes, name, literal, given, *numbers)
+            # Views of these tensors work only if the batch comes first in memory.
+            return [
+                x if a is None else torch._add_batch_dim(x.movedim(a, 0).contiguous(), 0, level)
+                for x, a in zip(*mapped, strict=True)
+            ]
+    raise ValueError(f"{_find(name).title}: vmap needs a batch that is not empty.")
+
+
+_hidden: Any = torch._disable_dynamo  # The compiler must not trace a kernel.
+_library.impl("call", _hidden(_compute), "CompositeExplicitAutograd")
+_library.impl("call", _hidden(_differentiate), "Autograd", with_keyset=True)
+_library.impl("call", _hidden(_older_vmap), "Batched")
+torch.library.register_fake(_call, _infer, lib=_library)
+torch.library.register_vmap(_call, _hidden(_vmap), lib=_library)

@@ -11,6 +11,7 @@ SOURCES := CMakeLists.txt $(shell find src csrc -name __pycache__ -prune -o -pri
 BUILD := --no-build-isolation '-Cbuild-dir=build/{wheel_tag}' $(BUILD_FLAGS)
 CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
+.PHONY: bench-training test-oldest-torch
 .PHONY: demo wheel test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
@@ -21,6 +22,9 @@ wheel: $(VENV)/.build-tools
 
 test: system-packages $(VENV)/.strew $(VENV)/.group-test
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(PYTEST_FLAGS)
+
+test-oldest-torch: $(VENV)/.strew
+	VENV=$(VENV) .ci/oldest-torch $(PYTEST_FLAGS)
 
 test-migrating: system-packages $(VENV)/.strew $(VENV)/.torch-scatter
 	cd tests/migrating/heavy/tfjs && npm install --no-package-lock --no-audit --no-fund
@@ -48,6 +52,9 @@ bench-sweep: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.every_op
 	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m benchmarks.growth
+
+bench-training: $(VENV)/.strew $(VENV)/.group-bench
+	$(BIN)/python -m benchmarks.training $(BENCH_FLAGS)
 
 bench-wasm: $(VENV)/.strew
 	$(BIN)/python -m benchmarks.wasm

@@ -159,6 +159,7 @@ class _GatherOptions(TypedDict, total=False):
     batch_dims: SupportsIndex
     mode: Literal["raise", "drop", "wrap", "clip"]
     default_value: object
+    sparse_grad: bool
     backend: str | None
 
 @overload
@@ -863,6 +864,7 @@ class _SparseSegmentReduceOptions(TypedDict, total=False):
     reduce: Literal["sum", "mean", "prod", "min", "max", "first", "last", "sqrtn"]
     default_value: object
     mode: Literal["raise", "drop", "wrap", "clip"]
+    sparse_grad: bool
     backend: str | None
 
 @overload

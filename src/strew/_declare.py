@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from numpy import ndarray
 
-from ._arguments import libraries
+from ._arguments import float8, libraries
 from ._arguments.arrays import is_nested
 from ._arguments.lists import check_depth
 from ._arguments.padding import beside_longer_strings
@@ -111,6 +111,11 @@ class Op:
     def run(self, given: Arguments) -> Any:
         """Run the op on strew's own backends."""
         out = given.get("out")
+        for name in float8.MOVED.get(self.name, ()):
+            if float8.is_float8(given.get(name)):
+                bits, dtype = float8.as_bits(self.title, self.name, self.defaults | given)
+                result = self.run(bits)
+                return out if out is not None else float8.from_bits(result, dtype)
         with Call(self.title, given.get("backend"), out) as call:
             for name in self.arrays:
                 if type(x := given.get(name)) is not ndarray and x is not None:

@@ -60,7 +60,7 @@ def test_every_dtype(dtype):
     assert strew.one_hot([0], 2, dtype=kind).dtype == dtype
 
 
-def test_bfloat16_needs_no_ml_dtypes():
+def test_bfloat16_and_float8_need_no_ml_dtypes():
     code = """
         import sys
         sys.modules["ml_dtypes"] = None
@@ -70,10 +70,13 @@ def test_bfloat16_needs_no_ml_dtypes():
         total.sum().backward()
         hot = strew.one_hot(torch.tensor(1), 2, dtype=torch.bfloat16)
         print(total.dtype, total.tolist(), x.grad.tolist(), hot.dtype, hot.tolist())
+        tiny = strew.gather(x.detach().to(torch.float8_e5m2), [0, 3], mode="drop", default_value=3)
+        print(tiny.dtype, tiny.tolist())
         print("torch._dynamo" in sys.modules)
     """
     assert run_python(code).splitlines() == [
         "torch.bfloat16 [258.0, 1.0] [1.0, 2.0, 1.0] torch.bfloat16 [0.0, 1.0]",
+        "torch.float8_e5m2 [256.0, 3.0]",
         "False",
     ]
 
@@ -94,6 +97,24 @@ def test_nothing_is_copied_on_the_way_in_or_out(dtype, requires_grad):
     finally:
         strew.unregister_kernel("Gather", "cpu")
     assert [array.ctypes.data for array in seen] == [t.data_ptr() for t in (IDS, x, result)]
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e4m3fnuz])
+def test_float8_rows_are_gathered_and_written(dtype):
+    table = X.to(dtype)
+    assert strew.scatter_update(table, IDS[:2], T([0.5, 8]).to(dtype), out=table) is table
+    rows = strew.gather(table.requires_grad_(), IDS)
+    assert (rows.dtype, rows.tolist()) == (dtype, [0.5, 8, 0.5, 0.5, 8])
+    assert torch.autograd.grad(rows.float().sum(), table)[0].tolist() == [2, 0, 3, 0, 0]
+    with pytest.raises(TypeError, match="which strew can only move"):
+        strew.segment_reduce(table, IDS)
+
+
+def test_autocast_changes_no_dtype():
+    with torch.autocast("cpu", torch.bfloat16):
+        narrow = X[:, None] @ T([[1.0]])
+        assert strew.segment_reduce(X, IDS).dtype == torch.float32
+        assert strew.sparse_segment_reduce(narrow, IDS, IDS, weights=X).dtype == torch.bfloat16
 
 
 def test_lazy_conjugates_and_signs_are_resolved():
@@ -164,8 +185,8 @@ def test_another_device_is_an_error(op, name, call):
 def test_tensors_that_are_not_plain_arrays_are_refused():
     with pytest.raises(TypeError, match=r"gather: x has layout torch\.sparse_coo.*from_torch"):
         strew.gather(X.to_sparse(), [0])
-    with pytest.raises(TypeError, match=r"gather: x has dtype torch\.float8_e5m2, which strew"):
-        strew.gather(X.to(torch.float8_e5m2), [0])
+    with pytest.raises(TypeError, match=r"gather: x has dtype torch\.bits8, which strew"):
+        strew.gather(X.view(torch.bits8), [0])
 
 
 def test_a_call_that_does_not_fit_the_signature():

@@ -6,6 +6,9 @@ import strew
 from ..support import assert_same, run_python
 from .torch_cases import CASES, GRID, IDS, PAIRS, ROWS, SPLITS, WILD, draw, torch
 
+# isort: split
+from torch.utils.flop_counter import FlopCounterMode
+
 # torch's compiler sets off warnings within itself, which it hides unless they are errors.
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:torch", "ignore:The .grad attribute of a Tensor"
@@ -101,6 +104,66 @@ def test_segments_made_inside():
         assert_same_both_ways(function, compiled(function), x, ids)
     returned = compiled(lambda ids: strew.Segments(ids + 0, 4))(IDS)
     torch.testing.assert_close(strew.segment_reduce(x, returned), function(x, IDS))
+
+
+class Grouping(torch.nn.Module):
+    def __init__(self, make):
+        super().__init__()
+        self.make = make
+
+    def forward(self, x, ids, splits):
+        segments = self.make(ids, splits)
+        means = strew.segment_reduce(x, segments, reduce="mean")
+        return strew.segment_softmax(x, segments) * strew.gather(means, segments)
+
+
+MAKERS = {
+    "ids": lambda ids, splits: strew.Segments(ids, 3),
+    "symbolic count": lambda ids, splits: strew.Segments(ids, splits.shape[0]),
+    "no count": lambda ids, splits: strew.Segments(ids),
+    "drop": lambda ids, splits: strew.Segments(ids, 2, mode="drop"),
+    "row splits": lambda ids, splits: strew.Segments.from_row_splits(splits),
+}
+RECORDERS = {
+    "compile": lambda model, inputs: compiled(model, dynamic=True),
+    "compile in pieces": lambda model, inputs: compiled(model, fullgraph=False),
+    "export": lambda model, inputs: torch.export.export(model, inputs).module(),
+    "strict export": lambda model, inputs: torch.export.export(model, inputs, strict=True).module(),
+    "jit.trace": torch.jit.trace,
+    "make_fx": lambda model, inputs: torch.fx.experimental.proxy_tensor.make_fx(model)(*inputs),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*")
+@pytest.mark.parametrize("maker", MAKERS)
+@pytest.mark.parametrize("recorder", RECORDERS)
+def test_no_trace_keeps_the_ids_of_its_example(recorder, maker):
+    model, (x,) = Grouping(MAKERS[maker]), draw([(5, 2)])
+    recorded = RECORDERS[recorder](model, (x, IDS, SPLITS))
+    for ids, splits in (IDS, SPLITS), (ROWS.long() // 2, torch.tensor([0, 1, 4, 5])):
+        assert_same_both_ways(model, recorded, x, ids, splits)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*")
+@pytest.mark.parametrize("recorder", ["export", "jit.trace", "make_fx"])
+def test_keys_are_not_grouped_in_a_trace(recorder):
+    model = Grouping(lambda ids, splits: strew.Segments.from_keys(ids))
+    with pytest.raises(TypeError, match="from_keys: a trace would keep the groups of its example"):
+        RECORDERS[recorder](model, (torch.ones(5), IDS, SPLITS))
+
+
+def test_segments_made_under_a_dispatch_mode_outlive_it():
+    with FlopCounterMode(display=False):
+        segments = strew.Segments(IDS, 3)
+    assert strew.segment_reduce(np.arange(5), segments).tolist() == [5, 0, 5]
+
+
+def test_float8():
+    def function(x):
+        return strew.gather(strew.scatter_update(x, IDS[:2], x[:2]), IDS)
+
+    x = torch.arange(5.0).to(torch.float8_e4m3fn)
+    assert compiled(function)(x).float().tolist() == [0, 1, 0, 0, 1]
 
 
 def test_without_fullgraph_a_size_that_depends_on_values_breaks_the_graph():

@@ -56,6 +56,10 @@ def tensors_of(result):
     return [x for x in (result if isinstance(result, tuple) else [result]) if torch.is_tensor(x)]
 
 
+def floats_of(result):
+    return tuple(x for x in tensors_of(result) if x.is_floating_point())
+
+
 def test_each_primitive_has_each_rule_or_is_declared_to_have_none():
     primitives = sorted(name for name, op in (OPS | INTERNAL_OPS).items() if not op.is_composite)
     assert sorted([*SHAPES, *NO_SHAPE]) == primitives
@@ -71,7 +75,7 @@ def test_values_and_gradients(op, options):
         assert_same(result, op.function(*arrays, **options))
     differentiable = any(getattr(x, "requires_grad", False) for x in given)
     if differentiable and any(x.is_floating_point() for x in tensors_of(result)):
-        torch.autograd.gradcheck(lambda *xs: tuple(tensors_of(op.function(*xs, **options))), given)
+        torch.autograd.gradcheck(lambda *xs: floats_of(op.function(*xs, **options)), given)
 
 
 @pytest.mark.parametrize(("op", "options"), [c for c in CASES if c.values[0].name not in NO_SHAPE])

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning",
     "ignore:.*torch.jit.*",
     "ignore:The .grad attribute of a Tensor",
+    "ignore:Please use `torch.vmap`",
     "ignore:There is a performance drop",
 )
 
@@ -51,6 +52,8 @@ FOLDED = {
     "segment_reduce": lambda x: strew.segment_reduce(x, IDS, 3, reduce="max"),
     "weighted": lambda x: strew.segment_reduce(x, IDS, 3, reduce="mean", weights=x[:, 0]),
     "softmax": lambda x: strew.segment_softmax(x, IDS, 3),
+    "scan": lambda x: strew.segment_scan(x, IDS, 3),
+    "from_segment_ids": lambda x: strew.Ragged.from_segment_ids(x, IDS, 3).values,
     "gather": lambda x: strew.gather(x, GRID),
     "gather by batched indices": lambda x: strew.gather(X, (x * 2).long()),
     "gather with both batched": lambda x: strew.gather(x, (x * 2).long()),
@@ -190,6 +193,26 @@ def test_transforms_take_all_that_an_eager_call_takes():
         lambda x: x[:1] * strew.lookup(["b"], ["a", "b"], default_value=IDS[0]), (X,), (X,)
     )
     assert found[1].tolist() == [1]
+
+
+def test_an_integer_result_has_no_tangent():
+    assert by_duals(lambda x: strew.segment_reduce(x, IDS, 3, reduce="argmax"), X) is None
+
+
+@pytest.mark.parametrize("fullgraph", [False, True])
+@pytest.mark.parametrize("transform", ["grad", "vmap", "jvp"])
+def test_a_compiled_transform_of_a_size_that_depends_on_values(transform, fullgraph):
+    def function(x):
+        return strew.segment_reduce(x * x, IDS, reduce="mean").sum(0, keepdim=True)
+
+    torch.compiler.reset()
+    options = {"backend": "aot_eager", "fullgraph": fullgraph}
+    fast = torch.compile(lambda x: TRANSFORMS[transform](function, x), **options)
+    if fullgraph and transform != "grad":
+        with pytest.raises(RuntimeError, match="segment_reduce: torch cannot compile vmap or forw"):
+            fast(X)
+    else:
+        close(fast(X), TRANSFORMS[transform](function, X))
 
 
 def test_a_result_that_leaves_torch_does_not_lose_a_tangent():

@@ -53,14 +53,26 @@ def process_limit() -> int:
 def usable_cores() -> int:
     """The cores in the affinity mask, or fewer under a container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quotas = []
+    cores, quotas = max(cores or 1, _cores_before_binding()), []
     for folder in _cgroup_folders("cpu"):
         quota = _numbers(folder, "cpu.max") or (
             _numbers(folder, "cpu.cfs_quota_us") + _numbers(folder, "cpu.cfs_period_us")
         )
         if len(quota) == 2:
             quotas.append(math.ceil(quota[0] / quota[1]))
-    return max(1, min([cores or 1, *quotas]))
+    return max(1, min([cores, *quotas]))
+
+
+def _cores_before_binding() -> int:
+    """Told to bind its threads, an OpenMP runtime narrows the main thread's mask to one core."""
+    variables = "OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"
+    if sys.platform != "linux" or not any(map(os.environ.get, variables)):
+        return 0
+    import ctypes
+
+    runtime = ctypes.CDLL(None)
+    is_binding = hasattr(runtime, "omp_get_proc_bind") and runtime.omp_get_proc_bind()
+    return int(runtime.omp_get_num_procs()) if is_binding else 0
 
 
 def setting(variable: str, minimum: int) -> int | None:

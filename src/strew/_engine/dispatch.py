@@ -187,7 +187,7 @@ class Call(Runner):
         return kernel.function(placed, slot.backend, plan)
 
     def _place(self, x: Any, slot: Slot, reads_encoded: bool = False) -> Any:
-        if type(x) is ndarray and slot.on_host:
+        if x is None or (type(x) is ndarray and slot.on_host):
             return x
         if isinstance(x, Encoded):
             return x if reads_encoded else place(x.plain(), slot)

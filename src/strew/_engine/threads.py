@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 
 from .._base import limits
 from . import registry
@@ -26,9 +27,16 @@ def get_num_threads() -> int:
     """The threads that a kernel may use.
 
     Unless set, that is `STREW_NUM_THREADS`, else `OMP_NUM_THREADS`, else the process's cores.
+    In a worker of torch's `DataLoader`, it is 1 in place of the last two.
     """
-    count = Slot.threads or limits.setting("STREW_NUM_THREADS", 1) or _openmp_threads()
-    return min(count or limits.usable_cores(), MAX_THREADS)
+    count = Slot.threads or limits.setting("STREW_NUM_THREADS", 1) or int(in_loader_worker())
+    return min(count or _openmp_threads() or limits.usable_cores(), MAX_THREADS)
+
+
+def in_loader_worker() -> bool:
+    """A loader has a process for each core already, so torch uses one thread in each too."""
+    data = sys.modules.get("torch.utils.data")
+    return getattr(data, "get_worker_info", lambda: None)() is not None
 
 
 def _openmp_threads() -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .._arguments.roles import Indices, Int, Mode, Scalar, Values
+from .._arguments.roles import Flag, Indices, Int, Mode, Scalar, Values
 from .._base.dtypes import Shape
 from .._base.gathers import plan_gather, plan_take
 from .._base.indexing import Indexing
@@ -28,6 +28,7 @@ def gather(
     batch_dims: Int = 0,
     mode: Mode = "raise",
     default_value: Scalar = None,
+    sparse_grad: Flag = False,
 ) -> Any:
     """Take the slices of `x` at `indices` along `axis`.
 
@@ -41,6 +42,7 @@ def gather(
             indexed by its own indices. A negative number counts from `indices.ndim`.
         mode: What an index out of range does: "raise", "drop", "wrap" or "clip".
         default_value: What a dropped index gives. None is zero.
+        sparse_grad: Give `x` a sparse COO gradient in torch, for axis 0. It does nothing elsewhere.
         out: An array to overwrite with the result.
         backend: The backend to run on.
 
@@ -73,7 +75,7 @@ def gather_nd(
     """Take the slices of `x` at coordinates `indices`, of shape [..., K].
 
     The result has shape `indices.shape[:-1] + x.shape[batch_dims + K:]`. As in TensorFlow, and
-    unlike in `scatter_nd`, 1-D indices are one coordinate. The other arguments are `gather`'s.
+    unlike in `scatter_nd`, 1-D indices are one coordinate. The others are as in `gather`.
 
     >>> strew.gather_nd([[1, 2], [3, 4]], [[1, 0], [0, 1]])
     array([3, 2])

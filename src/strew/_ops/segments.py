@@ -100,6 +100,11 @@ class Segments:
             made: Segments = libraries.adapter("torch").outside_graph(group, *keys)
             return made
         op = "Segments.from_keys"
+        if any(map(libraries.is_traced, keys)) and libraries.adapter("torch").is_recording():
+            raise TypeError(
+                f"{op}: a trace would keep the groups of its example. Group the keys beforehand, "
+                "or make the ids with strew.unique."
+            )
         if not keys:
             raise TypeError(f"{op}: at least one key is needed.")
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:

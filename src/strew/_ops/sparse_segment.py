@@ -7,6 +7,7 @@ from typing import Any
 
 from .._arguments.roles import (
     BagReduce,
+    Flag,
     Indices,
     Mode,
     OptionalSize,
@@ -38,6 +39,7 @@ def sparse_segment_reduce(
     weights: OptionalValues = None,
     default_value: Scalar = None,
     mode: Mode = "raise",
+    sparse_grad: Flag = False,
 ) -> Any:
     """`segment_reduce(data[indices] * weights, segment_ids)` with no temporary.
 
@@ -55,6 +57,7 @@ def sparse_segment_reduce(
             accumulated in, and must be real for "mean" and "sqrtn".
         default_value: The value of an empty segment. None is zero, or one for "prod".
         mode: What an index or id out of range does: "raise", "drop", "wrap" or "clip".
+        sparse_grad: Give `data` a sparse COO gradient in torch. It does nothing elsewhere.
         out: An array to overwrite with the result.
         backend: The backend to run on.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..._base.errors import BackendError, SettingError
 from ..._engine import registry, scope
 from ..._engine.backend import Backend, Kernel
 from ..._engine.excerpts import has_plain_rows
-from ..._engine.threads import get_num_threads
+from ..._engine.threads import get_num_threads, in_loader_worker
 from .. import compiled
 from ..reference.reshape import reshape
 from . import strings
@@ -44,11 +45,25 @@ class Cpu(Backend):
             )
         _native.use_instruction_set(wanted)
         _native.set_num_threads(get_num_threads())
+        # A child process may yet turn out to be a loader's worker.
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._watch_for_loader)
+        processes = sys.modules.get("multiprocessing.process")
+        if processes and processes.current_process().name != "MainProcess":
+            self._watch_for_loader()
 
         memory = limits.memory_limit()
         cap = limits.setting("STREW_POOL_BYTES", 0)
         self.pool_cap = min(DEFAULT_POOL_BYTES, memory // 8) if cap is None else min(cap, memory)
         _native.set_limits(self.pool_cap, memory)
+
+    def _watch_for_loader(self) -> None:
+        def recount() -> None:
+            if in_loader_worker():
+                self.native.watch_kernels(None)
+                self.native.set_num_threads(get_num_threads())
+
+        self.native.watch_kernels(recount)
 
     def offer_shortcuts(self, slot: object) -> None:
         self.native.offer_shortcuts(slot, scope.variable, registry.resolved)

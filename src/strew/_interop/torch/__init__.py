@@ -12,10 +12,11 @@ from . import versions  # noqa: F401 (It refuses an old torch, before the rest c
 # isort: split
 from . import order_shapes, shortcuts  # noqa: F401 (They add to SHAPES, and to the cpu backend.)
 from .adapter import call, runs_eagerly
-from .compiler import is_compiling, is_tracing, outside_graph
-from .convert import join_rows, numpy_dtype, to_numpy
+from .compiler import is_compiling, is_recording, is_tracing, outside_graph
+from .convert import from_numpy, join_rows, numpy_dtype, to_numpy
 from .grouping import group, group_rows
 from .sparse import from_torch, to_torch
 
-__all__ = ["call", "from_torch", "group", "group_rows", "is_compiling", "is_tracing", "join_rows"]
-__all__ += ["numpy_dtype", "outside_graph", "runs_eagerly", "to_numpy", "to_torch"]
+__all__ = ["call", "from_numpy", "from_torch", "group", "group_rows", "is_compiling"]
+__all__ += ["is_recording", "is_tracing", "join_rows", "numpy_dtype", "outside_graph"]
+__all__ += ["runs_eagerly", "to_numpy", "to_torch"]

@@ -84,12 +84,14 @@ def runs_eagerly(given: Arguments) -> bool:
 
 def _must_leave_compiler(op: Op, arguments: Arguments) -> bool:
     if not versions.CAN_COMPILE and torch.compiler.is_compiling():
-        raise RuntimeError(f"{op.title}: {versions.TOO_OLD_TO_COMPILE}")
+        versions.refuse_to_compile(op.title)
     if not is_compiling():
         # Where the compiler has given up on a `torch.func` transform, it still tries each function
         # that is called within it, and would trace the op's NumPy code.
         return is_transforming() and eager.compiler_hook() is not None
-    return not traced.accepts(op, arguments)
+    # A compiled backward pass cannot give a sparse tensor.
+    sparse = arguments.get("sparse_grad") and torch.is_grad_enabled()
+    return bool(sparse and not torch.compiler.is_exporting()) or not traced.accepts(op, arguments)
 
 
 def _reshape(tracing: bool, x: Tensor, shape: Any, backend: str | None = None) -> Tensor:

@@ -13,7 +13,7 @@ from ..._arguments.arrays import as_indices
 from ..._declare import Arguments, Op
 from ..._engine import scope
 from ..._ops.segments import Segments
-from . import eager, forward_mode, gradients
+from . import eager, forward_mode, gradients, rows
 from .convert import copy_to_tensor, from_numpy
 from .gradients import NO_GRADIENT, Outline
 from .grouping import as_plain_ids
@@ -27,6 +27,8 @@ def run(op: Op, arguments: Arguments) -> Any:
 
 
 def record_shortcut(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Any:
+    if (recorded := rows.record(op, result, args, kwargs)) is not None:
+        return recorded
     kwargs.update(zip(op.positional, args, strict=False))
     return result if op.name in NO_GRADIENT else _record(op, result, as_plain_ids(op, kwargs))
 
@@ -59,6 +61,8 @@ def apply(
     op: Op, arguments: Arguments, compute: Callable[[], Sequence[Any]], has_tangent: bool = False
 ) -> Any:
     """The tensors that `compute` gives, as the outputs of a node whose inputs are the arguments."""
+    if arguments.get("sparse_grad"):
+        gradients.check_sparse_grad(op, arguments)
     names = [name for name, x in arguments.items() if isinstance(x, Tensor)]
     return _apply(
         (op, arguments, names, compute, has_tangent), *[arguments[name] for name in names]
@@ -76,7 +80,8 @@ class Strew(torch.autograd.function._SingleLevelFunction):
         op, given, names, compute, has_tangent = call
         outputs, arguments = tuple(compute()), op.defaults | given
         # Floats that the rule does not read are let go, so that they can be freed or overwritten.
-        reads, kept, saved = gradients.reads(op, arguments), [], []
+        reads, kept = gradients.reads(op, arguments), []
+        saved: list[Any] = []
         for name, x in zip(names, tensors, strict=True):
             dtype = x.dtype
             if name in reads or not (dtype.is_floating_point or dtype.is_complex):
@@ -95,7 +100,7 @@ class Strew(torch.autograd.function._SingleLevelFunction):
                 saved.append(x)
         if place is None:
             ctx.mark_non_differentiable(*(x for x in outputs if isinstance(x, Tensor)))
-            ctx.call = None
+            ctx.call, ctx.count = None, len(outputs)
             return outputs
         backend = arguments.get("backend") or scope.current().backend
         ctx.call = op, arguments, names, kept, place, outline, backend
@@ -115,6 +120,8 @@ class Strew(torch.autograd.function._SingleLevelFunction):
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        if ctx.call is None:  # No output is floating.
+            return (None,) * ctx.count
         op, arguments, names, kept, place, outline, backend = ctx.call
         call = op, arguments | {"sparse_grad": False}, names, kept, place, outline, backend
         given = {name: x for name, x in zip(names, tangents, strict=True) if x is not None}

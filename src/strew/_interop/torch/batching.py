@@ -156,6 +156,7 @@ RULES: dict[str, Callable[[Batch], Folded]] = {
     "bincount": _bincount,
     "gather": _gather,
     "gather_nd": _gather_nd,
+    "ragged_from_segment_ids": lambda b: b.last("values"),
     "ragged_gather": lambda b: b.last("values"),
     "ragged_to_dense": _ragged_to_dense,
     "row_dots": _row_dots,
@@ -163,6 +164,7 @@ RULES: dict[str, Callable[[Batch], Folded]] = {
     "scatter_nd": lambda b: b.last("updates", shape=b.shape_and(b.size)),
     "scatter_update": _scatter_update,
     "segment_reduce": _segment_reduce,
+    "segment_scan": lambda b: b.before_axis("data"),
     "segment_softmax": lambda b: b.before_axis("data"),
     "sparse_segment_reduce": _sparse_segment_reduce,
     "sparse_to_dense": _sparse_to_dense,
@@ -180,5 +182,5 @@ def fold(op: str, batch: Batch, run: Callable[[Arguments], list[Tensor]]) -> Any
     except (IndexError, TypeError, ValueError):
         return None  # A member's own call will say what is wrong, in its own shapes and positions.
     if heads is not None:
-        result = result.unflatten(axis, (batch.size, heads))
+        result = torch.unflatten(result, axis, (batch.size, heads))
     return [result, *rest], [axis % result.ndim, *[None] * len(rest)]

@@ -22,9 +22,23 @@ def is_tracing() -> bool:
     )
 
 
+def is_recording() -> bool:
+    """Whether the trace makes a program, unlike a dispatch mode that only watches."""
+    proxies = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)
+    return torch.compiler.is_compiling() or torch._C._is_tracing() or proxies is not None
+
+
 def is_transforming() -> bool:
     """Whether a tensor may carry a batch axis or a tangent, which a NumPy view would lose."""
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
+def is_batched(x: torch.Tensor) -> bool:
+    """Whether either of torch's vmaps has given the tensor a hidden axis."""
+    functorch = torch._C._functorch
+    while functorch.is_gradtrackingtensor(x):
+        x = functorch.get_unwrapped(x)
+    return functorch.is_batchedtensor(x) or functorch.is_legacy_batchedtensor(x)
 
 
 def outside_graph(function: Any, *args: Any) -> Any:

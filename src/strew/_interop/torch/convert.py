@@ -11,6 +11,7 @@ from torch import Tensor
 from torch._C import _functorch
 from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 
+from ..._arguments import float8
 from ..._arguments.arrays import as_array
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
@@ -20,20 +21,22 @@ _NUMPY = {getattr(torch, n): np.dtype(n) for n in [*_SHARED.split(), "complex64"
 
 
 @functools.cache
-def _bfloat16() -> DType:
+def _extra_dtype(name: str) -> DType:
+    """bfloat16 or a float8, which NumPy lacks."""
     try:
         import ml_dtypes
-    except ImportError:
-        return dtypes.BFLOAT16_BITS
-    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+
+        dtype: DType = np.dtype(getattr(ml_dtypes, name))
+    except (ImportError, AttributeError):
+        return dtypes.BFLOAT16_BITS if name == "bfloat16" else float8.tagged(name)
     return dtype
 
 
 def numpy_dtype(op: str, name: str, dtype: torch.dtype) -> DType:
     if dtype in _NUMPY:
         return _NUMPY[dtype]
-    if dtype is torch.bfloat16:
-        return _bfloat16()
+    if (own := str(dtype).removeprefix("torch.")).startswith(("bfloat16", "float8_")):
+        return _extra_dtype(own)
     raise TypeError(f"{op}: {name} has dtype {dtype}, which strew does not support.")
 
 
@@ -118,13 +121,15 @@ def from_numpy(array: Array) -> Tensor:
     """A tensor that shares the memory of a writable array of numbers."""
     if dtypes.is_bfloat16(array.dtype):
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    if name := float8.name_of(array.dtype):
+        return torch.from_numpy(array.view(np.uint8)).view(getattr(torch, name))
     return torch.from_numpy(array)
 
 
 def copy_to_tensor(op: str, name: str, x: Any) -> Tensor:
     """Anything array-like as a tensor of its own, with the dtype that an op would see in it."""
     array = np.asarray(as_array(op, name, x))
-    if dtypes.kind(array.dtype) in ("string", "time", None):
+    if dtypes.kind(array.dtype) in ("string", "time", None) and not float8.is_float8(array):
         raise TypeError(f"{op}: {name} has dtype {array.dtype}, which torch cannot hold.")
     return from_numpy(np.array(array, dtypes.native(array.dtype), order="C"))
 

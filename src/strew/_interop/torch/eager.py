@@ -19,7 +19,7 @@ try:
     # torch's threads spin between its ops, so the cpu backend does best to run on them.
     from ..._backends.cpu._native import borrow_threads as _borrow_threads
 except ImportError:
-    _borrow_threads = bool  # type: ignore[assignment]
+    _borrow_threads = bool
 
 # Gives None, unless `torch.compile` would try to compile the next function that is called.
 compiler_hook = getattr(torch._C._dynamo.eval_frame, "get_eval_frame_callback", lambda: None)

@@ -48,7 +48,7 @@ def push(
 ) -> Tensor:
     """The tangent of a result, from those of the arguments whose gradients `pull_back` gives."""
     records, device = torch.is_grad_enabled(), next(iter(tangents.values())).device
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         grad = torch.zeros(result.shape, dtype=result.dtype, device=device, requires_grad=True)
         found = {name: x for name, x in pull_back(grad).items() if x.requires_grad}
     if not found:

@@ -52,7 +52,13 @@ def _fill(segments: Segments, ids: Tensor, count: Any, drops: bool) -> Segments:
     if is_compiling():
         return segments._fill(ids.numpy(), count, drops)
     if type(ids) is Tensor and not torch._is_functional_tensor(ids):
-        segments._fill(to_numpy("Segments", "segment_ids", ids), int(count), drops)
+        state = torch._C._get_tracing_state()  # `jit.trace` would warn of each size that is read.
+        set_state = torch._C._set_tracing_state  # type: ignore[attr-defined]
+        set_state(None)
+        try:
+            segments._fill(to_numpy("Segments", "segment_ids", ids), int(count), drops)
+        finally:
+            set_state(state)
     else:
         segments._fill(ids, count, drops)
     segments._traced = ids, count
@@ -75,13 +81,15 @@ def as_plain_ids(op: Op, given: Arguments, always: bool = False) -> Arguments:
         ids, count = torch.as_tensor(segments._ids), segments._count
     if op.name == "gather":
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
-        check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), count)
+        if is_compiling() or not torch._C._is_tracing():
+            check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), count)
     elif given.get("num_segments") is None:
         plain["num_segments"] = count
     else:
         plain["num_segments"] = count_of(op.title, segments, given["num_segments"])
     if op.name != "gather" and is_tracing():
-        _equate_lengths(ids, given.get("indices", given.get("data")), given.get("axis", 0))
+        entries = given.get("indices", given.get("data", given.get("values")))
+        _equate_lengths(ids, entries, given.get("axis", 0))
     mode = as_choice(op.title, "mode", given.get("mode", "raise"), MODES)
     if op.name == "sparse_segment_reduce" and segments._drops:  # Its mode is for its indices too.
         rows = torch.arange(len(given["data"]), device=ids.device)
@@ -94,7 +102,7 @@ def _equate_lengths(ids: Tensor, entries: Any, axis: Any) -> None:
     if ids.ndim == 1 and isinstance(entries, Tensor) and -entries.ndim <= axis < entries.ndim:
         same = ids.shape[0] == entries.shape[axis]
         if isinstance(same, torch.SymBool) or is_compiling():
-            torch._check(same, lambda: "The Segments must have one id for each entry of the data.")
+            torch._check(same, lambda: "The Segments must have one id for each entry of the data.")  # type: ignore[no-untyped-call]
 
 
 @torch.library.custom_op("strew::group", mutates_args=(), device_types="cpu")

@@ -58,12 +58,18 @@ def _is_huge(number: int) -> bool:
     return torch.fx.experimental.symbolic_shapes.statically_known_true(number >= 2**63)
 
 
-_parse = functools.lru_cache(maxsize=512)(ast.literal_eval)
+@functools.lru_cache(maxsize=512)
+def _parse(literal: str) -> tuple[Arguments, Arguments]:
+    """The arguments that are constants, and the templates of the others."""
+    every = ast.literal_eval(literal)
+    templates = {name: x for name, x in every.items() if isinstance(x, list | tuple)}
+    return {name: x for name, x in every.items() if name not in templates}, templates
 
 
 def decode(literal: str, tensors: Sequence[Any], ints: Any, floats: Any) -> Arguments:
     lists = {"tensor": iter(tensors), "int": iter(ints), "float": iter(floats)}
-    arguments = {name: _fill(template, lists) for name, template in _parse(literal).items()}
+    constants, templates = _parse(literal)
+    arguments = {name: _fill(template, lists) for name, template in templates.items()} | constants
     if grouping := arguments.pop("grouping", None):  # How version 0.1.0 wrote a `Segments`.
         arguments["num_segments"] = grouping[0]
     return arguments

@@ -53,6 +53,18 @@ def _infer(name: str, *encoded: Any) -> list[Tensor]:
     return _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
 
 
+def _require_known_sizes(name: str, inputs: list[Tensor], outputs: list[Tensor]) -> None:
+    def depends_on_values(tensors: list[Tensor]) -> bool:
+        sizes: list[Any] = [size for x in tensors for size in x.shape]
+        return any(isinstance(size, torch.SymInt) and not size.node.has_hint() for size in sizes)
+
+    if depends_on_values(outputs) and not depends_on_values(inputs):
+        raise ValueError(
+            f"{_find(name).title}: torch cannot compile vmap or forward mode of a result whose "
+            "size depends on values. Give the size, or compile without fullgraph=True."
+        )
+
+
 def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *numbers: Any) -> Any:
     """torch calls this once for each level of `torch.func`, and for a saved program too."""
     below, records = keys & _BELOW_AUTOGRAD, torch.is_grad_enabled()
@@ -72,7 +84,10 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
             forward_ad._set_fwd_grad_enabled(tangents),
             torch._C._AutoDispatchBelowAutograd(),
         ):
-            return _call.redispatch(below, name, literal, tensors, *numbers)
+            outputs = _call.redispatch(below, name, literal, tensors, *numbers)
+        if has_tangent:
+            _require_known_sizes(name, tensors, outputs)
+        return outputs
 
     arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
     with enable_single_level_autograd_function():
@@ -84,6 +99,8 @@ def _map(size: Any, axes: list[Any], name: str, literal: str, tensors: Any, *num
     tensors = [x if a is None else x.movedim(a, 0) for x, a in zip(tensors, axes, strict=True)]
     arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
     marks = literals.decode(literal, [None if a is None else ... for a in axes], *numbers)
+    if arguments.get("sparse_grad") and any(x.requires_grad for x in tensors):
+        raise ValueError(f"{name}: torch cannot batch a sparse gradient. Pass sparse_grad=False.")
     names = {key for key, mark in marks.items() if mark is ...}
     if len(names) == len(axes) - axes.count(None):  # No batched tensor is within a list.
         batch = batching.Batch(arguments, names, size)
@@ -103,7 +120,9 @@ def _map(size: Any, axes: list[Any], name: str, literal: str, tensors: Any, *num
 
 
 def _vmap(info: Any, axes: tuple[Any, ...], *arguments: Any) -> Any:
-    return _map(info.batch_size, list(axes[2]), *arguments)
+    outputs, places = _map(info.batch_size, list(axes[2]), *arguments)
+    _require_known_sizes(arguments[0], arguments[2], outputs)
+    return outputs, places
 
 
 def _older_vmap(name: str, literal: str, tensors: list[Tensor], *numbers: Any) -> list[Tensor]:
@@ -112,11 +131,13 @@ def _older_vmap(name: str, literal: str, tensors: list[Tensor], *numbers: Any) -
     torch._C._vmapmode_increment_nesting()
     for level in range(torch._C._vmapmode_decrement_nesting(), -1, -1):
         # Where a tensor has no batch at this level, it is given an empty one.
-        bare = [torch._remove_batch_dim(x, level, 0, 0) if is_batched(x) else None for x in tensors]
+        bare: Any = [
+            torch._remove_batch_dim(x, level, 0, 0) if is_batched(x) else None for x in tensors
+        ]
         axes = [0 if x is not None and len(x) else None for x in bare]
         if 0 in axes:
             given = [x if a is None else b for x, b, a in zip(tensors, bare, axes, strict=True)]
-            mapped = _map(len(given[axes.index(0)]), axes, name, literal, given, *numbers)
+            mapped = _map(len(bare[axes.index(0)]), axes, name, literal, given, *numbers)
             # Views of these tensors work only if the batch comes first in memory.
             return [
                 x if a is None else torch._add_batch_dim(x.movedim(a, 0).contiguous(), 0, level)
@@ -125,7 +146,8 @@ def _older_vmap(name: str, literal: str, tensors: list[Tensor], *numbers: Any) -
     raise ValueError(f"{_find(name).title}: vmap needs a batch that is not empty.")
 
 
-_hidden: Any = torch._disable_dynamo  # The compiler must not trace a kernel.
+# The compiler must not trace a kernel.
+_hidden: Any = torch._disable_dynamo  # type: ignore[attr-defined]
 _library.impl("call", _hidden(_compute), "CompositeExplicitAutograd")
 _library.impl("call", _hidden(_differentiate), "Autograd", with_keyset=True)
 _library.impl("call", _hidden(_older_vmap), "Batched")

@@ -54,6 +54,8 @@ def _empty(shape: Any, dtype: dtypes.DType) -> Tensor:
 
 
 def _reduced(shape: Any, data: Tensor, reduce: str, dtype: Any = None) -> Tensor:
+    if data.itemsize == 1 and data.is_floating_point():  # float8, which is only moved.
+        return data.new_empty(shape)
     dtype = _numpy(data.dtype if dtype is None else dtype)
     return _empty(shape, REDUCERS[reduce].result_dtype(dtype) if reduce in REDUCERS else dtype)
 

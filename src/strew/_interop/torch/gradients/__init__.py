@@ -34,11 +34,18 @@ def reads(op: Op, arguments: Arguments) -> tuple[str, ...]:
     return ()
 
 
+def check_sparse_grad(op: Op, arguments: Arguments) -> None:
+    """For a call that wants a gradient. Only a table's rows can have a sparse one."""
+    axis = arguments.get("axis", 0)
+    if axis != 0 and axis != -arguments["x"].ndim:
+        raise ValueError(f"{op.title}: sparse_grad=True needs axis 0, but axis is {axis}.")
+
+
 def backward(op: Op, a: Saved, grad: Tensor) -> Gradients:
     """The gradients of the wanted arguments, from that of the op's one floating output."""
     if op.name not in RULES:
         raise NotImplementedError(f"{op.title}: strew has no gradient for it in torch.")
-    found = RULES[op.name](a, grad)
+    found = RULES[op.name](a, grad.float() if grad.itemsize == 1 else grad)  # float8 has no sums.
     return {name: _fit(x, getattr(a, name)) for name, x in found.items() if name in a.wanted}
 
 
@@ -48,4 +55,4 @@ def _fit(grad: Tensor, argument: Tensor | Outline) -> Tensor:
         return grad
     if grad.is_complex() and not argument.dtype.is_complex:
         grad = grad.real
-    return grad.sum_to_size(argument.shape).to(argument.dtype)
+    return (grad if grad.is_sparse else grad.sum_to_size(argument.shape)).to(argument.dtype)

@@ -14,6 +14,7 @@ from .... import _ops  # noqa: F401 (It fills OPS.)
 from ...._base.reductions import LONG_SEGMENT
 from ...._declare import OPS
 from ...._shortcuts import with_shortcuts
+from ..compiler import is_batched
 
 gather, segment_reduce, segment_softmax, sparse_segment_reduce = (
     with_shortcuts(OPS[name])
@@ -74,6 +75,11 @@ def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
     """The positions along an axis that `mode` makes of indices, with -1 for those it drops."""
     if mode == "raise":
         return indices
+    if indices.dtype != torch.uint64 and isinstance(size, int) and size > 1 << 16:
+        ids = indices.long()  # A table of every position would cost more than the call.
+        if mode == "drop":
+            return torch.where((ids >= 0) & (ids < size), ids, -1)
+        return ids % size if mode == "wrap" else ids.clamp(0, size - 1)
     resolved: Tensor = gather(numbered([size], indices), indices, mode=mode, default_value=-1)
     return resolved
 
@@ -102,6 +108,20 @@ class Cells:
         """Each update's row of the table, or zeros."""
         values: Tensor = gather(table.contiguous(), self.ids, mode=self.mode)
         return values
+
+    def as_sparse(self, values: Tensor) -> Tensor:
+        """The table of sums as a sparse tensor, with an entry for each update."""
+        if is_batched(values) or is_batched(self.ids):
+            raise ValueError("strew: torch cannot batch a sparse gradient. Pass sparse_grad=False.")
+        ids = self.ids.to(torch.int64, copy=True)
+        if self.drops and len(ids):
+            # A dropped update adds zeros to a row in use, since an optimiser moves each listed row.
+            values = torch.where(align(ids >= 0, values.ndim), values, 0)
+            ids = torch.where(ids >= 0, ids, ids.max().clamp(min=0))
+        if not self.count:
+            ids, values = ids[:0], values[:0]
+        shape = (self.count, *values.shape[1:])
+        return torch.sparse_coo_tensor(ids[None], values, shape, check_invariants=False)
 
     def sizes(self, ndim: int, empty: int = 0) -> Tensor:
         """The number of updates in each cell, or else `empty`, aligned with that many axes."""

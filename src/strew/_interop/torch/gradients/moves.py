@@ -13,7 +13,18 @@ from ...._ops.gather import gather_nd
 from ...._ops.one_hot import one_hot
 from ...._ops.ragged import ragged_to_dense
 from ...._ops.scatter import scatter_nd
-from .common import Cells, Gradients, Saved, align, gather, numbered, rule, segment_reduce, widen
+from .common import (
+    Cells,
+    Gradients,
+    Saved,
+    align,
+    gather,
+    numbered,
+    resolve,
+    rule,
+    segment_reduce,
+    widen,
+)
 
 
 def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) -> Gradients:
@@ -30,6 +41,13 @@ def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) ->
 def _gather(a: Saved, grad: Tensor) -> Gradients:
     shape = a.x.shape
     axis = a.axis % len(shape)
+    if a.sparse_grad and "x" in a.wanted:
+        ids = resolve(a.indices, shape[0], a.mode)
+        rows = grad.reshape((ids.numel(), *shape[1:]))
+        found = {"x": Cells(ids, shape[0], a.mode == "drop").as_sparse(rows)}
+        if "default_value" in a.wanted:
+            found["default_value"] = torch.where(align(ids.long() < 0, grad.ndim), grad, 0)
+        return found
     if a.batch_dims == 0 and "default_value" not in a.wanted:
         ids = a.indices
         if ids.ndim != 1:

@@ -139,16 +139,18 @@ def _of_rows(
     a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
 ) -> Gradients:
     """By way of the gathered rows, which the other reductions must compare or multiply."""
-    if weights is None and a.reduce in ("min", "max") and fused.covers(grad, cells):
+    total = sources.as_sparse if a.sparse_grad else sources.reduce
+    has_winners = weights is None and a.reduce in ("min", "max")
+    if has_winners and not a.sparse_grad and fused.covers(grad, cells):
         return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}
     reads = weights is not None or a.reduce in NONLINEAR
     rows = sources.spread(a.data).to(grad.dtype) if reads else None
     if weights is None or rows is None:
-        return {"data": sources.reduce(to_updates(a.reduce, cells, rows, grad))}
+        return {"data": total(to_updates(a.reduce, cells, rows, grad))}
     factors = align(weights, grad.ndim)
     shares = to_updates(a.reduce, cells, rows * factors, grad)
     return {
-        "data": sources.reduce(shares * factors.conj()),
+        "data": total(shares * factors.conj()),
         "weights": _dots(shares, rows, weights.ndim),
     }
 
@@ -167,7 +169,11 @@ def _of_sum(
         grad = divide(grad, align(divisor, grad.ndim))
 
     found = {}
-    if "data" in a.wanted:
+    if "data" in a.wanted and a.sparse_grad:
+        rows = cells.spread(grad)
+        rows = rows if weights is None else rows * align(weights.conj(), rows.ndim)
+        found["data"] = sources.as_sparse(rows)
+    elif "data" in a.wanted:
         factors = None if weights is None else weights.conj()
         found["data"] = sparse_segment_reduce(
             grad, cells.ids, sources.ids, sources.count, weights=factors, mode=cells.mode
@@ -186,10 +192,17 @@ def _of_sum(
 
 def _gathered_dots(grad: Tensor, cells: Cells, data: Tensor, sources: Cells, ndim: int) -> Tensor:
     """For each entry, the product of its segment's gradient and its row of the data."""
-    if fused.covers(grad, cells):
+    # Casting a large table, or making it contiguous, would cost more than gathering its few rows.
+    as_it_is = data.dtype == grad.dtype and data.is_contiguous()
+    if fused.covers(grad, cells) and (as_it_is or not _is_fewer(sources.ids, data)):
         dots: Tensor = fused.row_dots(grad, cells.ids, data.to(grad.dtype), sources.ids, ndim)
         return dots
     return _dots(cells.spread(grad), sources.spread(data), ndim)
+
+
+def _is_fewer(rows: Tensor, table: Tensor) -> bool:
+    sizes = rows.shape[0], table.shape[0]  # In a trace they may be symbols.
+    return all(isinstance(size, int) for size in sizes) and sizes[0] < sizes[1]
 
 
 def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:

@@ -1,0 +1,1 @@
+"""Steps of training in torch: `python -m benchmarks.training`."""

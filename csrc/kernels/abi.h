@@ -43,6 +43,8 @@ enum class Kernel : int64_t {
   kRowDots,
   kCountWinners,
   kSumMatches,
+  kRangeIds,
+  kTakeWinners,
 };
 
 enum class Type : int64_t {

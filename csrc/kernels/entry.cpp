@@ -42,6 +42,8 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kRowDots: return row_dots(host, arguments);
     case Kernel::kCountWinners: return count_winners(host, arguments);
     case Kernel::kSumMatches: return sum_matches(host, arguments);
+    case Kernel::kRangeIds: return range_ids(host, arguments);
+    case Kernel::kTakeWinners: return take_winners(host, arguments);
   }
   return {};
 }

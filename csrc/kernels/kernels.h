@@ -43,6 +43,8 @@ Status segment_sort(Host& host, Arguments& arguments);
 Status row_dots(Host& host, Arguments& arguments);
 Status count_winners(Host& host, Arguments& arguments);
 Status sum_matches(Host& host, Arguments& arguments);
+Status range_ids(Host& host, Arguments& arguments);
+Status take_winners(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

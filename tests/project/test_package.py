@@ -64,7 +64,9 @@ def test_import_loads_no_backend_and_no_other_library():
 
 
 def test_only_the_contract_is_public():
-    assert sorted(name for name in dir(strew) if name[0] != "_") == sorted(strew.__all__)
+    # Importing one of these modules makes it an attribute of the package.
+    names = {name for name in dir(strew) if name[0] != "_"} - {"torch", "torch_scatter"}
+    assert sorted(names) == sorted(strew.__all__)
 
 
 def test_info():

@@ -6,6 +6,7 @@ import torch
 from torch import tensor
 
 import strew
+import strew.torch_scatter
 
 from ...support import assert_same
 from ..support import assert_close, normal
@@ -22,6 +23,21 @@ REDUCTIONS = [("sum", "sum"), ("mul", "prod"), ("mean", "mean"), ("min", "min"),
 @pytest.fixture
 def src():
     return tensor(normal(5, 5))
+
+
+def test_the_stand_in(src):
+    """`import torch_scatter`"""
+    ours, both = strew.torch_scatter, (strew.torch_scatter, torch_scatter)
+    assert_same(ours.scatter_max(src, IDS), torch_scatter.scatter_max(src, IDS))
+    src, i = tensor([-np.inf]), tensor([0])
+    assert [x.scatter_max(src, i)[0].item() for x in both] == [-np.inf, 0]
+    assert_same(
+        torch.cat([x.scatter_softmax(src, i) for x in both]), np.float32([0, np.nan]), any_nan=True
+    )
+    src = tensor([np.nan, 1, np.inf])
+    results = [x.scatter_logsumexp(src, tensor([0, 0, 1])) for x in both]
+    assert_same(results[0], np.float32([np.nan, np.inf]), any_nan=True)
+    assert results[1].tolist() == [1, torch.finfo().max]
 
 
 @pytest.mark.parametrize(("r", "reduce"), REDUCTIONS)

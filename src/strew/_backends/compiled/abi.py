@@ -53,7 +53,9 @@ Words: TypeAlias = tuple[Any, ...]
     ROW_DOTS,
     COUNT_WINNERS,
     SUM_MATCHES,
-) = range(37)
+    RANGE_IDS,
+    TAKE_WINNERS,
+) = range(39)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 

@@ -11,7 +11,7 @@ from ..._base.casting import always_fits
 from ..._base.dtypes import FLOAT64, INT32, INT64, DType
 from ..._base.errors import Fault, Problem
 from ..._base.indexing import Indexing
-from . import abi, gradients
+from . import abi, gradients, torch_scatter
 from .abi import Machine, pack_indexing, type_code
 
 
@@ -104,6 +104,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Comparable": comparable,
     "CountIds": count_ids,
     "CountWinners": gradients.count_winners,
+    "RangeIds": torch_scatter.range_ids,
     "RangeSplits": range_splits,
     "ResolveIds": resolve_ids,
     "RowIds": row_ids,
@@ -111,4 +112,5 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "SplitEntries": split_entries,
     "RowDots": gradients.row_dots,
     "SumMatches": gradients.sum_matches,
+    "TakeWinners": torch_scatter.take_winners,
 }

@@ -15,12 +15,13 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.casting import cast_exactly, check_cast, representable
 from ..._base.dtypes import INT64, Array, DType, Shape
-from ..._base.errors import at_element
+from ..._base.errors import Fault, at_element
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
 from ..._base.shapes import splits_from_lengths
 from ..._base.text_sizes import require_text
-from . import excerpts, gradients
+from . import excerpts, gradients, torch_scatter
+from .indexing import cell_ids
 from .indexing import check_indices as check_indices
 from .ranges import range_splits
 
@@ -195,7 +196,10 @@ def ragged_coordinates(op: str, splits: Array, inner: Shape) -> Array:
 
 def resolve_ids(op: str, ids: Array, indexing: Indexing, dtype: DType) -> tuple[Array, int]:
     """A copy of the ids with `mode` applied and -1 for those it drops, and how many those are."""
-    resolved = check_indices(op, ids, indexing).astype(dtype).reshape(ids.shape)
+    try:
+        resolved = cell_ids(indexing, ids).astype(dtype).reshape(ids.shape)
+    except Fault as fault:
+        raise indexing.out_of_range(op, fault) from None
     return resolved, int((resolved < 0).sum())
 
 
@@ -221,6 +225,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "PickRows": excerpts.pick_rows,
     "PickRuns": excerpts.pick_runs,
     "RaggedCoordinates": ragged_coordinates,
+    "RangeIds": torch_scatter.range_ids,
     "RangeSplits": range_splits,
     "Rearrange": rearrange,
     "RenumberIds": excerpts.renumber_ids,
@@ -235,4 +240,5 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "TakeStrings": take_strings,
     "RowDots": gradients.row_dots,
     "SumMatches": gradients.sum_matches,
+    "TakeWinners": torch_scatter.take_winners,
 }

@@ -14,6 +14,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
 from ..._declare import INTERNAL_OPS, OPS, Op
+from ..._ops import torch_scatter_steps  # noqa: F401 (A saved program may name them.)
 from ..._shortcuts import try_shortcut
 from . import autograd, batching, eager, forward_mode, literals
 from .gradients import NO_GRADIENT

@@ -166,9 +166,26 @@ def _count_winners(a: Given) -> Any:
     return best, torch.empty_like(best, dtype=getattr(torch, f"int{8 * best.itemsize}"))
 
 
+def _cell_ids(a: Given) -> Any:
+    from torch.fx.experimental import symbolic_shapes  # It takes long to import.
+
+    cells = prod(a.index.shape[: a.dim]) * a.size * prod(a.index.shape[a.dim + 1 :])
+    if narrow := symbolic_shapes.guard_or_true(cells < 2**31):
+        # A size that depends on values is checked when the graph runs.
+        torch._check(cells < 2**31)  # type: ignore[no-untyped-call]
+    return a.index.new_empty(a.index.shape, dtype=torch.int32 if narrow else torch.int64)
+
+
+def _winners(a: Given) -> Any:
+    size = _size(a.count if a.size is None else a.size)
+    shape = (*a.data.shape[: a.dim], size, *a.data.shape[a.dim + 1 :])
+    return a.data.new_empty(shape), a.data.new_empty(shape, dtype=torch.int64)
+
+
 SHAPES: dict[str, Callable[[Given], Any]] = {
     "bincount": _bincount,
     "check_segments": lambda a: (_indices(*a.ids.shape), _empty((0, _size(a.count)), dtypes.BOOL)),
+    "cell_ids": _cell_ids,
     "count_winners": _count_winners,
     "dense_to_sparse": lambda a: _entries(_unknown(), a.x, tuple(a.x.shape)),
     "gather": _gather,
@@ -181,6 +198,7 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "ragged_range": _ragged_range,
     "ragged_to_dense": _ragged_to_dense,
     "ragged_to_sparse": _ragged_to_sparse,
+    "range_ids": lambda a: a.indptr.new_empty((*a.indptr.shape[:-1], a.length), dtype=torch.int32),
     "row_dots": lambda a: a.left.new_empty((*a.left_rows.shape, *a.left.shape[1 : a.axes])),
     "scatter_along_axis": lambda a: _reduced(a.x.shape, a.x, a.reduce),
     "scatter_nd": lambda a: _reduced(_shape(a.shape), a.updates, a.reduce, a.dtype),
@@ -200,4 +218,5 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     ),
     "sum_matches": lambda a: a.left.new_empty(a.left.shape),
     "unique": _unique,
+    "winners": _winners,
 }

@@ -19,6 +19,7 @@ __all__ = ["Outline", "Saved", "is_inexact"]
 # No float among the arguments of these reaches a floating result.
 NO_GRADIENT: tuple[str, ...] = ("lookup", "multi_hot", "sparse_reshape", "count_winners")
 NO_GRADIENT += ("check_segments", "ids_of_rows", "segment_argsort", "top_positions")
+NO_GRADIENT += ("cell_ids", "range_ids")
 NO_GRADIENT += ("string_ngrams", "string_split", "string_to_hash_bucket")
 
 

@@ -135,3 +135,13 @@ def _sparse_to_ragged(a: Saved, grad: Tensor) -> Gradients:
 @rule
 def _ragged_to_sparse(a: Saved, grad: Tensor) -> Gradients:
     return {"values": grad.reshape(a.values.shape)}
+
+
+@rule
+def _winners(a: Saved, grad: Tensor) -> Gradients:
+    shape = list(a.data.shape)
+    shape[a.dim] += 1  # The empty segments' positions are one past the end.
+    padded = grad.new_zeros(shape)
+    # Under a transform, the positions may have a batch axis that the zeros lack.
+    scatter = padded.scatter if torch._C._are_functorch_transforms_active() else padded.scatter_
+    return {"data": scatter(a.dim, a.outputs[1], grad).narrow(a.dim, 0, shape[a.dim] - 1)}

@@ -82,7 +82,7 @@ OTHERS = {
     "ragged_gather": "strew.ragged_gather(values, splits, few)",
     "ragged_range": "strew.ragged_range(0, classes)",
     "gather with a list, planned in Python": "strew.gather(table, [1, 2, 3])",
-    "segment_reduce, strided, planned in Python": "strew.segment_reduce(values[::-1], ids)",
+    "segment_reduce of a strided array": "strew.segment_reduce(values[::-1], ids)",
 }
 
 

@@ -16,6 +16,9 @@ class CallForm {
  public:
   CallForm() {}
   CallForm(const CallForm&) = delete;
+  ~CallForm() {
+    while (copy_count_ > 0) Py_DECREF(copies_[--copy_count_]);
+  }
 
   // Each of these returns false, with no Python error set, for an argument that has no short cut.
   STREW_INLINE bool add(size_t parameter, Kind kind, PyObject* value) {
@@ -87,14 +90,22 @@ class CallForm {
     return true;
   }
 
+  // For a small array with gaps, such as a column of a table, a copy costs less than Python would.
+  PyArrayObject* contiguous_copy(PyArrayObject* array) {
+    if (!PyArray_ISNUMBER(array) || !PyArray_ISNOTSWAPPED(array) || PyArray_SIZE(array) > 20000) {
+      return nullptr;
+    }
+    PyObject* const copy = PyArray_NewCopy(array, NPY_CORDER);
+    if (!copy) return PyErr_Clear(), nullptr;
+    return reinterpret_cast<PyArrayObject*>(copies_[copy_count_++] = copy);
+  }
+
   STREW_INLINE bool add_array(PyObject* value, bool is_out) {
-    auto* const array = reinterpret_cast<PyArrayObject*>(value);
+    auto* array = reinterpret_cast<PyArrayObject*>(value);
     PyArray_Descr* const dtype = PyArray_DESCR(array);
     const size_t rank = size_t(PyArray_NDIM(array));
-    if (!PyArray_ISCARRAY_RO(array) || inputs + rank >= kMostInputs ||
-        array_count_ == kMostArrays) {
-      return false;
-    }
+    if (inputs + rank >= kMostInputs || array_count_ == kMostArrays) return false;
+    if (!PyArray_ISCARRAY_RO(array) && (is_out || !(array = contiguous_copy(array)))) return false;
     uint64_t bytes = uint64_t(PyDataType_ELSIZE(dtype));
     registers[inputs++] = int64_t(reinterpret_cast<uintptr_t>(PyArray_DATA(array)));
     for (size_t axis = 0; axis < rank; ++axis) {
@@ -150,6 +161,8 @@ class CallForm {
     uint64_t bytes;
   } arrays_[kMostArrays];
   size_t array_count_ = 0;
+  PyObject* copies_[kMostArrays];
+  size_t copy_count_ = 0;
   uint64_t out_bytes_ = 0, label_ = 0;
 };
 

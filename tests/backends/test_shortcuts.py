@@ -20,6 +20,8 @@ CALLS = [
     "gather(rows, ids, axis=0)",
     "gather(rows, ids, axis=1, mode='clip')",
     "gather(x, ids, out=room)",
+    "gather(room[::-1], points[:, 1], out=room)",
+    "unique(points[:, 0])",
     "gather(x, ids + 3, mode='drop', default_value=np.float32(2))",
     "gather_nd(rows, points)",
     "scatter_nd(points, x, rows.shape, reduce='mean', default_value=-0.0)",

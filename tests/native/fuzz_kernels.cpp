@@ -11,6 +11,7 @@
 #include "key_requests.h"
 #include "order_requests.h"
 #include "request.h"
+#include "torch_requests.h"
 
 namespace strew::fuzz {
 namespace {
@@ -362,6 +363,8 @@ void check(const uint8_t* data, size_t size) {
     keys::any_request(request);
   } else if (choices.below(6) == 0) {
     order::any_request(request);
+  } else if (choices.below(8) == 0) {
+    torch::any_request(request);
   } else {
     request.put(kernel);
     kBuilders[kernel](request);

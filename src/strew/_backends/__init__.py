@@ -21,4 +21,5 @@ def _add(name: str, priority: int, is_fallback: bool = False) -> None:
 _add("cpu", 30, is_fallback=True)
 _add("wasm", 20)
 _add("reference", 10, is_fallback=True)
+_add("cuda", -5)
 _add("webgl", -10)

@@ -177,7 +177,9 @@ def test_a_parameter_is_updated_in_place_only_without_grad():
     ],
 )
 def test_another_device_is_an_error(op, name, call):
-    message = "is on device meta, but strew takes only CPU tensors. To copy it, call .cpu()."
+    message = (
+        "is on device meta, but strew takes only CPU and CUDA tensors. To copy it, call .cpu()."
+    )
     with raises_exactly(ValueError, f"{op}: {name} {message}"):
         call(torch.zeros(5, dtype=torch.int64, device="meta"))
 

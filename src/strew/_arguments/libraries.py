@@ -86,6 +86,11 @@ def is_traced(value: Any) -> bool:
     return framework_of(value) == "torch" and adapter("torch").is_tracing()
 
 
+def is_on_device(value: Any) -> bool:
+    """Whether this is a tensor that the cuda backend is to work on where it lies."""
+    return framework_of(value) == "torch" and adapter("torch").is_on_device(value)
+
+
 def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
     """The adapter of the framework arrays among an op's arguments, `LABELLED` or None."""
     found: tuple[tuple[str, Any], ...] = ()

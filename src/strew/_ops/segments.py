@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .._base.pickling import pickled
 from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
+from .._engine.runner import Runner
 from .._engine.scope import Scope
 from .keys import number_combinations
 
@@ -29,7 +31,7 @@ class Segments:
 
     Pass it in place of `segment_ids` to any segment op, or to `gather`, which then gives each entry
     its segment's slice. The results have the same bits, and take less time. It keeps its own copy
-    of the ids, on the host. `num_segments` defaults to the largest id plus one, and `mode` says
+    of the ids, on their device. `num_segments` defaults to the largest id plus one, and `mode` says
     what an id out of range does: "raise", "drop", "wrap" or "clip". Every op skips a dropped entry.
 
     >>> edges = strew.Segments([1, 0, 1], 3)
@@ -40,7 +42,17 @@ class Segments:
     """
 
     __module__ = "strew"
-    __slots__ = ("_count", "_drops", "_ids", "_keys", "_order", "_shown", "_sorted", "_traced")
+    __slots__ = (
+        "_count",
+        "_drops",
+        "_ids",
+        "_keys",
+        "_order",
+        "_placed",
+        "_shown",
+        "_sorted",
+        "_traced",
+    )
     _ids: Any  # int32 where that is enough, which halves what every later call must read.
     _count: int
     _drops: bool  # Some ids may be -1.
@@ -48,10 +60,11 @@ class Segments:
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
     _shown: dict[str, Array]  # The public arrays that have been made so far.
+    _placed: dict[Any, Any]  # By torch device: the ids there, whose grouping the backend keeps.
     _traced: Any  # The ids and their number as torch's trace knows them, if it was made in one.
 
     def __init__(self, segment_ids: Any, num_segments: Any = None, *, mode: str = "raise") -> None:
-        if libraries.is_traced(segment_ids):
+        if libraries.is_traced(segment_ids) or libraries.is_on_device(segment_ids):
             libraries.adapter("torch").group(self, segment_ids, num_segments, mode)
             return
         _tell_jax()
@@ -66,20 +79,13 @@ class Segments:
                 self._fill(source._ids, source._count, source._drops, source._keys)
                 return
             ids = host(as_indices(_OP, "segment_ids", source, None if mode == "raise" else mode))
-            check_integers(_OP, "segment_ids", ids.dtype)
-            count = call.count_ids("segment_ids", ids, "num_segments") if count is None else count
-            if count >= 2**63:
-                raise ValueError(f"{_OP}: num_segments is {count}, but must be below 2^63.")
-            errors = {"name": "segment_ids", "mode": mode, "bound": "num_segments"}
-            rule = Indexing.of(ids, dims=(count,), group=ids.size, **errors)
-            require_memory(_OP, ids.size * _narrow(count).itemsize)
-            ids, dropped = call.helper("ResolveIds", ids, indexing=rule, dtype=_narrow(count))
+            ids, count, dropped = check_ids(call, ids, count, mode)
             self._fill(call.result(ids), count, dropped > 0)
 
     def _fill(self, ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
         self._ids, self._count, self._drops, self._keys = ids, count, drops, keys
         self._sorted = self._order = self._traced = None
-        self._shown = {}
+        self._shown, self._placed = {}, {}
         return self
 
     @staticmethod
@@ -122,7 +128,7 @@ class Segments:
         >>> strew.segment_reduce([1, 2, 3], strew.Segments.from_row_splits([0, 2, 3, 3]))
         array([3, 3, 0])
         """
-        if libraries.is_traced(row_splits):
+        if libraries.is_traced(row_splits) or libraries.is_on_device(row_splits):
             made: Segments = libraries.adapter("torch").group_rows(row_splits)
             return made
         with Call(op := "Segments.from_row_splits", registry.best_on_host().name) as call:
@@ -148,7 +154,7 @@ class Segments:
     @property
     def ids(self) -> Array:
         """Each entry's segment, or -1 for one that is dropped."""
-        return self._show("ids", lambda: np.array(self._ids, INT64))
+        return self._show("ids", lambda: np.array(self._host_ids(), INT64))
 
     @property
     def counts(self) -> Array:
@@ -166,6 +172,10 @@ class Segments:
         """Where each segment begins and ends in `order`."""
         return self._show("row_splits", lambda: np.concatenate([[0], self.counts.cumsum()]))
 
+    def _host_ids(self) -> Any:
+        ids = self._ids
+        return ids.numpy(force=True) if libraries.framework_of(ids) == "torch" else ids
+
     def _show(self, name: str, make: Any) -> Array:
         if name not in self._shown:
             self._shown[name] = _read_only(make().astype(INT64, copy=False))
@@ -175,13 +185,13 @@ class Segments:
         if "row_splits" in self._shown:
             return np.diff(self._shown["row_splits"])
         require_memory(_OP, 8 * self._count)
-        flat = np.reshape(self._ids, -1)
+        flat = np.reshape(self._host_ids(), -1)
         return np.bincount(flat[flat >= 0] if self._drops else flat, minlength=self._count)
 
     def _grouped(self) -> tuple[Array, Array | None]:
         """`_sorted` and `_order`."""
         if self._sorted is None:
-            flat, order = np.reshape(self._ids, -1), None
+            flat, order = np.reshape(self._host_ids(), -1), None
             if self._drops:
                 flat = flat[order := np.flatnonzero(flat >= 0)]
             if (flat[1:] < flat[:-1]).any():
@@ -189,17 +199,33 @@ class Segments:
                     ranks = call.result(call.kernel(plan_sort(_OP, flat, (self._count,)), flat)[1])
                 flat, order = flat[ranks], ranks if order is None else order[ranks]
             # Another thread may be looking, so `_sorted` comes last.
-            self._order = None if order is None else order.astype(_narrow(self._ids.size))
+            self._order = None if order is None else order.astype(_narrow(prod(self._ids.shape)))
             self._sorted = flat
         return self._sorted, self._order
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._drops or self._keys is not None:
-            return segments_v2, (self._ids, self._count, self._keys)
-        return segments_v1, (self._ids, self._count)
+            return segments_v2, (self._host_ids(), self._count, self._keys)
+        return segments_v1, (self._host_ids(), self._count)
 
     def __repr__(self) -> str:
-        return f"Segments(<{np.size(self._ids)} ids>, num_segments={self._count})"
+        return f"Segments(<{prod(np.shape(self._ids))} ids>, num_segments={self._count})"
+
+
+def check_ids(
+    call: Runner, ids: Any, count: int | None, mode: str, dtype: DType | None = None
+) -> tuple[Any, int, int]:
+    """A copy of the ids with `mode` applied, the number of segments, and that of ids dropped."""
+    check_integers(_OP, "segment_ids", ids.dtype)
+    count = call.count_ids("segment_ids", ids, "num_segments") if count is None else count
+    if count >= 2**63:
+        raise ValueError(f"{_OP}: num_segments is {count}, but must be below 2^63.")
+    errors = {"name": "segment_ids", "mode": mode, "bound": "num_segments"}
+    rule = Indexing.of(ids, dims=(count,), group=prod(ids.shape), **errors)
+    dtype = _narrow(count) if dtype is None else dtype
+    require_memory(_OP, rule.count * dtype.itemsize)
+    resolved, dropped = call.helper("ResolveIds", ids, indexing=rule, dtype=dtype)
+    return resolved, count, dropped
 
 
 def unchecked(ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:

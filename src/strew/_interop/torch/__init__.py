@@ -1,6 +1,6 @@
 """PyTorch: tensors in and out with no copy, autograd, `torch.func` and `torch.compile`.
 
-`adapter` runs an op in one of three ways: `eager` on NumPy views, `autograd` around that, or
+`adapter` runs an op in one of three ways: `eager` on a CPU or GPU, `autograd` around that, or
 `traced` as a torch operator, which graphs hold and transforms see. `shortcuts` lets small eager
 calls skip all but `autograd`. A primitive needs a rule in `shapes` or a place in `NO_SHAPE`, and
 one in `gradients` or a place in `NO_GRADIENT`. Otherwise a trace or a gradient of it raises.
@@ -14,9 +14,10 @@ from . import order_shapes, shortcuts  # noqa: F401 (They add to SHAPES, and to 
 from .adapter import call, runs_eagerly
 from .compiler import is_compiling, is_recording, is_tracing, outside_graph
 from .convert import from_numpy, join_rows, numpy_dtype, to_numpy
+from .devices import is_on_device
 from .grouping import group, group_rows
 from .sparse import from_torch, to_torch
 
 __all__ = ["call", "from_numpy", "from_torch", "group", "group_rows", "is_compiling"]
 __all__ += ["is_recording", "is_tracing", "join_rows", "numpy_dtype", "outside_graph"]
-__all__ += ["runs_eagerly", "to_numpy", "to_torch"]
+__all__ += ["is_on_device", "runs_eagerly", "to_numpy", "to_torch"]

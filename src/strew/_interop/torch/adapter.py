@@ -13,7 +13,7 @@ from ..._base.shapes import infer_shape
 from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
-from . import autograd, eager, forward_mode, traced, versions
+from . import autograd, devices, eager, forward_mode, traced, versions
 from .compiler import is_compiling, is_tracing, is_transforming, outside_graph
 from .convert import check_dense
 from .gradients import NO_GRADIENT
@@ -26,7 +26,9 @@ def call(op: Op, given: Arguments) -> Any:
     if _must_leave_compiler(op, given):
         return outside_graph(call, op, given)
     tracing, transforming = is_tracing(), is_transforming()
-    arguments = dict(given := as_plain_ids(op, given, always=tracing or transforming))
+    device = devices.find(op, given)
+    given = as_plain_ids(op, devices.bring(op, given, device), tracing or transforming, device)
+    arguments = dict(given)
     wants_grad = leaves_torch = False
     for name, value in given.items():
         if name in op.arrays and lists_tensors(value) and not eager.has_levels(op, name, value):

@@ -13,7 +13,7 @@ from ..._arguments.arrays import as_indices
 from ..._declare import Arguments, Op
 from ..._engine import scope
 from ..._ops.segments import Segments
-from . import eager, forward_mode, gradients, rows
+from . import devices, eager, forward_mode, gradients, rows
 from .convert import copy_to_tensor, from_numpy
 from .gradients import NO_GRADIENT, Outline
 from .grouping import as_plain_ids
@@ -38,6 +38,8 @@ def _record(op: Op, result: Any, arguments: Arguments) -> Any:
     for name in op.arrays:
         if not isinstance(value := arguments.get(name), Tensor) and value is not None:
             arguments[name] = as_own_tensor(op, name, value, arguments.get("mode"))
+    if isinstance(first := eager.parts(result)[0], Tensor) and not first.is_cpu:
+        arguments = devices.bring(op, arguments, first.device)
     if isinstance(result, Tensor):
         return apply(op, arguments, lambda: (result,))[0]
     parts = eager.parts(result)

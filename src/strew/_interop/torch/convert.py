@@ -41,10 +41,10 @@ def numpy_dtype(op: str, name: str, dtype: torch.dtype) -> DType:
 
 
 def check_device(op: str, name: str, tensor: Tensor) -> None:
-    if not tensor.is_cpu:
+    if not (tensor.is_cpu or tensor.is_cuda):
         raise ValueError(
-            f"{op}: {name} is on device {tensor.device}, but strew takes only CPU tensors. "
-            "To copy it, call .cpu()."
+            f"{op}: {name} is on device {tensor.device}, but strew takes only CPU and CUDA "
+            "tensors. To copy it, call .cpu()."
         )
 
 
@@ -65,15 +65,25 @@ def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
     Resizing the tensor frees the view's memory, so the view must not outlive the op.
     """
     check_dense(op, name, tensor)
+    if not tensor.is_cpu:
+        raise ValueError(
+            f"{op}: {name} is on device {tensor.device}, but this call reads it on the host. "
+            "To copy it, call .cpu()."
+        )
     if torch._C._are_functorch_transforms_active():
         return _unwrapped(op, name, tensor)
-    tensor = _functorch.unwrap_if_dead(tensor)
     dtype = numpy_dtype(op, name, tensor.dtype)
+    return np.asarray(_Export(readable(op, name, tensor))).view(dtype)
+
+
+def readable(op: str, name: str, tensor: Tensor) -> Tensor:
+    """A tensor whose memory holds these values."""
+    tensor = _functorch.unwrap_if_dead(tensor)
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.detach().resolve_conj().resolve_neg()
     if type(tensor) is not Tensor or not tensor.data_ptr():
         tensor = _with_memory(op, name, tensor)
-    return np.asarray(_Export(tensor)).view(dtype)
+    return tensor
 
 
 class _Export:
@@ -96,7 +106,7 @@ class _Export:
 def _with_memory(op: str, name: str, tensor: Tensor) -> Tensor:
     """A tensor may have no memory of its own, and then its address is null."""
     if tensor._is_zerotensor():  # Autograd's stand-in for a gradient of zeros.
-        return torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
         raise TypeError(
             f"{op}: {name} is a {type(tensor).__name__}, whose values strew cannot read. "
@@ -136,17 +146,19 @@ def copy_to_tensor(op: str, name: str, x: Any) -> Tensor:
 
 def join_rows(op: str, rows: list[Any], splits: Array) -> tuple[Tensor, Tensor]:
     """The values and row splits of rows among which are tensors. Gradients flow to those."""
-    parts = []
+    parts, device = [], next(row.device for row in rows if isinstance(row, Tensor))
     for number, row in enumerate(rows):
         if isinstance(row, Tensor):
             check_dense(op, f"rows[{number}]", row)
+            if row.device != device:
+                raise ValueError(f"{op}: rows has tensors on {device} and on {row.device}.")
             parts.append(row)
         elif len(row):
-            parts.append(copy_to_tensor(op, f"rows[{number}]", row))
+            parts.append(copy_to_tensor(op, f"rows[{number}]", row).to(device))
     # An empty row has no say in the dtype or the shape.
     parts = [part for part in parts if len(part)] or parts[:1]
     kinds = {(part.dtype, tuple(part.shape[1:])) for part in parts}
     if len(kinds) > 1:
         found = " and ".join(sorted(f"{dtype} {shape}" for dtype, shape in kinds))
         raise ValueError(f"{op}: rows must hold values of one dtype and shape, but hold {found}.")
-    return torch.cat(parts), from_numpy(splits)
+    return torch.cat(parts), from_numpy(splits).to(device)

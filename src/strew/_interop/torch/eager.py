@@ -1,4 +1,4 @@
-"""Running an op on NumPy views of its tensors."""
+"""Running an op on NumPy views of its tensors, or on their GPU."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ..._arguments.libraries import adapter_for
 from ..._base import dtypes
 from ..._declare import Arguments, Op
 from ..._shortcuts import with_shortcuts
+from . import devices, on_device
 from .convert import from_numpy, to_numpy
 
 try:
@@ -26,23 +27,27 @@ compiler_hook = getattr(torch._C._dynamo.eval_frame, "get_eval_frame_callback", 
 
 
 def run(op: Op, arguments: Arguments) -> Any:
-    views = dict(arguments)
-    for name, x in arguments.items():
-        if isinstance(x, Tensor):
-            views[name] = to_numpy(op.title, name, x)
-    # A list may still hold tensors, which the public function would send back here.
-    direct, borrowed = adapter_for(op.title, views.values()), _borrow_threads(True)
-    try:
-        result = op.run(views) if direct else with_shortcuts(op)(**views)
-    finally:
-        _borrow_threads(borrowed)
-    out = arguments.get("out")
+    device, out = devices.find(op, arguments), arguments.get("out")
+    result = _on_host(op, arguments) if device is None else on_device.run(op, arguments, device)
     if out is None:
         return wrap(result)
     if isinstance(out, Tensor):
         # This tells autograd that whatever it saved of `out` is stale.
         torch.autograd.graph.increment_version(out)
     return out
+
+
+def _on_host(op: Op, arguments: Arguments) -> Any:
+    views = dict(arguments)
+    for name, x in arguments.items():
+        if isinstance(x, Tensor):
+            views[name] = to_numpy(op.title, name, x.cpu() if x.is_cuda else x)
+    # A list may still hold tensors, which the public function would send back here.
+    direct, borrowed = adapter_for(op.title, views.values()), _borrow_threads(True)
+    try:
+        return op.run(views) if direct else with_shortcuts(op)(**views)
+    finally:
+        _borrow_threads(borrowed)
 
 
 def has_levels(op: Op, name: str, value: Any) -> bool:

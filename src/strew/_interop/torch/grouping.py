@@ -1,4 +1,4 @@
-"""`Segments` in a trace, where they are a tensor of checked ids and their number.
+"""`Segments` in a trace or on a GPU, where they are a tensor of checked ids and their number.
 
 `torch.compile` traces this file.
 """
@@ -11,34 +11,46 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._arguments.options import as_choice
+from ..._arguments.options import as_choice, as_size
 from ..._arguments.roles import Indices, Mode, OptionalSize, RowSplits
 from ..._base.dtypes import INT64
 from ..._base.indexing import MODES
 from ..._base.shapes import normal_axis
 from ..._declare import Arguments, Op, internal
 from ..._engine.runner import Runner
+from ..._engine.tensor import Tensor as StrewTensor
 from ..._ops.gather import check_slices, gather
 from ..._ops.segment_ids import count_of, mode_for
-from ..._ops.segments import Segments
-from .compiler import is_compiling, is_tracing
+from ..._ops.segments import Segments, check_ids
+from . import on_device
+from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
 
 
 @internal
 def check_segments(call: Runner, ids: Indices, count: OptionalSize, mode: Mode) -> Any:
     """The ids of the `Segments`, and an array with no elements whose last size is their number."""
+    if isinstance(ids, StrewTensor):  # It is on a device, and stays there.
+        call.op = "Segments"
+        checked, size, _ = check_ids(call, ids, count, mode, INT64)
+        return checked, np.empty((0, size), bool)
     segments = Segments(ids, count, mode=mode)
     return segments._ids.astype(INT64), np.empty((0, segments._count), bool)
 
 
 @internal
 def ids_of_rows(call: Runner, row_splits: RowSplits) -> Any:
+    if isinstance(row_splits, StrewTensor):
+        call.op = "Segments.from_row_splits"
+        return call.helper("RowIds", call.splits(row_splits, None)[0], total=None, dtype=INT64)
     return Segments.from_row_splits(row_splits)._ids.astype(INT64)
 
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
-    """Initialise `segments` in a trace."""
+    """Initialise `segments` in a trace or on a GPU."""
+    if not is_tracing():
+        count = None if count is None else as_size("Segments", "num_segments", count)
+        mode = as_choice("Segments", "mode", mode, MODES)
     checked, sized = check_segments(ids, count, mode)
     _fill(segments, checked, sized.shape[1], mode == "drop")
 
@@ -48,10 +60,14 @@ def group_rows(row_splits: Tensor) -> Segments:
 
 
 def _fill(segments: Segments, ids: Tensor, count: Any, drops: bool) -> Segments:
-    """The `Segments` may outlive the trace, so wherever the ids have values they are an array."""
+    """The `Segments` may outlive the trace, so ids that have values on the host are an array."""
     if is_compiling():
-        return segments._fill(ids.numpy(), count, drops)
-    if type(ids) is Tensor and not torch._is_functional_tensor(ids):
+        return segments._fill(ids.numpy() if ids.is_cpu else ids, count, drops)
+    if not is_tracing():
+        segments._fill(ids, count, drops and bool((ids < 0).any()))
+        segments._ids = on_device.ids_on(ids.device, segments)
+        return segments
+    if type(ids) is Tensor and ids.is_cpu and not torch._is_functional_tensor(ids):
         state = torch._C._get_tracing_state()  # `jit.trace` would warn of each size that is read.
         set_state = torch._C._set_tracing_state  # type: ignore[attr-defined]
         set_state(None)
@@ -65,20 +81,28 @@ def _fill(segments: Segments, ids: Tensor, count: Any, drops: bool) -> Segments:
     return segments
 
 
-def as_plain_ids(op: Op, given: Arguments, always: bool = False) -> Arguments:
+def as_plain_ids(
+    op: Op, given: Arguments, always: bool = False, device: torch.device | None = None
+) -> Arguments:
     """The arguments with ids, their number and a mode in place of a `Segments`.
 
     A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)
-    if not isinstance(segments, Segments) or not (always or segments._drops or name == "indices"):
+    if not isinstance(segments, Segments):
+        return given
+    always = always or device is not None or isinstance(segments._ids, Tensor)
+    if not (always or segments._drops or name == "indices"):
         return given
     plain = dict(given)
     if segments._traced is not None and is_tracing():
         ids, count = segments._traced
+    elif device is not None and not (is_tracing() or is_transforming()):
+        ids, count = on_device.ids_on(device, segments), segments._count
     else:  # The compiler makes this an input of the graph, so one compile serves every Segments.
         ids, count = torch.as_tensor(segments._ids), segments._count
+    ids = ids if device is None else ids.to(device)
     if op.name == "gather":
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
         if is_compiling() or not torch._C._is_tracing():
@@ -91,7 +115,9 @@ def as_plain_ids(op: Op, given: Arguments, always: bool = False) -> Arguments:
         entries = given.get("indices", given.get("data", given.get("values")))
         _equate_lengths(ids, entries, given.get("axis", 0))
     mode = as_choice(op.title, "mode", given.get("mode", "raise"), MODES)
-    if op.name == "sparse_segment_reduce" and segments._drops:  # Its mode is for its indices too.
+    if op.name == "sparse_segment_reduce":  # Its mode is for its indices too.
+        if not segments._drops:
+            return {**plain, name: ids}
         rows = torch.arange(len(given["data"]), device=ids.device)
         plain["indices"] = gather(rows, given["indices"], mode=mode, default_value=-1)
     return {**plain, name: ids, "mode": mode_for(segments, mode)}

@@ -41,4 +41,5 @@ def _stack(op: str, name: str, items: list[Tensor]) -> Tensor:
     if any(is_inexact(item) for item in items):
         # torch would round integers to the narrowest float beside them.
         items = [x if is_inexact(x) or x.dtype == torch.bool else x.double() for x in items]
-    return torch.stack(items)
+    gpus = [x.device for x in items if not x.is_cpu]
+    return torch.stack([x.to(gpus[0]) for x in items] if gpus else items)

@@ -16,7 +16,7 @@ from torch.autograd import forward_ad
 from ..._declare import INTERNAL_OPS, OPS, Op
 from ..._ops import torch_scatter_steps  # noqa: F401 (A saved program may name them.)
 from ..._shortcuts import try_shortcut
-from . import autograd, batching, eager, forward_mode, literals
+from . import autograd, batching, devices, eager, forward_mode, literals
 from .gradients import NO_GRADIENT
 from .shapes import SHAPES
 
@@ -51,7 +51,9 @@ def _compute(name: str, *encoded: Any) -> list[Tensor]:
 
 def _infer(name: str, *encoded: Any) -> list[Tensor]:
     arguments = _find(name).defaults | literals.decode(*encoded)
-    return _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
+    outputs = _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
+    device = devices.find(_find(name), arguments)
+    return outputs if device is None else [x.new_empty(x.shape, device=device) for x in outputs]
 
 
 def _require_known_sizes(name: str, inputs: list[Tensor], outputs: list[Tensor]) -> None:

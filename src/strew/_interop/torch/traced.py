@@ -12,7 +12,7 @@ from ..._arguments.roles import Numbers
 from ..._declare import Arguments, Op
 from ..._ops.segments import Segments
 from ..._ops.vocabulary import Vocabulary
-from . import autograd, eager, literals, operator  # noqa: F401 (`operator` registers strew::call.)
+from . import autograd, devices, eager, literals, operator  # noqa: F401 (`operator` registers strew::call.)
 from .lists import list_to_tensor
 from .shapes import SHAPES
 
@@ -51,6 +51,10 @@ def run(op: Op, arguments: Arguments) -> Any:
     if op.name not in SHAPES:
         raise NotImplementedError(f"{op.title}: strew has no shape rule by which to trace it.")
     operands = {name: _as_operand(op, name, x) for name, x in arguments.items()}
+    if (device := devices.find(op, arguments)) is not None:
+        operands |= {
+            n: devices.as_operand(x, device) for n, x in operands.items() if n in op.arrays
+        }
     outputs = torch.ops.strew.call(op.name, *literals.encode(operands))
     if op.container is not None and "shape" in op.container._fields:
         outputs = [*outputs[:-1], tuple(outputs[-1].shape[1:])]

@@ -89,7 +89,8 @@ class Cells:
 
     def __init__(self, ids: Tensor, count: Any, drops: bool) -> None:
         self.ids, self.count, self.drops = ids if ids.ndim == 1 else ids.reshape(-1), count, drops
-        self.mode = "drop" if drops else "raise"
+        # The ids are known to be good, and to check them again would make a GPU wait.
+        self.mode = "drop" if drops or not ids.is_cpu else "raise"
 
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
         table: Tensor = segment_reduce(values, self.ids, self.count, reduce=reduce, mode=self.mode)

@@ -19,7 +19,7 @@ def covers(grad: Tensor, cells: Cells) -> bool:
     """Whether the kernels take this gradient. They count ties among floats in 32 bits."""
     length = cells.ids.shape[0]
     countable = not isinstance(length, int) or length < 2**31
-    return grad.is_cpu and grad.dtype in (torch.float32, torch.float64) and countable
+    return grad.dtype in (torch.float32, torch.float64) and countable
 
 
 def to_winners(

@@ -55,7 +55,8 @@ def _gather(a: Saved, grad: Tensor) -> Gradients:
                 ids.reshape(-1),
                 grad.reshape((*shape[:axis], ids.numel(), *shape[axis + 1 :])),
             )
-        return {"x": segment_reduce(grad, ids, shape[axis], axis=axis, mode=a.mode)}
+        mode = Cells(ids, shape[axis], False).mode if a.mode == "raise" else a.mode
+        return {"x": segment_reduce(grad, ids, shape[axis], axis=axis, mode=mode)}
     options = {"batch_dims": a.batch_dims, "mode": a.mode, "default_value": -1}
     sources = gather(numbered(shape[: axis + 1], grad), a.indices, axis=axis, **options)
     return _send_back(a, "x", sources, grad, axis + 1)

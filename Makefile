@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 WORKERS ?= 2
 DIST ?= dist
+GPU_TESTS ?= tests/backends/cuda tests/backends/webgl --ignore tests/backends/cuda/test_compiling.py
 # Folders are listed too, so that deleting a file counts as a change.
 SOURCES := CMakeLists.txt $(shell find src csrc -name __pycache__ -prune -o -print)
 # Object files are kept between builds, so only the C++ that has changed is compiled again.
@@ -12,6 +13,7 @@ BUILD := --no-build-isolation '-Cbuild-dir=build/{wheel_tag}' $(BUILD_FLAGS)
 CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
 .PHONY: bench-training test-oldest-torch
+.PHONY: test-cuda gpu gpu-checks
 .PHONY: demo wheel test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
@@ -25,6 +27,22 @@ test: system-packages $(VENV)/.strew $(VENV)/.group-test
 
 test-oldest-torch: $(VENV)/.strew
 	VENV=$(VENV) .ci/oldest-torch $(PYTEST_FLAGS)
+
+# The real kernels of the cuda backend with no GPU: in Triton's interpreter, and compiled to PTX.
+test-cuda: $(VENV)/.strew $(VENV)/.group-test $(VENV)/.group-cuda
+	TRITON_INTERPRET=1 $(MAKE) gpu-checks PYTHON=$(BIN)/python GPU_TESTS=tests/backends/cuda
+
+# With a GPU. It builds with what $(PYTHON) has installed, and needs no network.
+gpu:
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade \
+	  --target build/gpu . $(BUILD_FLAGS)
+	PYTHONPATH=build/gpu $(MAKE) gpu-checks
+
+gpu-checks:
+	$(PYTHON) -c "import strew; strew.set_backend('cuda'); strew.tensor([0])"
+	$(PYTHON) -m strew check
+	$(PYTHON) -m pytest $(GPU_TESTS) $(PYTEST_FLAGS)
+	$(PYTHON) -m benchmarks.cuda $(BENCH_FLAGS)
 
 test-migrating: system-packages $(VENV)/.strew $(VENV)/.torch-scatter
 	cd tests/migrating/heavy/tfjs && npm install --no-package-lock --no-audit --no-fund

@@ -4,6 +4,8 @@ A case is a function of floating tensors, and their shapes. Integer arguments ar
 """
 
 import os
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +25,7 @@ ROWS = T([1, 1, 0, 2, 1], dtype=torch.int32)
 PAIRS, WILD_PAIRS = T([[1, 2], [0, 1], [1, 2], [1, 0]]), T([[1, 2], [0, 3], [1, 2], [-1, 0]])
 GRID, WILD_GRID = T([[0, 2, 0], [1, 1, 2]]), T([[0, 5, 0], [-1, 1, 2]])
 SPLITS = T([0, 2, 2, 5])
+HOLES = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, np.nan]])
 SEGMENTS = strew.Segments(IDS, 4)
 REDUCTIONS = ["sum", "mean", "prod", "min", "max", "first", "last"]
 CASES = {}
@@ -77,11 +80,10 @@ def add_statistic(r):
         lambda x: strew.segment_reduce(x, WILD_GRID, 3, reduce=r, axis=1, mode="drop"),
         (2, 2, 3),
     )
-    holes = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, np.nan]])
     case(
         f"segment_reduce-skip_nan-{r}",
         lambda x, d: strew.segment_reduce(
-            x + holes, IDS, 4, reduce=r, skip_nan=True, default_value=d
+            x + HOLES, IDS, 4, reduce=r, skip_nan=True, default_value=d
         ),
         (5, 2),
         (),
@@ -218,3 +220,16 @@ case("free-to_sparse", lambda v: strew.Ragged(v, SPLITS).to_sparse().values, (5,
 def draw(shapes, dtype=torch.float64):
     torch.manual_seed(0)  # Also for what gradgradcheck and the test draw afterwards.
     return [(torch.rand(s, dtype=dtype) + 0.5).requires_grad_() for s in shapes]
+
+
+@contextmanager
+def constants_on(device, monkeypatch):
+    """Have the cases use copies of their constant tensors on that device."""
+    with monkeypatch.context() as patch:
+        for name, x in list(globals().items()):
+            if isinstance(x, torch.Tensor):
+                patch.setitem(
+                    globals(), name, torch.tensor(x.tolist(), dtype=x.dtype, device=device)
+                )
+        patch.setitem(globals(), "T", partial(torch.tensor, device=device))
+        yield

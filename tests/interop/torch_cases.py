@@ -26,6 +26,7 @@ PAIRS, WILD_PAIRS = T([[1, 2], [0, 1], [1, 2], [1, 0]]), T([[1, 2], [0, 3], [1, 
 GRID, WILD_GRID = T([[0, 2, 0], [1, 1, 2]]), T([[0, 5, 0], [-1, 1, 2]])
 SPLITS = T([0, 2, 2, 5])
 HOLES = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, np.nan]])
+GAPS = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, 0]])
 SEGMENTS = strew.Segments(IDS, 4)
 REDUCTIONS = ["sum", "mean", "prod", "min", "max", "first", "last"]
 CASES = {}
@@ -91,7 +92,6 @@ def add_statistic(r):
 
 
 def add_scan(r):
-    holes = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, 0]])
     case(f"scan-{r}", lambda x: strew.segment_scan(x, SEGMENTS, reduce=r), (5, 2))
     case(
         f"scan-axis-{r}",
@@ -103,7 +103,7 @@ def add_scan(r):
     case(
         f"scan-skip_nan-{r}",
         lambda x: strew.segment_scan(
-            x + holes, IDS, 4, reduce=r, reverse=True, skip_nan=True
+            x + GAPS, IDS, 4, reduce=r, reverse=True, skip_nan=True
         ).nan_to_num(),
         (5, 2),
     )

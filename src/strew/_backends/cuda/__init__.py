@@ -38,8 +38,9 @@ def _helper(name: str) -> Kernel:
 
 _HELPERS = """
     Cast CheckCast CheckIndices CheckSplits Comparable Copy CountIds CountWinners FirstRepeat
-    Flatten OrderedSplits RaggedCoordinates RangeIds Rearrange RenumberIds Resize ResolveIds
-    RowBounds RowDots RowIds SelectRows SortedSplits SumMatches TakeWinners
+    Flatten LastRowBounds LeftPaddedRuns OrderedSplits RaggedCoordinates RangeIds Rearrange
+    RenumberIds Resize ResolveIds RowBounds RowDots RowIds SelectRows SortedSplits
+    SumMatches TakeWinners
 """
 
 KERNELS = {

@@ -112,6 +112,26 @@ def row_bounds(*levels: DeviceArray, rows: Shape) -> tuple[DeviceArray, DeviceAr
     return of_indices(starts), of_indices(ends)
 
 
+def last_row_bounds(
+    *levels: DeviceArray, rows: Shape, length: int
+) -> tuple[DeviceArray, DeviceArray]:
+    starts, ends = (x.bits for x in row_bounds(levels[0], rows=rows[:1]))
+    for splits, size in zip(levels[1:], rows[1:], strict=True):
+        edges = splits.bits[
+            (ends[:, None] - size + arange(size + 1, ends)).maximum(starts[:, None])
+        ]
+        starts, ends = edges[:, :-1].reshape(-1), edges[:, 1:].reshape(-1)
+    return of_indices(starts.maximum(ends - length)), of_indices(ends)
+
+
+def left_padded_runs(
+    starts: DeviceArray, ends: DeviceArray, rows: Shape, length: int
+) -> DeviceArray:
+    positions = ends.bits[:, None] - length + arange(length, ends)
+    positions = positions.masked_fill(positions < starts.bits[:, None], DROPPED)
+    return of_indices(positions.reshape(*rows, length))
+
+
 def row_ids(splits: DeviceArray, total: int | None, dtype: DType) -> DeviceArray:
     total = int(splits.bits[-1]) if total is None else total
     return casts.of_integers(places_in_runs(splits.dense(), total)[0], dtype)
@@ -172,6 +192,8 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "CountWinners": gradients.count_winners,
     "FirstRepeat": lambda order, ranks: first_repeat(order.bits, ranks.bits),
     "Flatten": lambda x, dtype: x.copy().reshape(-1),
+    "LastRowBounds": last_row_bounds,
+    "LeftPaddedRuns": left_padded_runs,
     "OrderedSplits": lambda indices, shape: None,  # The op then sorts, which is always right.
     "RaggedCoordinates": ragged_coordinates,
     "RangeIds": range_ids,

@@ -20,3 +20,10 @@ def device():
     from strew._backends.cuda.arrays import current_device
 
     return current_device()
+
+
+@pytest.fixture
+def no_downloads(monkeypatch):
+    from strew._backends.cuda import arrays
+
+    monkeypatch.setattr(arrays, "download", lambda x: pytest.fail("An array went to the host."))

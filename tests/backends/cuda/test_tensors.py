@@ -26,13 +26,6 @@ def assert_equal(got, want):
     torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True, check_device=False)
 
 
-@pytest.fixture
-def no_downloads(monkeypatch):
-    from strew._backends.cuda import arrays
-
-    monkeypatch.setattr(arrays, "download", lambda x: pytest.fail("An array went to the host."))
-
-
 @pytest.mark.parametrize("name", [name for name in CASES if "ragged_range" not in name])
 def test_values_and_gradients_are_those_of_cpu(name, device, no_downloads, monkeypatch):
     function, shapes = CASES[name]

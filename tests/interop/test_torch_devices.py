@@ -13,6 +13,7 @@ from .torch_cases import CASES, torch
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from strew._interop.torch import eager, gradients, traced
+from strew._ops.segments import unchecked
 
 
 @pytest.fixture(autouse=True)
@@ -81,3 +82,24 @@ def test_what_reads_on_the_host_says_so():
         ValueError, match="x is on device cuda:0, but this call reads it on the host"
     ):
         strew.tensor(torch.empty(3, device=GPU))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
+def test_the_compiler_keeps_everything_on_the_device():
+    x, ids = torch.empty(3, 2, device=GPU), torch.empty(3, dtype=torch.int64, device=GPU)
+    given, seen = unchecked(ids, 2, False), []
+
+    def step(x, ids):
+        made = strew.Segments(ids, 2)
+        table = strew.segment_reduce(x, made) + strew.segment_reduce(x, given, reduce="max")
+        return strew.gather(table, made), strew.gather(table, [1, 0])
+
+    def backend(graph, inputs):
+        for node in graph.graph.find_nodes(op="call_function", target=torch.ops.strew.call):
+            seen.extend(x.meta["example_value"].device for x in node.args[2])
+            seen.extend(x.device for x in node.meta["example_value"])
+        return graph
+
+    torch.compiler.reset()
+    results = torch.compile(step, backend=backend, fullgraph=True)(x, ids)
+    assert {x.device for x in results} == set(seen) == {GPU}

@@ -6,7 +6,8 @@ import strew
 
 from .test_tensors import assert_close, assert_equal, torch
 
-library = pytest.importorskip("strew.torch_scatter")
+# isort: split
+import strew.torch_scatter as library
 
 INDEX = {"rows": [2, 0, 2, 2], "elements": [[2, 0, 1], [0, 0, 1], [2, 2, 1], [2, 0, 0]]}
 POINTERS = {"rows": [1, 3, 3, 4], "batches": [[0, 1, 3], [1, 1, 2], [0, 3, 3], [2, 2, 2]]}

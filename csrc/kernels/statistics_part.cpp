@@ -182,7 +182,7 @@ void StatisticsJob::finish(const Part& part, bool empty) const {
     const Statistic& s = statistics_[n];
     if (!(part.chosen >> s.keeper & 1)) continue;
     const size_t item = size_of(s.out_type), stride = width_ * item, row = width * item;
-    const size_t step = kStageBytes / size_of(s.rule.result) / width;
+    const size_t step = kStageBytes / max(size_of(s.rule.result), item) / width;
     const bool end_to_end = !across_outer_ && width == width_;
     const ConvertLoop cast =
         s.out_type == s.rule.result ? nullptr : converter(loops_, s.out_type, s.rule.result);

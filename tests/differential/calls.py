@@ -3,6 +3,7 @@
 import numpy as np
 
 import strew
+from strew._base.dtypes import native
 
 from ..support import FLOATS, INTEGERS, NUMBERS
 from .draw import COUNTS, MODES, REDUCTIONS, Call
@@ -72,7 +73,7 @@ def reshape(draw):
 def scatter_update(draw):
     call = scatter_nd(draw)
     options, updates = call.options, call.arrays["updates"]
-    x = draw.values(options["shape"], options["dtype"] or updates.dtype.newbyteorder("="))
+    x = draw.values(options["shape"], options["dtype"] or native(updates.dtype))
     options = {"reduce": options["reduce"], "mode": options["mode"], "include_self": draw.chance(2)}
     return Call("scatter_update", {"x": x} | call.arrays, options, takes_out=True)
 
@@ -298,7 +299,7 @@ def assemble(draw):
 def _repeating(draw, count, piece, dtype):
     """Rows drawn from a smaller set of them."""
     distinct = draw.values((draw.pick(1, 3, 40, count + 1), *piece), dtype)
-    return draw.layout(distinct[draw.rng.integers(0, len(distinct), count)])
+    return draw.layout(distinct.take(draw.rng.integers(0, len(distinct), count), 0))
 
 
 def dense_to_sparse(draw):

@@ -49,7 +49,7 @@ HOLDERS = {
     "U": (np.array, None),
     "U, swapped": (lambda words: np.array(words, ">U2100")[::-1].copy()[::-1], "U2100"),
     "S": (lambda words: np.array(encoded(words)), None),
-    "T": (lambda words: np.array(words, TEXT).repeat(2)[::2], None),
+    "T": (lambda words: np.array(words, object).repeat(2).astype(TEXT)[::2], None),
     **{
         f"arrow {kind}": (lambda words, kind=kind: pa.array(["x", *words], kind)[1:], object)
         for kind in [pa.string(), pa.large_string(), pa.string_view(), pa.binary()]

@@ -44,7 +44,7 @@ NULLABLE = {
 }
 FORMS = NULLABLE | {
     "StringDType": lambda x: np.array(x, STR),
-    "strided": lambda x: np.repeat(np.array(x[::-1], STR), 2)[::-2],
+    "strided": lambda x: np.array(x[::-1], object).repeat(2).astype(STR)[::-2],
 }
 
 

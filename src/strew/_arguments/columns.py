@@ -15,6 +15,7 @@ from .._base.casting import representable
 from .._base.dtypes import Array, Shape
 from .._base.encoded import PackedStrings
 from .._base.errors import at_element
+from .._base.picking import assign, pick
 from .._base.text_sizes import longest_text, pads_cheaply
 from . import libraries
 from .objects import integers
@@ -228,7 +229,7 @@ def decoded(dictionary: Values, codes: Values) -> Values:
     places, nulls = np.maximum(codes.array, 0), codes.nulls
     if dictionary.nulls is not None:
         nulls = dictionary.nulls[places] if nulls is None else dictionary.nulls[places] | nulls
-    return Values(dictionary.array[places], nulls)
+    return Values(pick(dictionary.array, places), nulls)
 
 
 def rectangle(op: str, name: str, rows: Lists) -> Values:
@@ -251,6 +252,6 @@ def rectangle(op: str, name: str, rows: Lists) -> Values:
         return Values(items, None if item_nulls is None else item_nulls.reshape(items.shape))
     shape = (len(present), *inner)
     array, nulls = np.zeros(shape, items.dtype), np.ones(shape, bool)
-    array[present] = items
+    assign(array, present, items)
     nulls[present] = False if item_nulls is None else item_nulls.reshape(items.shape)
     return Values(array, nulls)

@@ -15,6 +15,7 @@ from .._base import dtypes, reductions
 from .._base.dtypes import Shape
 from .._base.indexing import MODES
 from .._base.order_plans import SCANS
+from .._base.picking import pick
 from . import arrays, keys, options, text
 
 # Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
@@ -62,7 +63,7 @@ def _skippable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
     dtype = arguments.get("dtype")
     if arguments["skip_nan"] and type(x := arrays.as_skippable(op, name, x)) is arrays.Masked:
         if x.array.dtype.kind == "O" or dtype is not None:  # What is hidden must not be checked.
-            shown = x.array[~x.mask]
+            shown = pick(x.array, ~x.mask)
             x = x._replace(array=x.filled(shown[0] if len(shown) else dtypes.zero(shown.dtype)))
         return x._replace(array=_cast_values(op, name, x.array, {"dtype": dtype}))
     return _cast_values(op, name, x, {"dtype": dtype})

@@ -221,7 +221,7 @@ def _as_time(item: Any, dtype: DType) -> Array:
 
 
 def _misfit(op: str, argument: str, array: Array, position: int, dtype: DType) -> Exception:
-    found = array.flat[position : position + 1]
+    found = array[(*np.unravel_index(position, array.shape), None)]
     if dtypes.is_bfloat16(found.dtype):
         found = dtypes.convert(found, dtypes.FLOAT32)
     value = found[0]

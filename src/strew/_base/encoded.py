@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .dtypes import Array, DType, Shape
+from .picking import pick
 
 Table = TypeVar("Table")
 
@@ -111,7 +112,7 @@ class Coded(Encoded):
     def __init__(
         self, codes: Array, categories: Any, are_distinct: bool, are_ordered: bool
     ) -> None:
-        super().__init__(codes.shape, categories.dtype, lambda: plain(categories)[codes])
+        super().__init__(codes.shape, categories.dtype, lambda: pick(plain(categories), codes))
         self.codes, self.categories = codes, categories
         self.are_distinct = are_distinct  # No two categories count as one value.
         self.are_ordered = are_ordered  # The column sorts in the order of its categories.

@@ -12,10 +12,12 @@ import numpy as np
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
 from .._base.errors import BackendError
-from .._base.pickling import pickled
+from .._base.pickling import holds_strings, pickled
 from . import registry, scope
 from .slot import Slot
 from .storage import Stored, place
+
+_HAS_DLPACK_1 = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 # Tensors that are not disposed of, by id. Single dict operations need no lock.
 live: dict[int, weakref.ref[Tensor]] = {}
@@ -25,6 +27,7 @@ tidy_block: ContextVar[weakref.WeakValueDictionary[int, Tensor] | None] = Contex
 )
 
 
+@holds_strings
 class Tensor:
     """A shape, a dtype and a handle to storage that a backend owns. Make one with `tensor`.
 
@@ -111,6 +114,8 @@ class Tensor:
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         # Only DLPack 1.0 can mark memory as read-only, so older consumers get a copy.
+        if not _HAS_DLPACK_1 and options.get("dl_device") in (None, self.__dlpack_device__()):
+            options = {"stream": options.get("stream")}
         can_share = (options.get("max_version") or (0, 0))[0] >= 1
         if copy is False and not (can_share and isinstance(stored(self).data, np.ndarray)):
             raise BufferError(f"This Tensor on {self.backend} cannot be exported without a copy.")

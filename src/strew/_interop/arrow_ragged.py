@@ -14,6 +14,7 @@ from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.dtypes import Array, DType
 from .._base.errors import element
+from .._base.picking import pick
 from .._base.shapes import splits_from_lengths
 from .._ops.containers import Ragged, on_host
 
@@ -65,7 +66,8 @@ def _without_nulls(op: str, values: Array, mask: Array, levels: list[Array]) -> 
             f'{mask.shape[1:]}, and cannot be dropped alone. To keep it, pass nulls="mask".'
         )
     dropped = dropped.reshape(-1)
-    return values[~dropped], levels[-1] - np.searchsorted(np.flatnonzero(dropped), levels[-1])
+    splits = levels[-1] - np.searchsorted(np.flatnonzero(dropped), levels[-1])
+    return pick(values, ~dropped), splits
 
 
 def _blanked(values: Array, mask: Array) -> Array:

@@ -17,6 +17,7 @@ from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.gathers import plan_take
 from .._base.limits import require_memory
+from .._base.pickling import holds_strings
 from .._base.plans import plan_sort
 from .._base.shapes import count_entries, count_rows
 from .._declare import primitive
@@ -27,6 +28,7 @@ from .._engine.runner import Runner
 Kind = TypeVar("Kind")
 
 
+@holds_strings
 class Sparse(NamedTuple, Generic[Kind]):
     """A sparse array: int64 coordinates [N, rank], values [N], and the dense shape.
 
@@ -77,6 +79,7 @@ class Sparse(NamedTuple, Generic[Kind]):
         return libraries.adapter("torch").to_torch(*self)
 
 
+@holds_strings
 class Ragged(NamedTuple, Generic[Kind]):
     """Rows of different lengths: row i is `values[row_splits[i]:row_splits[i + 1]]`.
 

@@ -8,7 +8,7 @@ from .._arguments.roles import Dims, Entries, Indices, Scalar
 from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.indexing import check_integers
-from .._base.pickling import pickled
+from .._base.pickling import holds_strings, pickled
 from .._base.plans import FillEmptyRowsPlan
 from .._base.scalars import scalar
 from .._base.shapes import count_elements, count_entries
@@ -18,6 +18,7 @@ from .._engine.runner import Runner
 Kind = TypeVar("Kind")
 
 
+@holds_strings
 class FilledRows(NamedTuple, Generic[Kind]):
     """The result of `sparse_fill_empty_rows`."""
 

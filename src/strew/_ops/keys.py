@@ -13,6 +13,7 @@ from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.encoded import Coded
 from .._base.gathers import plan_take
+from .._base.picking import pick
 from .._base.plans import UniquePlan
 from .._base.shapes import check_flat
 from .._engine.runner import Runner
@@ -97,13 +98,13 @@ def _number_column(call: Runner, name: str, keys: Any, nulls: Array | None, sort
         kept = np.arange(len(index))
     values = take_keys(call, keys, index[kept])
     if (absent := _missing(values)) is not None:
-        kept, values = kept[~absent], values[~absent]
+        kept, values = kept[~absent], pick(values, ~absent)
     if sort:
         by_category = isinstance(keys, Coded) and keys.are_ordered
         order = (
             _category_order(call, keys, index[kept]) if by_category else _order(call, name, values)
         )
-        kept, values = kept[order], values[order]
+        kept, values = kept[order], pick(values, order)
     if not np.array_equal(kept, np.arange(len(index))):
         renumbered = np.full(len(index), -1, np.int32 if len(index) < 2**31 else np.int64)
         renumbered[kept] = np.arange(len(kept))

@@ -15,7 +15,7 @@ from .._arguments.options import as_choice, as_flag, as_size
 from .._base.dtypes import INT32, INT64, Array, DType
 from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
-from .._base.pickling import pickled
+from .._base.pickling import holds_strings, pickled
 from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
@@ -26,6 +26,7 @@ from .keys import number_combinations
 _OP = "Segments"
 
 
+@holds_strings
 class Segments:
     """Segment ids, checked once, for ids that are used again and again.
 

@@ -13,7 +13,7 @@ from .._arguments.roles import Role
 from .._base import dtypes
 from .._base.dtypes import INT64, Array, DType
 from .._base.encoded import Coded, Encoded, Kept, Prepared, plain
-from .._base.pickling import pickled
+from .._base.pickling import holds_strings, pickled
 from .._base.plans import LookupPlan
 from .._base.shapes import check_flat
 from .._engine import registry
@@ -22,6 +22,7 @@ from .._engine.runner import Runner
 from .keys import decode
 
 
+@holds_strings
 class Vocabulary(Prepared):
     """A table built once, for a vocabulary that is used again and again.
 

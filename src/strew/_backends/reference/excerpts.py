@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.dtypes import Array
 from ..._base.indexing import Indexing
+from ..._base.picking import pick
 from .gather import places_in_runs
 from .indexing import DROPPED, check_indices
 
@@ -23,11 +24,11 @@ def pick_rows(op: str, indices: Array, x: Array, indexing: Indexing) -> tuple[Ar
     # A dropped index reads the last row, which is then not used.
     columns = tuple(np.moveaxis(coordinates, 2, 0))
     if batches == 1:
-        rows = x[(slice(None),) * axis + columns]
+        rows = pick(x, (slice(None),) * axis + columns)
     else:
         shared = next(n for n in range(axis, 0, -1) if prod(x.shape[:n]) == batches)
         batch = tuple(np.indices(x.shape[:shared]).reshape(shared, batches, 1))
-        rows = x[batch + (slice(None),) * (axis - shared) + columns]
+        rows = pick(x, batch + (slice(None),) * (axis - shared) + columns)
         rows = np.moveaxis(rows, 1, 1 + axis - shared)
     return places, rows.reshape(batches, indexing.repeat, group, -1)
 
@@ -35,8 +36,7 @@ def pick_rows(op: str, indices: Array, x: Array, indexing: Indexing) -> tuple[Ar
 def pick_runs(op: str, values: Array, starts: Array, splits: Array) -> Array:
     """The runs of values from these starts, end to end. `splits` are those of the result."""
     runs, places = places_in_runs(np.diff(splits))
-    picked: Array = values[starts[runs] + places]
-    return picked
+    return pick(values, starts[runs] + places)
 
 
 def pick_cut_runs(

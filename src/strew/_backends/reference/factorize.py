@@ -10,6 +10,7 @@ from ..._base import dtypes
 from ..._base.dtypes import Array
 from ..._base.encoded import Kept, plain
 from ..._base.limits import require_memory
+from ..._base.picking import pick
 from ..._base.plans import DenseToSparsePlan, LookupPlan, UniquePlan
 from ..._base.text_sizes import require_text
 
@@ -114,4 +115,5 @@ def dense_to_sparse(
         differs = _bits(x) != _bits(plan.default)
     differs = differs.reshape(x.shape)
     require_memory(plan.op, int(np.count_nonzero(differs)) * (8 * x.ndim + x.itemsize))
-    return np.ascontiguousarray(np.argwhere(differs), np.int64), x[differs].astype(plan.dtype)
+    values = pick(x, differs).astype(plan.dtype)
+    return np.ascontiguousarray(np.argwhere(differs), np.int64), values

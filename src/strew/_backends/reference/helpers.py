@@ -18,6 +18,7 @@ from ..._base.dtypes import INT64, Array, DType, Shape
 from ..._base.errors import Fault, at_element
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
+from ..._base.picking import pick
 from ..._base.shapes import splits_from_lengths
 from ..._base.text_sizes import require_text
 from . import excerpts, gradients, torch_scatter
@@ -144,7 +145,8 @@ def comparable(op: str, vocabulary: Array, dtype: DType) -> tuple[Array, Array]:
 
 def take_strings(op: str, x: Array, rows: Array, axis: int) -> Array:
     """The slices of `x` at `rows`, which are in range."""
-    return x[(slice(None),) * axis + (rows,)].astype(dtypes.native(x.dtype), "C", copy=False)
+    taken = pick(x, (*[slice(None)] * axis, rows) if axis else rows)
+    return taken.astype(dtypes.native(x.dtype), "C", copy=False)
 
 
 def first_repeat(op: str, order: Array, ranks: Array) -> tuple[int, int]:

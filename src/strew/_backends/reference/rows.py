@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.dtypes import Array
 from ..._base.limits import UNCHECKED_BYTES, memory_limit
+from ..._base.picking import assign, pick
 from ..._base.plans import Plan
 from ..._base.text_sizes import longest_text, require_text, stored_part
 from .indexing import DROPPED
@@ -17,13 +18,11 @@ def rows_at(x: Array, ids: Array, width: int) -> Array:
     """`x.reshape(-1, width)[ids]`, where the reshape might copy all of `x`."""
     if not width or not len(ids):
         return np.empty((len(ids), width), x.dtype)
-    try:
-        rows: Array = x.reshape(-1, width, copy=False)[ids]
-    except ValueError:
-        x = x[None]
-        axes = next(n for n in range(x.ndim, 0, -1) if prod(x.shape[n:]) == width)
-        rows = x[np.unravel_index(ids, x.shape[:axes])].reshape(len(ids), width)
-    return rows
+    if x.flags.c_contiguous or x.shape[1:] == (width,) or x.ndim == 1:
+        return pick(x.reshape(-1, width), ids)
+    x = x.squeeze()[None]
+    axes = next(n for n in range(x.ndim, 0, -1) if prod(x.shape[n:]) == width)
+    return pick(x, np.unravel_index(ids, x.shape[:axes])).reshape(len(ids), width)
 
 
 def take_rows(plan: Plan, x: Array, ids: Array, width: int, default: Array) -> Array:
@@ -36,7 +35,7 @@ def take_rows(plan: Plan, x: Array, ids: Array, width: int, default: Array) -> A
     if all_kept:
         return np.ascontiguousarray(rows if rows.dtype == plan.dtype else rows.astype(plan.dtype))
     result = np.empty((len(ids), width), plan.dtype)
-    result[kept] = rows
+    assign(result, kept, rows)
     # Not `result[~kept] = default`, with which NumPy garbles a long StringDType scalar.
     np.copyto(result, default, where=~kept[:, None])
     return result

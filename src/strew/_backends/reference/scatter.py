@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.dtypes import Array, DType, convert, real, widest
 from ..._base.errors import Problem
+from ..._base.picking import assign
 from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
 from ..._base.reductions import LONG_SEGMENT, REDUCERS, Reduction
 from ..._base.text_sizes import require_text
@@ -124,7 +125,7 @@ def reduce_into(
     if REDUCERS[name].moves:
         cells, winners = _winners(ids, name)
         for chosen in chunks(cells, plan.width):
-            table[cells[chosen]] = convert(fetch(winners[chosen], accumulator), plan.dtype)
+            assign(table, cells[chosen], convert(fetch(winners[chosen], accumulator), plan.dtype))
         return
 
     cells, slots, counts = reached(ids)
@@ -181,7 +182,7 @@ def one_hot(inputs: tuple[Array], backend: object, plan: OneHotPlan) -> Array:
     if plan.dtype.kind == "T":
         require_text(plan.op, plan.nbytes, (plan.on, len(ids)), (plan.off, cells))
     result = np.full(cells, plan.off, plan.dtype)
-    result[ids] = plan.on
+    assign(result, ids, plan.on)
     return result.reshape(plan.shape)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT32, Array, convert
 from ..._base.order_plans import ScanPlan
+from ..._base.picking import assign, pick
 from ..._base.reductions import unknown
 from ..._base.text_sizes import require_text
 from .combine import multiply
@@ -28,14 +29,14 @@ def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> 
     if plan.name == "count":
         result[order] = ends - starts
         return result.reshape(plan.shape)
-    running = values[order[counts]]
+    running = pick(values, order[counts])
     if plan.name != "last":
         running = convert(running, FLOAT32) if dtypes.is_half(plan.dtype) else running
         running = convert(_accumulate(plan.name, running, cells[counts]), plan.dtype)
     sources = ends[ends > starts] - 1
     if plan.dtype.kind == "T":
         require_text(plan.op, plan.nbytes, (running, np.bincount(sources, minlength=len(running))))
-    result[order[ends > starts]] = running[sources]
+    assign(result, order[ends > starts], pick(running, sources))
     return result.reshape(plan.shape)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT64, Array, convert
 from ..._base.order_plans import ScanPlan, SegmentSortPlan
+from ..._base.picking import pick
 from ..._base.plans import UniquePlan
 from .factorize import unique
 from .indexing import DROPPED, cell_ids
@@ -45,7 +46,7 @@ def segment_sort(inputs: tuple[Array, ...], backend: object, plan: SegmentSortPl
     if plan.goal != "order" and 0 in plan.shape:
         return np.empty(plan.shape, plan.dtype)
     positions = np.flatnonzero(counts)
-    ranks = _ranks(values[positions], plan)
+    ranks = _ranks(pick(values, positions), plan)
     order = np.lexsort((ranks, cells[positions]))
     positions, ranks = positions[order], ranks[order]
     cells = cells[positions]
@@ -81,7 +82,7 @@ def segment_sort(inputs: tuple[Array, ...], backend: object, plan: SegmentSortPl
 def _ranks(values: Array, plan: SegmentSortPlan) -> Array:
     """Integers from 0 that sort as the values must. Where only ties matter, they only tie alike."""
     missing = _missing(values)
-    known = values[~missing]
+    known = pick(values, ~missing)
     if plan.goal in ("nunique", "most_frequent"):
         layout = {"outer": 1, "length": len(known), "inner": 1, "counts": False}
         fields: dict[str, Any] = {"shape": known.shape, "dtype": known.dtype, **layout}

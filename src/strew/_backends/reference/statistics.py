@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.dtypes import FLOAT64, INT64, Array, DType, convert, missing, widest
+from ..._base.picking import assign, pick
 from ..._base.plans import StatisticPlan, StatisticsPlan
 from ..._base.reductions import LONG_SEGMENT, identity, unknown
 from ..._base.text_sizes import require_text
@@ -42,7 +43,7 @@ class Elements:
     def __iter__(self) -> Iterator[Batch]:
         plan, width = self.plan, self.plan.width
         for chosen in chunks(self.ids, width):
-            values = convert(convert(self.rows[chosen], plan.cast), plan.compute).ravel()
+            values = convert(convert(pick(self.rows, chosen), plan.cast), plan.compute).ravel()
             cells = (self.ids[chosen, None] * width + np.arange(width)).ravel()
             positions, weights = np.repeat(chosen % plan.indexing.group, width), None
             skipped = missing(values) if plan.skip_nan else np.zeros(len(values), bool)
@@ -108,7 +109,7 @@ def _one(inputs: tuple[Array, ...], plan: StatisticPlan, weights: Any, mask: Any
             wide = _from_total(elements, counts, plan.name, widest(plan.compute))
             found[long] = convert(wide, plan.dtype)[long]
     result = np.full((plan.indexing.cells, plan.width), plan.default)
-    result[used] = np.where(counts == 0, plan.default, found).reshape(cells, plan.width)
+    assign(result, used, np.where(counts == 0, plan.default, found).reshape(cells, plan.width))
     return result.reshape(plan.shape)
 
 
@@ -199,5 +200,5 @@ def _first_or_last(elements: Elements, name: str) -> Array:
     result = np.zeros(elements.size, elements.plan.compute)
     for batch in elements:
         won = batch.positions == winners[batch.cells]
-        result[batch.cells[won]] = batch.values[won]
+        assign(result, batch.cells[won], batch.values[won])
     return result

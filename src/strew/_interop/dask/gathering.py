@@ -14,6 +14,7 @@ from dask.base import tokenize
 from ... import gather, gather_nd
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.indexing import Indexing
+from ..._base.picking import assign
 from ..._base.plans import GatherPlan
 from . import chunks as chunking
 from . import reach
@@ -155,7 +156,7 @@ def _assemble(job: Job, shape: Shape, picks: list[Any], indices: Any) -> Array:
     result = np.full(shape, job.default, job.default.dtype)
     table = _by_rows(job, result, len(own))
     for batches, places, slices in picks:
-        table[batches, places] = slices
+        assign(table, (batches, places), slices)
     return result
 
 

@@ -17,6 +17,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
+from ..._base.picking import assign
 from .arguments import Backend, read_indices, read_values
 from .chunks import region
 from .entries import Entries, Groups
@@ -256,5 +257,5 @@ def _finish(job: Job, number: int, shape: Shape, partial: Partial | None) -> Arr
         values = values.copy()
         np.copyto(values, default, where=~reached)
     table = result.reshape(job.flat(shape))
-    table[:, slice(None) if partial.cells is None else partial.cells] = values
+    assign(table, np.s_[:, slice(None) if partial.cells is None else partial.cells], values)
     return result

@@ -17,6 +17,7 @@ from ..._backends.reference.combine import divide
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
 from ..._base.errors import Fault, Problem
+from ..._base.picking import pick
 from ..._base.reductions import identity
 from .entries import Entries, Groups
 
@@ -180,15 +181,21 @@ class Pick(Rule):
         empty = local == none
         local[empty] = 0
         rank = np.where(empty, NOWHERE, entries.locate(local) * (-1 if last else 1))
-        return rank, np.take_along_axis(entries.values, local, 1)
+        return rank, _along_rows(entries.values, local)
 
     def merge(self, state: State, groups: Groups) -> State:
         winner = groups.reduce(state[0], "argmin")
-        rank, value = (np.take_along_axis(table, winner, 1) for table in state[:2])
+        rank, value = (_along_rows(table, winner) for table in state[:2])
         return np.where(winner < 0, NOWHERE, rank), value
 
     def finish(self, state: State) -> Finished:
         return state[1], state[0] != NOWHERE
+
+
+def _along_rows(table: Array, columns: Array) -> Array:
+    """`np.take_along_axis(table, columns, 1)`, for a table that may hold strings."""
+    rows = np.arange(len(table)).reshape(-1, 1, 1)
+    return pick(table, (rows, columns, np.arange(table.shape[2])))
 
 
 class Once(Pick):

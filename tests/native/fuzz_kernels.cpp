@@ -2,7 +2,8 @@
 // and then on threads with the widest loops, and both runs must give the same answer.
 //
 // With libFuzzer this is the fuzzer. With STREW_RANDOM_CALLS it makes that many random calls from
-// three threads at once, for ThreadSanitizer.
+// three threads at once, for ThreadSanitizer. With STREW_PRINTED_CALLS it prints a hash of that
+// many answers to real floats, for comparing one processor with another.
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -120,8 +121,8 @@ void ragged_range(Request& r) {
   const size_t rows = 1 + r.count(), total = r.count();
   const Type type = Type(1 + r.choices.below(12));
   r.put(rows, type);
-  r.values(rows, Type::kI64);
-  r.values(rows, Type::kI64);
+  for (int input = 0; input < 2; ++input)
+    r.values(rows, is_inexact(type) ? Type::kF64 : Type::kI64);
   r.integers(r.splits(rows, total));
   r.output(total * size_of(type));
 }
@@ -349,10 +350,28 @@ std::vector<Byte> answer(Request& request, const Loops& loops, unsigned shrink) 
   return all;
 }
 
-void check(const uint8_t* data, size_t size) {
+// IEEE 754 leaves open the sign of a NaN that arithmetic makes. Outputs have no type here, so this
+// clears it in any two bytes that look like the top of a quiet NaN.
+void clear_nan_signs(std::vector<Byte>& bytes) {
+  for (size_t i = 0; i + 1 < bytes.size(); ++i) {
+    const unsigned top = unsigned(bytes[i + 1] << 8 | bytes[i]);
+    if (top == 0xFE00 || top == 0xFFC0 || top == 0xFFF8) bytes[i + 1] &= 0x7F;
+  }
+}
+
+void print_hash(int64_t kernel, std::vector<Byte> bytes) {
+  clear_nan_signs(bytes);
+  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a.
+  for (const Byte byte : bytes) hash = (hash ^ byte) * 0x100000001B3;
+  std::printf("kernel %d, %zu bytes: %016llx\n", int(kernel), bytes.size(),
+              static_cast<unsigned long long>(hash));
+}
+
+void check(const uint8_t* data, size_t size, bool prints = false) {
   static const std::vector<const Loops*> builds = (ThreadPool::set_size(3), supported_loops());
   Choices choices(data, size);
   Request request(choices);
+  request.real_floats = prints;
   // These two have most of the paths, so they get half of the calls.
   const size_t kernel = choices.flip()
                             ? size_t(choices.among({Kernel::kScatter, Kernel::kSegmentStatistic}))
@@ -369,7 +388,10 @@ void check(const uint8_t* data, size_t size) {
     request.put(kernel);
     kBuilders[kernel](request);
   }
-  if (answer(request, baseline::kLoops, 0) != answer(request, loops, shrink)) {
+  if (prints) {
+    print_hash(request.words[0], answer(request, baseline::kLoops, 0));
+    print_hash(request.words[0], answer(request, loops, shrink));
+  } else if (answer(request, baseline::kLoops, 0) != answer(request, loops, shrink)) {
     std::fprintf(stderr, "kernel %zu differs with %s loops and shrink %u\n",
                  size_t(request.words[0]), loops.name, shrink);
     std::abort();
@@ -391,6 +413,15 @@ int main() {
   };
   std::jthread first(calls, 1), second(calls, 2);
   calls(3);
+}
+#elif defined(STREW_PRINTED_CALLS)
+int main() {
+  std::mt19937 random(1);
+  uint8_t data[64];
+  for (int call = 0; call < STREW_PRINTED_CALLS; ++call) {
+    for (uint8_t& byte : data) byte = uint8_t(random());
+    strew::fuzz::check(data, sizeof data, true);
+  }
 }
 #else
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

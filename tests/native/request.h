@@ -45,6 +45,7 @@ class Request {
   Choices& choices;
   std::vector<int64_t> words;
   std::deque<Array> arrays;
+  bool real_floats = false;  // Whether `values` gives floats that round, and a few special ones.
 
   template <class... T>
   void put(T... values) {
@@ -62,8 +63,28 @@ class Request {
   // Small whole numbers in the low bits and elsewhere zeros: they repeat, and are never NaN.
   void values(size_t count, Type type) {
     Byte* data = array(count * size_of(type));
+    if (real_floats && type >= Type::kF16)
+      return fill_floats(data, count * size_of(type), real_type(type));
     for (size_t i = 0; i < count; ++i)
       data[i * size_of(type)] = choices.noise() % (type == Type::kBool ? 2 : 5);
+  }
+
+  // Made of integers alone, so that every processor gets the same ones.
+  void fill_floats(Byte* data, size_t bytes, Type type) {
+    const size_t size = size_of(type);
+    const int digits = type == Type::kF16 ? 10 : size == 2 ? 7 : size == 4 ? 23 : 52;
+    const uint64_t sign = uint64_t{1} << (8 * size - 1), unit = uint64_t{1} << digits;
+    const uint64_t infinity = sign - unit, one = sign / 2 - unit;
+    const bool with_specials = choices.below(4) == 0;
+    std::mt19937_64 random(choices.noise());
+    for (size_t at = 0; at < bytes; at += size) {
+      const uint64_t fraction = random() % unit, pick = random();
+      const uint64_t specials[] = {0, fraction, infinity - 1, infinity, infinity + unit / 2};
+      uint64_t bits = one - 4 * unit + pick % 8 * unit + fraction;  // From 1/16 to 16.
+      if (with_specials && (pick >> 8) % 16 == 0) bits = specials[(pick >> 16) % 5];
+      if (pick >> 63) bits |= sign;
+      std::memcpy(data + at, &bits, size);
+    }
   }
 
   void integers(const std::vector<int64_t>& list, Type type = Type::kI64) {

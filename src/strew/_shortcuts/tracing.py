@@ -87,7 +87,7 @@ class Tracer(Program, Runner):
             segments = unchecked(self.input(x._ids), self.new(x._count), x._drops)
             segments._sorted, self.most_bytes = segments._ids, _SMALL_INPUT_BYTES
             return segments
-        self._examples.append(x := np.require(x, requirements="CA"))  # As the C++ will have it.
+        self._examples.append(x := np.require(x, requirements=["C", "A"]))  # As C++ has it.
         self._input_bytes += x.nbytes
         address = self.new(x.ctypes.data)
         return Traced(tuple(map(self.new, x.shape)), x.dtype, address)

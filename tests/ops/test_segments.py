@@ -60,6 +60,7 @@ def test_every_op_skips_a_dropped_entry_whatever_its_own_mode(mode, width):
         assert_same(call(s, mode=mode), call(ids, mode="drop"))
 
 
+@pytest.mark.falls_back_on("webgl")
 def test_refusals():
     with pytest.raises(IndexError, match=r"Segments: segment_ids\[1\] is 3"):
         strew.Segments([0, 3], 3)

@@ -1,6 +1,7 @@
 #include "openmp.h"
 
 #include <atomic>
+#include <initializer_list>
 
 #include "float_mode.h"
 
@@ -25,9 +26,15 @@ Query most_threads = nullptr, thread_number = nullptr;
 thread_local bool borrowing = false;
 
 #ifdef __linux__
+// torch's wheels make their runtime's symbols global. Other builds of it keep them local.
 template <class Function>
 Function symbol(const char* name) {
-  return reinterpret_cast<Function>(dlsym(RTLD_DEFAULT, name));
+  void* found = dlsym(RTLD_DEFAULT, name);
+  for (const char* file : {"libgomp.so.1", "libomp.so", "libiomp5.so"}) {
+    void* const loaded = found ? nullptr : dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+    if (loaded) found = dlsym(loaded, name);
+  }
+  return reinterpret_cast<Function>(found);
 }
 
 // In a forked child, GCC's runtime would wait for good for the parent's threads.

@@ -50,7 +50,8 @@ def test_a_loaders_worker_uses_one_thread_unless_told_otherwise(tmp_path):
 @linux
 def test_bound_openmp_threads_leave_strew_its_cores():
     code = """
-        import os, time
+        import numpy, os, time
+        del os.environ["OMP_NUM_THREADS"]  # LLVM's runtime refuses an empty one.
         cores = os.sched_getaffinity(0)
         from strew._base.limits import usable_cores
         count = usable_cores()
@@ -59,7 +60,7 @@ def test_bound_openmp_threads_leave_strew_its_cores():
         print(len(os.sched_getaffinity(0)), strew.get_num_threads() == count)
         before = set(os.listdir("/proc/self/task"))
         strew.set_num_threads(2)
-        strew.gather([[1.0] * 1000] * 4, [1] * 4000)
+        strew.gather([[1.0] * 1000] * 4, [1] * 4000, out=numpy.empty((4000, 1000)))
         new, deadline = set(os.listdir("/proc/self/task")) - before, time.time() + 30
         while time.time() < deadline and cores not in map(os.sched_getaffinity, map(int, new)):
             time.sleep(0.01)

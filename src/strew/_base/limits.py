@@ -7,6 +7,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 from .errors import SettingError
 
@@ -70,9 +71,11 @@ def _cores_before_binding() -> int:
         return 0
     import ctypes
 
-    runtime = ctypes.CDLL(None)
-    is_binding = hasattr(runtime, "omp_get_proc_bind") and runtime.omp_get_proc_bind()
-    return int(runtime.omp_get_num_procs()) if is_binding else 0
+    for file in None, "libgomp.so.1", "libomp.so", "libiomp5.so":
+        with suppress(AttributeError, OSError):  # It is not loaded, or is no such runtime.
+            runtime = ctypes.CDLL(file, os.RTLD_NOLOAD)
+            return int(runtime.omp_get_num_procs()) if runtime.omp_get_proc_bind() else 0
+    return 0
 
 
 def setting(variable: str, minimum: int) -> int | None:

@@ -88,7 +88,7 @@ def test_extremes_see_every_bit(gl, dtype, reduce):
 @pytest.mark.parametrize("dtype", ["i8", "u8", "i4", "i1"])
 def test_wrap_takes_the_remainder_of_all_64_bits(gl, dtype, size):
     x = noise(5000, np.dtype(dtype))
-    indexing = Indexing("indices", x.shape, x.dtype, "wrap", (size,), len(x), size, len(x), "size")
+    indexing = Indexing.of(x, mode="wrap", dims=(size,), group=x.size, bound="size")
     ids = gl.download(gl.run(cell_ids, indexing, gl.upload(x)))
     assert ids.tolist() == [value % size for value in x.tolist()]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._base.plans import GatherPlan, RaggedRowsPlan
 from .device import UINT32, Device, DeviceArray
 from .indexing import cell_ids
@@ -9,7 +11,9 @@ from .reshape import shaped
 
 
 def gather(gl: Device, plan: GatherPlan, indices: DeviceArray, x: DeviceArray) -> DeviceArray:
-    return _take(gl, plan, x, cell_ids(gl, plan.indexing, indices), indices)
+    # Rows with no values need no ids, but their indices must still be checked.
+    indexing = plan.indexing if plan.width else replace(plan.indexing, repeat=0)
+    return _take(gl, plan, x, cell_ids(gl, indexing, indices), indices)
 
 
 def ragged_to_dense(

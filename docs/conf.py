@@ -1,0 +1,76 @@
+"""The Sphinx settings of `make docs`.
+
+The pages are plain Markdown, with no directives, so that they also read well in the repository. What
+only the site needs is added here. Its source folder is the repository's root, and the README is its
+front page.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import strew
+
+project = html_title = "strew"
+release = strew.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+root_doc = "README"
+include_patterns = ["README.md", "docs/*.md"]
+default_role = "code"  # Docstrings mark code with single backticks, as Markdown does.
+myst_heading_anchors = 3
+html_theme = "furo"
+html_show_copyright = html_copy_source = False
+autodoc_member_order = "bysource"
+python_maximum_signature_line_length = 80
+toc_object_entries_show_parents = "hide"
+
+# The sidebar. A page that is missing from it fails the build.
+CONTENTS = {
+    "Learn": "getting-started guide-tables guide-graphs guide-features guide-meshes migrating",
+    "Look up": "api reference engine guarantees",
+    "Other libraries": "torch jax dask scipy-arrow",
+    "GPUs": "cuda webgl",
+    "Speed": "performance performance-*",
+    "Contribute": "architecture",
+}
+
+
+def sidebar():
+    for caption, patterns in CONTENTS.items():
+        folder = Path(__file__).parent
+        pages = [page for name in patterns.split() for page in sorted(folder.glob(f"{name}.md"))]
+        entries = "".join(f"docs/{page.stem}\n" for page in pages)
+        yield f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}```\n"
+
+
+def docstring(item):
+    """The directive that replaces one item of the reference page's lists."""
+    name = item[1]
+    if isinstance(getattr(strew, name), type):
+        return f"```{{eval-rst}}\n.. autoclass:: strew.{name}\n   :members:\n```"
+    return f"```{{eval-rst}}\n.. autofunction:: strew.{name}\n```"
+
+
+def complete_page(app, page, source):
+    text = source[0].replace("```python\n>>>", "```pycon\n>>>")
+    if page == root_doc:
+        text += "".join(sidebar())
+    elif page == "docs/reference":
+        text = re.sub(r"^- `(\w+)`$", docstring, text, flags=re.MULTILINE)
+    source[0] = text
+
+
+def skip_tuple_fields(app, what, name, member, skip, options):
+    """A named tuple's fields are in its class's docstring. Their own say only "Alias for field"."""
+    return skip or (member.__doc__ or "").startswith("Alias for field")
+
+
+def write_index(app, error):
+    if error is None:
+        shutil.copy(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
+
+
+def setup(app):
+    app.connect("source-read", complete_page)
+    app.connect("autodoc-skip-member", skip_tuple_fields)
+    app.connect("build-finished", write_index)

@@ -25,3 +25,9 @@ def assert_close(got, want):
 def assert_same_indices(got, want):
     """The other library's indices or counts, as int64."""
     assert_same(got, np.asarray(want).astype(np.int64))
+
+
+def assert_equal_values(got, want):
+    """Equal shapes and values, whatever the dtypes. NaN matches NaN, and so a null."""
+    got, want = np.asarray(got, np.float64), np.asarray(want).astype(np.float64)
+    np.testing.assert_allclose(got, want, rtol=1e-12, strict=True)

@@ -1,6 +1,6 @@
 """Turn the import graph of the installed standard library from sparse into dense arrays."""
 
-import re
+import ast
 import sysconfig
 from pathlib import Path
 
@@ -8,12 +8,20 @@ import numpy as np
 
 import strew
 
-IMPORT = re.compile(r"^\s*(?:import\s+([\w.]+)|from\s+([\w.]+)\s+import\b)", re.MULTILINE)
 SKIPPED = {"site-packages", "dist-packages", "test", "tests", "idle_test", "__pycache__"}
 
 
+def imports(path):
+    """The absolute imports at the top level of a module."""
+    for node in ast.parse(path.read_bytes()).body:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level == 0:
+            yield node.module
+
+
 def read_graph():
-    """Module names, and one (importer, imported) pair for each import statement."""
+    """Module names, and one (importer, imported) pair for each import."""
     root = Path(sysconfig.get_paths()["stdlib"])
     files = {}
     for top in sorted(root.iterdir()):
@@ -23,10 +31,10 @@ def read_graph():
                 files[".".join(parts).removesuffix(".__init__")] = path
     number = {name: n for n, name in enumerate(files)}
     edges = [
-        (number[name], number[plain or source])
+        (number[name], number[imported])
         for name, path in files.items()
-        for plain, source in IMPORT.findall(path.read_text("utf-8", "replace"))
-        if (plain or source) in number
+        for imported in imports(path)
+        if imported in number
     ]
     return np.array(list(files)), np.array(edges)
 
@@ -39,7 +47,7 @@ def main():
     modules, edges = read_graph()
     n = len(modules)
     packages, package_of = np.unique([name.split(".")[0] for name in modules], return_inverse=True)
-    print(f"{n} modules in {len(packages)} packages, with {len(edges)} import statements")
+    print(f"{n} modules in {len(packages)} packages, with {len(edges)} imports")
     print(f"Backend: {strew.get_backend()}, {strew.get_num_threads()} threads\n")
 
     with strew.profile() as profile:

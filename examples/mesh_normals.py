@@ -1,10 +1,9 @@
 """Compute a mesh's vertex normals, then pool its vertices into voxels.
 
-Reads a Wavefront OBJ file, or else makes a torus.
+Reads a mesh file (OBJ, PLY and others) with trimesh, or else makes a torus.
 """
 
 import argparse
-import re
 from pathlib import Path
 
 import numpy as np
@@ -12,33 +11,14 @@ import numpy as np
 import strew
 
 
-def read_obj(path):
-    """Vertices [V, 3] and triangles [F, 3]. A polygon becomes a fan of triangles."""
-    vertices, faces = [], []
-    # Only names and comments can be other than ASCII, so their encoding does not matter.
-    text = re.sub(r"\\\n", " ", path.read_text("utf-8-sig", "replace"))
-    for line in text.split("\n"):
-        kind, *fields = line.partition("#")[0].split() or [""]
-        try:
-            if kind in ("v", "f") and len(fields) < 3:
-                raise ValueError("it needs three numbers")
-            if kind == "v":
-                vertices.append([float(field) for field in fields[:3]])
-            elif kind == "f":
-                # Vertices count from 1, or back from the latest one if negative.
-                numbers = [int(field.partition("/")[0]) for field in fields]
-                ids = [n - 1 if n >= 0 else len(vertices) + n for n in numbers]
-                faces += [(ids[0], ids[n], ids[n + 1]) for n in range(1, len(ids) - 1)]
-        except ValueError as error:
-            raise ValueError(f"cannot read the line {line!r}: {error}") from None
-    if not faces:
-        raise ValueError("there are no faces. Is it an OBJ file in UTF-8?")
-    vertices, faces = np.array(vertices), np.array(faces)
-    if len(bad := faces[(faces < 0) | (faces >= len(vertices))]):
-        raise ValueError(f"a face has vertex {bad[0] + 1}, but they are 1 to {len(vertices)}")
-    if not np.isfinite(vertices).all():
-        raise ValueError("a vertex is not finite")
-    return vertices, faces
+def read_mesh(path):
+    """Vertices [V, 3] and triangles [F, 3]."""
+    import trimesh
+
+    mesh = trimesh.load_mesh(path, process=False, maintain_order=True)
+    if not len(mesh.faces):
+        raise ValueError("there are no faces")
+    return np.asarray(mesh.vertices), np.asarray(mesh.faces)
 
 
 def make_torus(steps=96):
@@ -86,8 +66,8 @@ def main():
     if options.resolution < 1:
         parser.error("--resolution must be at least 1")
     try:
-        vertices, faces = read_obj(options.file) if options.file else make_torus()
-    except (OSError, ValueError) as error:
+        vertices, faces = read_mesh(options.file) if options.file else make_torus()
+    except (IndexError, OSError, ValueError) as error:
         raise SystemExit(f"{options.file}: {error}") from None
 
     normals = vertex_normals(vertices, faces)

@@ -1,19 +1,18 @@
 """Encode a column whose cells list several values as multi-hot rows, with a fixed vocabulary.
 
-Reads a UTF-8 CSV file whose first row names the columns, or else uses a small table of dishes.
+Reads a UTF-8 CSV file with Polars, or else uses a small table of dishes.
 """
 
 import argparse
-import csv
-import io
 import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import strew
 
-DISHES = """dish,allergens
+DISHES = b"""dish,allergens
 pancakes,"egg, milk, wheat"
 green salad,
 pad thai,"egg, peanut, fish, soy"
@@ -21,34 +20,6 @@ miso soup,"soy, fish"
 bread,wheat
 sorbet,
 """
-
-
-def read_column(text, name):
-    """The column's cells as written: "NA" is a value, and only an empty cell has none."""
-    for delimiter in ",;\t|":
-        header = next(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), [])
-        if name in (header := [cell.strip() for cell in header]):
-            break
-    else:
-        first = text.partition("\n")[0][:200]
-        raise ValueError(f"--column is {name!r}, but the first row is {first!r}")
-    if header.count(name) > 1:
-        raise ValueError(f"{header.count(name)} columns are named {name!r}")
-    # Skipping spaces lets a quote open after ", ".
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    next(reader)
-    cells = []
-    for row in reader:
-        if len(header) == 1:
-            cells.append(delimiter.join(row))
-        elif any(cell.strip() for cell in row):
-            if len(row) != len(header):
-                raise ValueError(
-                    f"line {reader.line_num} has {len(row)} cells, but the first row has "
-                    f"{len(header)}. A cell that holds {delimiter!r} needs quotes"
-                )
-            cells.append(row[header.index(name)])
-    return cells
 
 
 def split_cells(cells, separators):
@@ -68,6 +39,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", type=Path)
     parser.add_argument("--column", default="allergens")
+    parser.add_argument("--delimiter", default=",", help="what parts the file's columns")
     parser.add_argument("--separators", default=",", help="any of these parts a cell's values")
     parser.add_argument("--vocabulary", nargs="+", help="by default, the 20 most common values")
     parser.add_argument("--save", type=Path, help="write the results to this .npz file")
@@ -76,9 +48,9 @@ def main():
     if options.vocabulary and len(set(options.vocabulary)) < len(options.vocabulary):
         parser.error("--vocabulary repeats a value")
     try:
-        text = options.file.read_text("utf-8-sig") if options.file else DISHES
-        cells = read_column(text.lstrip("\n"), options.column)
-    except (OSError, ValueError, csv.Error) as error:
+        table = pl.read_csv(options.file or DISHES, separator=options.delimiter, infer_schema=False)
+        cells = table[options.column]
+    except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise SystemExit(f"{options.file or 'The dishes'}: {error}") from None
 
     values, row_splits = split_cells(cells, options.separators)

@@ -1,6 +1,6 @@
 """Classify short texts with embedding bags of hashed n-grams.
 
-Reads UTF-8 lines of `label<TAB>text` with no quoting, or else tells apart the source lines of
+Reads UTF-8 lines of `label<TAB>text` with Polars, unquoted, or else tells apart the source lines of
 three packages of the standard library. Every fifth text is held out. Needs `strew[text]`.
 """
 
@@ -8,10 +8,10 @@ import argparse
 import string
 import sys
 import sysconfig
-import unicodedata
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import strew
 
@@ -21,25 +21,12 @@ DELIMITERS = string.whitespace + string.punctuation + "\N{NO-BREAK SPACE}"
 
 
 def read_texts(path, has_header):
-    lines = path.read_text("utf-8-sig").split("\n")
-    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    pairs, spellings = [], {}
-    for number, line in rows[has_header:]:
-        label, tab, text = line.partition("\t")
-        if not (tab and label.strip()):
-            raise ValueError(f"line {number} is {line[:40]!r}, but must be label<TAB>text")
-        label = label.strip().strip('"')
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if spellings.setdefault(key, label) != label:
-            raise ValueError(f"line {number} spells the label {spellings[key]!r} as {label!r}")
-        pairs.append((label, text))
-    if len(pairs) < 5:
-        raise ValueError(f"there are {len(pairs)} texts, but holding one out takes 5")
-    if all("\t" in text.strip() for _, text in pairs):
-        raise ValueError("every line has a third column, but must be label<TAB>text")
-    if not has_header and all(label != pairs[0][0] for label, _ in pairs[1:]):
-        raise ValueError(f"only the first line has the label {pairs[0][0]!r}. Try --header")
-    return pairs
+    table = pl.read_csv(
+        path, has_header=has_header, separator="\t", quote_char=None, infer_schema=False
+    )
+    if table.width != 2 or table.height < 5 or table[:, 0].has_nulls():
+        raise ValueError("it must have at least 5 lines, each of them label<TAB>text")
+    return table.fill_null("").rows()
 
 
 def find_texts():
@@ -85,7 +72,7 @@ def main():
     sys.stdout.reconfigure(errors="backslashreplace")  # The console may lack a label's letters.
     try:
         pairs = read_texts(options.file, options.header) if options.file else find_texts()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise SystemExit(f"{options.file}: {error}") from None
 
     labels, texts = np.array(pairs, np.dtypes.StringDType()).T

@@ -26,12 +26,15 @@ def test_a_torus_has_the_normals_of_its_formula(tmp_path):
         np.testing.assert_allclose(saved["normals"], want, atol=0.01)
 
 
-def test_a_quad_with_relative_indices_and_an_unused_vertex(tmp_path):
-    path = write(tmp_path, "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1/1 2//1 -2 -1 # a\nv 4 0 0\n")
+def test_a_quad_and_an_unused_vertex(tmp_path):
+    if not importlib.util.find_spec("trimesh"):
+        unavailable("trimesh is not installed")
+    path = tmp_path / "quad.obj"
+    path.write_text("v 4 0 0\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 2 3 4 5\n")
     run("mesh_normals", path, "--resolution", 2, "--save", tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as saved:
-        assert saved["normals"].tolist() == [[0, 0, 1]] * 4 + [[0, 0, 0]]
-        assert saved["centres"].tolist() == [[0.5, 0.5, 0], [4, 0, 0]]
+        assert saved["normals"].tolist() == [[0, 0, 0]] + [[0, 0, 1]] * 4
+        assert saved["centres"].tolist() == [[4, 0, 0], [0.5, 0.5, 0]]
 
 
 def test_the_standard_librarys_packages_are_told_apart():
@@ -40,7 +43,7 @@ def test_the_standard_librarys_packages_are_told_apart():
 
 
 def test_a_text_with_no_words_is_learnt_too(tmp_path):
-    path = write(tmp_path, 'ham\tsee you\n"spam"\tWIN cash\nsmile\t:-)\n' * 5)
+    path = write(tmp_path, 'ham\tsee you\nspam\t"WIN cash\nsmile\t:-)\n' * 5)
     assert run("text_bags", path).startswith("15 texts. Right on 3 of 3 held out")
 
 
@@ -51,7 +54,8 @@ def test_the_dishes():
 def test_a_fixed_vocabulary_keeps_na_and_empty_rows(tmp_path):
     path = write(tmp_path, 'id;near\n1;"ZA, NA,NA"\n2;XX\n3;\n')
     out = tmp_path / "out.npz"
-    run("multi_hot_column", path, "--column", "near", "--vocabulary", "NA", "AO", "--save", out)
+    options = ["--delimiter", ";", "--column", "near", "--vocabulary", "NA", "AO"]
+    run("multi_hot_column", path, *options, "--save", out)
     with np.load(out) as saved:
         assert saved["multi_hot"].tolist() == [[1, 0], [0, 0], [0, 0]]
 
@@ -67,10 +71,10 @@ def test_letters_that_the_console_lacks_are_escaped(tmp_path, monkeypatch, name,
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("mesh_normals", "v 0 0 0\nf 0 1 1\n", "a face has vertex 0"),
-        ("text_bags", "ham\ta\nHAM\tb\n", "line 2 spells the label 'ham' as 'HAM'"),
-        ("text_bags", "ham\ta\t1\n" * 5, "every line has a third column"),
-        ("multi_hot_column", "dish,allergens\npie,egg,milk\n", "line 2 has 3 cells"),
+        ("text_bags", "ham\ta\n", "at least 5 lines"),
+        ("text_bags", "ham\ta\t1\n" * 5, "each of them label<TAB>text"),
+        ("multi_hot_column", "dish,allergens\npie,egg,milk\n", "more fields"),
+        ("multi_hot_column", "dish;allergens\npie;egg\n", '"allergens" not found'),
     ],
 )
 def test_a_doubtful_file_is_refused(tmp_path, name, text, message):

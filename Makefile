@@ -14,13 +14,17 @@ CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
 .PHONY: bench-training test-oldest-torch
 .PHONY: test-cuda gpu gpu-checks
-.PHONY: demo wheel test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
+.PHONY: demo wheel docs test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
 
 wheel: $(VENV)/.build-tools
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir $(DIST) . $(BUILD)
+
+docs: $(VENV)/.strew $(VENV)/.group-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/docs
+	@echo "The manual is at build/docs/index.html"
 
 test: system-packages $(VENV)/.strew $(VENV)/.group-test
 	$(BIN)/python -m pytest -n $(WORKERS) --dist loadfile $(PYTEST_FLAGS)

@@ -1,8 +1,8 @@
 """The Sphinx settings of `make docs`.
 
-The pages are plain Markdown, with no directives, so that they also read well in the repository. What
-only the site needs is added here. Its source folder is the repository's root, and the README is its
-front page.
+The pages are plain Markdown, with no directives, so that they also read well in the repository.
+What only the site needs is added here. Its source folder is the root of the repository, and the
+README is its front page.
 """
 
 import re

@@ -59,7 +59,7 @@ _ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | ArrayLike
 SPELLINGS = {
     "ShapeLike": "_ShapeLike",
     "DTypeLike": "DTypeLike | _TorchDType",
-    "object | None": "object",
+    "Scalar | None": "object",
 }
 
 
@@ -128,15 +128,16 @@ def _with_levels(op: Op, name: str, hint: str) -> str:
 
 def _overloads(op: Op, options: str) -> Iterator[str]:
     """One for each array that can decide the result's kind, one for NumPy, and one for `out`."""
-    result = op.signature.return_annotation
-    lists = [({name: "list[str] | tuple[str, ...]"}, "tuple[Any, ...]") for name in _several(op)]
-    for listed, shape in [*lists, (dict[str, str](), result)]:
+    lists = [({name: "list[str] | tuple[str, ...]"}, "tuple[Array, ...]") for name in _several(op)]
+    for listed, shape in [*lists, (dict[str, str](), op.result)]:
         for name in op.arrays:
             deciding = {name: _with_levels(op, name, "_Kind")} | listed
-            yield _overload(op, options, deciding, shape.replace("Any", "_Kind"))
+            yield _overload(op, options, deciding, shape.replace("Array", "_Kind"))
             if any(earlier in op.defaults for earlier in _before(op, name)):
-                yield _overload(op, options, deciding, shape.replace("Any", "_Kind"), by_name=True)
-        yield _overload(op, options, listed, shape.replace("Any", "_Array"))
+                yield _overload(
+                    op, options, deciding, shape.replace("Array", "_Kind"), by_name=True
+                )
+        yield _overload(op, options, listed, shape.replace("Array", "_Array"))
     if "out" in op.defaults:
         yield _overload(op, options, {"out": "_Out"}, "_Out")
 

@@ -54,13 +54,16 @@ class Op:
         self.container = scope.get(signature.return_annotation.partition("[")[0])
         self.container = self.container if hasattr(self.container, "_fields") else None
 
-        shared = {"out": "Any"} if takes_out else {}
+        shared = {"out": "Array | None"} if takes_out else {}
         shared |= {} if title and not takes_backend else {"backend": "str | None"}
         shown = [p.replace(annotation=self.roles[p.name].hint) for p in own] + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
             for name, hint in shared.items()
         ]
-        self.signature = signature.replace(parameters=shown)
+        # A body's arrays have no one type. To users, each is an `Array` of the inputs' kind.
+        self.result = signature.return_annotation.replace("Any", "Array")
+        several = " | tuple[Array, ...]" * any(role.several for role in self.roles.values())
+        self.signature = inspect.Signature(shown, return_annotation=self.result + several)
         self.positional = tuple(p.name for p in shown if p.kind is p.POSITIONAL_OR_KEYWORD)
         self.required = tuple(p.name for p in shown if p.default is p.empty)
         self.defaults = {p.name: p.default for p in shown if p.default is not p.empty}

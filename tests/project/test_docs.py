@@ -2,13 +2,13 @@
 
 import doctest
 import inspect
-import operator
 import re
 
 import numpy as np
 import pytest
 
 import strew
+from strew._declare import OPS
 
 from ..support import ROOT, run_command
 
@@ -43,37 +43,38 @@ def test_pages(page):
     run_examples(page.read_text("utf-8"), page.name)
 
 
-def code_in(page):
-    """The fenced blocks and the inline code of a page of the docs."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return [block or span for block, span in re.findall(r"```\w*\n(.*?)```|`([^`]+)`", text, re.S)]
+def test_the_reference_lists_every_public_name_once():
+    text = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert sorted(re.findall(r"^- `(\w+)`$", text, re.MULTILINE)) == sorted(strew.__all__)
 
 
-def shown_signatures():
-    """Each name in the API page's blocks of signatures, with the parameters shown for it."""
-    blocks = [code for code in code_in("api.md") if code.endswith("\n") and ">>>" not in code]
-    found = re.findall(r"([\w.]+)\(([^)]*)\)", "".join(blocks))
-    return [(name, " ".join(parameters.split())) for name, parameters in found]
+def test_the_readme_links_to_every_page():
+    linked = re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8"))
+    assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
 
 
-def test_the_docs_show_every_public_name_as_code():
-    words = set(re.findall(r"\w+", " ".join(code_in("api.md") + code_in("engine.md"))))
-    assert [name for name in strew.__all__ if name not in words] == []
+def test_every_python_block_is_run():
+    # The blocks of the architecture page are parts of source files.
+    for page in {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/architecture.md"}:
+        assert not re.search(r"```python\n(?!>>>)", page.read_text("utf-8")), page.name
 
 
-def test_the_api_page_shows_every_op():
-    functions = [name for name in strew.__all__ if not isinstance(getattr(strew, name), type)]
-    ops = {n for n in functions if "backend" in inspect.signature(getattr(strew, n)).parameters}
-    # These two take a backend too, and belong to the engine's page.
-    assert ops - {name for name, _ in shown_signatures()} == {"run_kernel", "tensor"}
+@pytest.mark.parametrize("name", [name for name in strew.__all__ if name in OPS])
+def test_an_ops_docstring_describes_each_parameter(name):
+    op = getattr(strew, name)
+    section = inspect.getdoc(op).partition("\nArgs:\n")[2].partition("\n\n")[0]
+    described = re.findall(r"^    (\w+): ", section, re.MULTILINE)
+    assert described == list(inspect.signature(op).parameters)
 
 
-@pytest.mark.parametrize(("name", "shown"), shown_signatures())
-def test_a_signature_on_the_api_page_is_the_real_one(name, shown):
-    real = inspect.signature(operator.attrgetter(name)(strew)).parameters.values()
-    want = [p.replace(annotation=p.empty) for p in real if p.name not in ("self", "backend")]
-    got = inspect.signature(eval(f"lambda {shown}: None"))
-    assert str(got) == str(inspect.Signature(want))
+@pytest.mark.parametrize("name", strew.__all__)
+def test_help_names_every_type(name):
+    item = getattr(strew, name)
+    members = [n for n in vars(item) if n[0] != "_"] if isinstance(item, type) else []
+    for shown in item, *(getattr(item, member) for member in members):
+        if callable(shown) and shown is not strew.BackendError:
+            signature = str(inspect.signature(shown))
+            assert not re.search(r"\b(Any|ForwardRef)\b", signature)
 
 
 def test_the_demo():

@@ -134,7 +134,7 @@ OptionalIndices = Annotated[Any, _optional(Role("indices", "ArrayLike", read_ind
 RowSplits = Annotated[Any, Role("indices", "ArrayLike", _alone(arrays.as_indices))]
 NestedSplits = Annotated[Any, Role("splits", "ArrayLike", _alone(arrays.as_levels))]
 
-Scalar = Annotated[Any, _optional(Role("scalar", "object", _alone(options.as_scalar)))]  # Frozen
+Scalar = Annotated[Any, _optional(Role("scalar", "Scalar", _alone(options.as_scalar)))]  # Frozen
 Size = Annotated[int, _SIZE]
 OptionalSize = Annotated[int | None, _optional(_SIZE)]
 Dims = Annotated[Shape, _SHAPE]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._base import dtypes as _dtypes
 from .._base import forks
@@ -34,7 +35,7 @@ def _parameters(function: Callable[..., Any]) -> Iterable[str]:
 
 
 def register_kernel(
-    kernel_name: str, backend_name: str, *, dtypes: Iterable[Any] | None = None
+    kernel_name: str, backend_name: str, *, dtypes: Iterable[DTypeLike] | None = None
 ) -> Callable[[Function], Function]:
     """Decorate `function(inputs, backend, attrs)` to make it a backend's kernel.
 

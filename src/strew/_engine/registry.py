@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 from .._base import forks
 from .._base.errors import BackendError, SettingError
@@ -35,7 +34,7 @@ def _forget_resolved() -> None:
     resolved.clear()
 
 
-def register_backend(name: str, factory: Callable[[], Any], priority: float = 0) -> None:
+def register_backend(name: str, factory: Callable[[], object], priority: float = 0) -> None:
     """Add a backend. `factory()` makes it on first use, and raises if it cannot start.
 
     The default backend is the one of highest priority that starts: cpu has 30, wasm 20,

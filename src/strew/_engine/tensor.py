@@ -48,10 +48,12 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
+        """The size of each axis."""
         return self._shape
 
     @property
     def dtype(self) -> DType:
+        """The NumPy dtype of the values."""
         return self._dtype
 
     @property

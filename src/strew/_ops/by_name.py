@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._arguments.arrays import as_array
 from .._base import dtypes
@@ -12,13 +12,15 @@ from .._declare import OPS
 from .._engine.backend import HELPER_PREFIX
 from .._engine.dispatch import Call
 
+KernelResult: TypeAlias = Any  # An array or a tuple of them, as the kernel decides.
+
 
 def run_kernel(
     kernel_name: str,
-    inputs: Sequence[Any] | Mapping[str, Any],
-    attrs: Mapping[str, Any],
+    inputs: Sequence[object] | Mapping[str, object],
+    attrs: Mapping[str, object],
     backend: str | None = None,
-) -> Any:
+) -> KernelResult:
     """Run a kernel, with the same choice of backend, fallback and profiling as an op.
 
     For a built-in kernel, `inputs` and `attrs` are the arrays and the other arguments of its op.

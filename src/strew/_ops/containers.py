@@ -5,9 +5,19 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 from math import prod
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+)
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._arguments import libraries
 from .._arguments.arrays import Masked, as_array, as_levels, as_skippable, host
@@ -25,12 +35,28 @@ from .._engine import registry
 from .._engine.dispatch import Call
 from .._engine.runner import Runner
 
+if TYPE_CHECKING:
+    import pyarrow
+    import scipy.sparse
+    import torch
+
+    from .segments import Segments
+
 Kind = TypeVar("Kind")
+# What the methods take and give, by the names that `help` shows. No one type covers each.
+Item: TypeAlias = Any  # A Python value, or a list of them.
+ListColumn: TypeAlias = Any
+SameKind: TypeAlias = Any  # An array of the inputs' kind.
 
 
 @holds_strings
 class Sparse(NamedTuple, Generic[Kind]):
     """A sparse array: int64 coordinates [N, rank], values [N], and the dense shape.
+
+    Args:
+        indices: Each entry's coordinates.
+        values: Each entry's value.
+        shape: The shape of the dense array, as a tuple.
 
     >>> sparse = strew.dense_to_sparse([[0, 7], [8, 0]])
     >>> sparse.indices.tolist(), sparse.values.tolist(), sparse.shape
@@ -44,7 +70,7 @@ class Sparse(NamedTuple, Generic[Kind]):
     shape: tuple[int, ...]
 
     @staticmethod
-    def from_scipy(m: Any) -> Sparse[Any]:
+    def from_scipy(m: scipy.sparse.sparray | scipy.sparse.spmatrix) -> Sparse[Array]:
         """A SciPy sparse array or matrix of any format, as row-major entries.
 
         Repeated indices are summed, as SciPy reads them, and stored zeros are kept.
@@ -52,7 +78,7 @@ class Sparse(NamedTuple, Generic[Kind]):
         sparse: Sparse[Any] = libraries.adapter("scipy").from_scipy(m)
         return sparse
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> scipy.sparse.coo_array:
         """A `scipy.sparse.coo_array` of the entries. SciPy reads a repeated index as a sum."""
         return libraries.adapter("scipy").to_scipy(*self)
 
@@ -66,7 +92,7 @@ class Sparse(NamedTuple, Generic[Kind]):
         return ragged
 
     @staticmethod
-    def from_torch(t: Any) -> Sparse[Any]:
+    def from_torch(t: torch.Tensor) -> Sparse[torch.Tensor]:
         """The entries of a torch sparse tensor of any layout, as torch tensors in row-major order.
 
         Repeats are summed, as torch means them. Blocks and dense axes give an entry per element.
@@ -74,23 +100,27 @@ class Sparse(NamedTuple, Generic[Kind]):
         sparse: Sparse[Any] = libraries.adapter("torch").from_torch(t)
         return sparse
 
-    def to_torch(self) -> Any:
+    def to_torch(self) -> torch.Tensor:
         """A torch COO tensor of these entries. Repeats are kept, and torch takes their sum."""
-        return libraries.adapter("torch").to_torch(*self)
+        tensor: torch.Tensor = libraries.adapter("torch").to_torch(*self)
+        return tensor
 
 
 @holds_strings
 class Ragged(NamedTuple, Generic[Kind]):
     """Rows of different lengths: row i is `values[row_splits[i]:row_splits[i + 1]]`.
 
-    `row_splits` starts at 0, never decreases and ends at `len(values)`.
+    Args:
+        values: The values of all the rows, [N, ...].
+        row_splits: Integers that start at 0, never decrease and end at `len(values)`. Every backend
+            checks them on the host.
     """
 
     values: Kind
     row_splits: Kind
 
     @staticmethod
-    def from_lists(rows: Iterable[Iterable[Any]]) -> Ragged[Any]:
+    def from_lists(rows: Iterable[Iterable[Item]]) -> Ragged[Array]:
         """Join rows, each a list or an array. Python strings become variable-width.
 
         >>> strew.Ragged.from_lists([[], [1, 2], []])
@@ -100,13 +130,13 @@ class Ragged(NamedTuple, Generic[Kind]):
 
     @staticmethod
     def from_segment_ids(
-        values: Any,
-        segment_ids: Any,
-        num_segments: Any = None,
+        values: ArrayLike,
+        segment_ids: ArrayLike | Segments,
+        num_segments: SupportsIndex | None = None,
         *,
         mode: str = "raise",
         backend: str | None = None,
-    ) -> Ragged[Any]:
+    ) -> Ragged[SameKind]:
         """A row for each segment, with its slices of `values`, [N, ...], in input order.
 
         `segment_ids` is [N], or a `Segments`. An entry that `mode="drop"` skips is in no row.
@@ -119,7 +149,7 @@ class Ragged(NamedTuple, Generic[Kind]):
         ragged: Ragged[Any] = group(values, segment_ids, num_segments, mode=mode, backend=backend)
         return ragged
 
-    def to_lists(self) -> list[list[Any]]:
+    def to_lists(self) -> list[list[Item]]:
         """The rows as Python lists, nested further if `row_splits` is a list of arrays.
 
         A masked value is None.
@@ -146,7 +176,9 @@ class Ragged(NamedTuple, Generic[Kind]):
         return sparse
 
     @staticmethod
-    def from_arrow(a: Any, *, nulls: Literal["raise", "drop", "mask"] = "raise") -> Ragged[Any]:
+    def from_arrow(
+        a: ListColumn, *, nulls: Literal["raise", "drop", "mask"] = "raise"
+    ) -> Ragged[Array]:
         """A list column of Arrow, pandas or Polars, or an Awkward array of lists.
 
         A null row is empty, at any level. A null value is an error, unless `nulls` is "drop", which
@@ -158,13 +190,16 @@ class Ragged(NamedTuple, Generic[Kind]):
         ragged: Ragged[Any] = libraries.adapter("arrow_ragged").from_arrow(a, nulls)
         return ragged
 
-    def to_arrow(self) -> Any:
+    def to_arrow(self) -> pyarrow.LargeListArray:
         """The rows as a `pyarrow.LargeListArray`."""
         return libraries.adapter("arrow_ragged").to_arrow(*self)
 
 
 # Pickles name these by their public path, which never changes.
 Sparse.__module__ = Ragged.__module__ = "strew"
+# Otherwise `help` would show each field's type as a ForwardRef.
+Sparse.__new__.__annotations__.update(indices="Array", values="Array", shape="tuple[int, ...]")
+Ragged.__new__.__annotations__.update(values="Array", row_splits="Array")
 
 
 @primitive(title="Sparse.to_ragged")

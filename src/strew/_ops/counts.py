@@ -42,6 +42,8 @@ def bincount(
 ) -> Any:
     """Count how often each integer below `size` occurs in 1-D `x`, or in each row of 2-D `x`.
 
+    Counts are int64.
+
     Args:
         x: Integers.
         size: The number of bins. By default the largest value plus one.
@@ -89,8 +91,14 @@ def multi_hot(
 ) -> Any:
     """Encode ragged rows of ids as [rows, depth]: one at each id of the row, and zero elsewhere.
 
-    A repeated id is still one. `dtype` is float32 by default. With `mode="drop"`, ids out of
-    range, such as the -1 that `lookup` gives for an unknown value, are skipped.
+    Args:
+        values: The ids of all the rows, 1-D. An id that a row repeats is still one.
+        row_splits: Where each row starts, and where the last one ends.
+        depth: The number of columns.
+        dtype: The result's dtype, float32 by default.
+        mode: What an id out of range does: "raise", "drop", "wrap" or "clip". "drop" skips the -1
+            that `lookup` gives for an unknown value.
+        backend: The backend to run on.
 
     >>> strew.multi_hot([0, 2, 2], [0, 3, 3], 3)
     array([[1., 0., 1.],

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._arguments.arrays import as_any_array, as_array, host
 from .._arguments.options import as_dtype
@@ -13,9 +15,16 @@ from .._base.text_sizes import require_text
 from .._engine import registry
 from .._engine.tensor import Tensor, from_host
 
+if TYPE_CHECKING:
+    import torch
+
 
 def tensor(
-    x: Any, dtype: Any = None, *, backend: str | None = None, packed: bool | None = None
+    x: ArrayLike,
+    dtype: DTypeLike | torch.dtype | None = None,
+    *,
+    backend: str | None = None,
+    packed: bool | None = None,
 ) -> Tensor:
     """Copy `x` into a backend's storage, so that ops can chain without moving it.
 

@@ -31,8 +31,15 @@ def unique(
 ) -> tuple[Any, ...]:
     """The distinct values of 1-D `x`, or its distinct slices along `axis`, as they first appear.
 
-    Returns `(values, inverse)`, then the index of each value's first appearance and its count if
-    asked for. `values[inverse]` is `x`. All NaNs are one value, and so are 0 and -0.0.
+    Returns `(values, inverse)`, then the indices and the counts if asked for. `values[inverse]` is
+    `x`. All NaNs are one value, and so are 0 and -0.0. Strings are compared by their UTF-8.
+
+    Args:
+        x: Values of any dtype, or a column.
+        axis: Compare whole slices along this axis.
+        return_index: Also give the position at which each value first appears.
+        return_counts: Also give how often each occurs.
+        backend: The backend to run on.
 
     >>> strew.unique([7, 3, 7], return_counts=True)
     (array([7, 3]), array([0, 1, 0]), array([2, 1]))
@@ -54,9 +61,15 @@ def lookup(
 ) -> Any:
     """Each value's position in a 1-D `vocabulary`, or `default_value` if it is not there.
 
-    A repeated entry gives its first position. Numbers of different dtypes match when they are
-    exactly equal, and NaN matches NaN. Bytes match the string that they encode in UTF-8.
-    For a vocabulary that is used again and again, pass a `Vocabulary`.
+    Numbers of different dtypes match when they are exactly equal. NaN matches NaN, and 0 matches
+    -0.0. Bytes match the string that they encode in UTF-8.
+
+    Args:
+        values: What to look up, in any shape.
+        vocabulary: The entries. A repeated one gives its first position. A table of them is built
+            in every call, unless this is a `Vocabulary`.
+        default_value: The result for a value that is not there.
+        backend: The backend to run on.
 
     >>> strew.lookup(["b", "z", "a"], ["a", "b"])
     array([ 1, -1,  0])

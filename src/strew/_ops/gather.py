@@ -34,6 +34,9 @@ def gather(
 
     The result has shape `x.shape[:axis] + indices.shape[batch_dims:] + x.shape[axis + 1:]`.
 
+    Only the rows that are wanted are read, whatever the layout of `x`, so it may be a mapped file
+    larger than memory.
+
     Args:
         x: The array to take from.
         indices: Integers of any shape. With a `Segments`, each entry gets its segment's slice.
@@ -74,8 +77,18 @@ def gather_nd(
 ) -> Any:
     """Take the slices of `x` at coordinates `indices`, of shape [..., K].
 
-    The result has shape `indices.shape[:-1] + x.shape[batch_dims + K:]`. As in TensorFlow, and
-    unlike in `scatter_nd`, 1-D indices are one coordinate. The others are as in `gather`.
+    The result has shape `indices.shape[:-1] + x.shape[batch_dims + K:]`.
+
+    Args:
+        x: The array to take from.
+        indices: Integers. As in TensorFlow, and unlike in `scatter_nd`, 1-D indices are one
+            coordinate.
+        batch_dims: How many leading axes `x` and `indices` share. A negative number counts from
+            `indices.ndim`.
+        mode: What an index out of range does: "raise", "drop", "wrap" or "clip".
+        default_value: What a dropped index gives. None is zero.
+        out: An array to overwrite with the result.
+        backend: The backend to run on.
 
     >>> strew.gather_nd([[1, 2], [3, 4]], [[1, 0], [0, 1]])
     array([3, 2])

@@ -35,6 +35,8 @@ def one_hot(
 ) -> Any:
     """Add an axis of size `depth` that is `on_value` at each index and `off_value` elsewhere.
 
+    An integer value that float32 would round is refused, unless `dtype` is given.
+
     Args:
         indices: Integers of any shape.
         depth: The size of the new axis.

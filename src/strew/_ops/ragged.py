@@ -43,6 +43,8 @@ def ragged_to_dense(
 ) -> Any:
     """Pad the rows of a ragged array to one length.
 
+    Where `shape` cuts most of the values away, only those that are kept are read.
+
     Args:
         values: Shape [N, ...].
         row_splits: One array of splits, or a list of them for nested rows, outermost first.
@@ -113,6 +115,15 @@ def ragged_gather(
     call: Runner, values: Values, row_splits: RowSplits, indices: Indices
 ) -> Ragged[Any]:
     """Take the rows of a ragged array at 1-D `indices`.
+
+    Only the rows that are wanted are read, whatever the layout of `values`, so it may be a mapped
+    file larger than memory. The splits are read once, and not copied.
+
+    Args:
+        values: Shape [N, ...].
+        row_splits: Where each row starts, and where the last one ends.
+        indices: The rows to take, in any order and with repeats.
+        backend: The backend to run on.
 
     >>> strew.ragged_gather([1, 2, 3], [0, 2, 2, 3], [2, 1, 0, 0]).to_lists()
     [[3], [], [1, 2], [1, 2]]

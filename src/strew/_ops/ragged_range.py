@@ -25,6 +25,12 @@ def ragged_range(
     numbers follow the arrays. A float is `start + i * delta` in float64, rounded once, and a row
     stops short of its limit. A delta of zero, a NaN or an infinity is a `ValueError`.
 
+    Args:
+        starts: Each row's first value.
+        limits: Where each row stops.
+        deltas: Each row's step, which may be negative.
+        backend: The backend to run on.
+
     >>> strew.ragged_range([0, 5, 9], [3, 5, 5], [1, 1, -2]).to_lists()
     [[0, 1, 2], [], [9, 7]]
     """

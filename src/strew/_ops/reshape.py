@@ -16,9 +16,13 @@ from .._engine.runner import Runner
 def reshape(call: Runner, x: Values, shape: Dims) -> Any:
     """Give `x` a new shape with the same elements in row-major order.
 
-    One size may be -1, to be inferred, but not beside a 0. The result shares `x`'s storage
-    wherever the layout allows, as with `np.reshape`. A read-only array is copied, because
-    results are writable.
+    The result shares `x`'s storage wherever the layout allows, as with `np.reshape`. A read-only
+    array is copied, because results are writable.
+
+    Args:
+        x: The array.
+        shape: The new shape. One size may be -1, to be inferred, but not beside a 0.
+        backend: The backend to run on.
 
     >>> strew.reshape([1, 2, 3, 4], (2, -1))
     array([[1, 2],

@@ -38,6 +38,10 @@ def segment_scan(
     With nothing so far, and for a dropped entry, the result is 0, or 1 for "prod". For "min",
     "max" and "last" it is NaN or NaT where the dtype has one.
 
+    "sum" takes numbers and timedeltas, "prod" numbers, "min" and "max" real numbers and times, and
+    "last" and "count" any dtype. Working memory follows the entries, however large `num_segments`
+    is.
+
     Args:
         data: The values. Their dtype is kept, so integers wrap and a sum of bools is an OR.
         segment_ids: Integers in any order, or a `Segments`. Their shape matches `data`'s from

@@ -44,7 +44,7 @@ def scatter_nd(
     Args:
         indices: Integers of shape [..., K], each a position in the first K axes of `shape`.
             1-D indices [N] mean [N, 1].
-        updates: Values of shape [..., *shape[K:]], or one value for every index.
+        updates: Values of shape `[..., *shape[K:]]`, or one value for every index.
         shape: The shape of the result.
         reduce: "sum", "mean", "prod", "min", "max", "first" or "last".
         default_value: What a cell that no update reaches holds. None is zero, or one for "prod".

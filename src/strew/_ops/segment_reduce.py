@@ -70,19 +70,31 @@ def segment_reduce(
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
 
+    The reductions are:
+
+    - "sum", "mean", "prod", "min", "max", "first" and "last", as in `scatter_nd`.
+    - "count": int64, in the shape that a sum would have.
+    - "argmin" and "argmax": the position of the first tie or NaN, counted along the flattened ids,
+      skipped entries included.
+    - "var" and "std": worked out in float64. A large mean costs no accuracy, and a difference that
+      overflows gives NaN.
+    - "logsumexp": safe for large values.
+    - "median" and "quantile": interpolated linearly as in NumPy, in float64, and rounded once. NaN
+      propagates.
+    - "nunique" (int64) and "most_frequent", for any dtype. Of a tie, the first to appear wins. All
+      NaNs are one value, and so are 0 and -0.0.
+
+    Integers give float64 for "mean", "var", "std", "logsumexp", "median" and "quantile". Times also
+    have extremes and their positions, and timedeltas a sum. NaT behaves as NaN does.
+
     Args:
         data: The values.
         segment_ids: Integers in any order, or a `Segments`. Their shape matches `data`'s from
             `axis` on, and those axes become one of size `num_segments`.
-        num_segments: By default the largest id plus one.
-        reduce: One of `scatter_nd`'s, or "count", "argmin", "argmax", "var", "std" or
-            "logsumexp". Counts and positions are int64. A position is that of the first tie or
-            NaN, counted along the flattened ids. The last three give float64 for integers.
-            Times have extremes and their positions, and timedeltas a sum. A tuple or a list of
-            names gives a tuple of results, from shared passes over the data.
-            "median" and "quantile" interpolate linearly, as in NumPy, and give float64 for
-            integers. "nunique" counts distinct values, and "most_frequent" gives the first to
-            appear of any tie. For those two, all NaNs are one value, and so are 0 and -0.0.
+        num_segments: By default the largest id plus one, which costs a pass over the ids.
+        reduce: One of the names above. A tuple or a list of names gives a tuple of results, with
+            the bits of separate calls, and takes no `out`. They share their passes over the data,
+            except that the medians, quantiles and distinct values are each found on their own.
         axis: The first axis of `data` that the ids cover.
         default_value: The value of an empty segment. None is zero, but one for "prod", -1 for
             positions and -inf for "logsumexp".
@@ -91,9 +103,10 @@ def segment_reduce(
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
         dtype: Cast the data to this before reducing.
         weights: Real numbers of the shape of `segment_ids` or of `data`, for "sum", "mean", "var"
-            and "std". The last three divide by the sum of the weights of the values that count,
-            and give `default_value` where that is 0. Floats keep their dtype, and a sum of
-            integers is promoted with the weights. `skip_nan` skips a missing weight too.
+            and "std". A sum has the bits of one of `data * weights`: floats keep their dtype, and
+            integers are promoted with the weights. The others work in float64, and divide by the
+            sum of the weights of the values that count, less `ddof`. Where that sum is 0 they give
+            `default_value`. `skip_nan` skips a missing weight too.
         q: The fraction for "quantile", from 0 to 1.
         out: An array to overwrite with the result.
         backend: The backend to run on.

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 import sys
 from math import prod
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._arguments import libraries
 from .._arguments.arrays import as_indices, host
@@ -32,8 +33,13 @@ class Segments:
 
     Pass it in place of `segment_ids` to any segment op, or to `gather`, which then gives each entry
     its segment's slice. The results have the same bits, and take less time. It keeps its own copy
-    of the ids, on their device. `num_segments` defaults to the largest id plus one, and `mode` says
-    what an id out of range does: "raise", "drop", "wrap" or "clip". Every op skips a dropped entry.
+    of the ids, on the host. Its attributes are read-only.
+
+    Args:
+        segment_ids: Integers in any order and of any shape.
+        num_segments: By default the largest id plus one.
+        mode: What an id out of range does: "raise", "drop", "wrap" or "clip". Every op skips a
+            dropped entry.
 
     >>> edges = strew.Segments([1, 0, 1], 3)
     >>> strew.segment_reduce([1, 2, 3], edges)
@@ -64,7 +70,13 @@ class Segments:
     _placed: dict[Any, Any]  # By torch device: the ids there, whose grouping the backend keeps.
     _traced: Any  # The ids and their number as torch's trace knows them, if it was made in one.
 
-    def __init__(self, segment_ids: Any, num_segments: Any = None, *, mode: str = "raise") -> None:
+    def __init__(
+        self,
+        segment_ids: ArrayLike,
+        num_segments: SupportsIndex | None = None,
+        *,
+        mode: str = "raise",
+    ) -> None:
         if libraries.is_traced(segment_ids) or libraries.is_on_device(segment_ids):
             libraries.adapter("torch").group(self, segment_ids, num_segments, mode)
             return
@@ -90,13 +102,16 @@ class Segments:
         return self
 
     @staticmethod
-    def from_keys(*keys: Any, sort: bool = True) -> Segments:
+    def from_keys(*keys: ArrayLike, sort: bool = True) -> Segments:
         """One segment for each distinct combination of the keys that occurs: a group-by.
 
-        Each key is a 1-D array or column of any dtype. A row with a missing key (a null, NaN or
-        NaT) is dropped. Segments are sorted by the first key and then the next: strings by code
-        point, and a categorical in the order of its categories. With `sort=False` they come as
-        they first appear.
+        A row with a missing key (a null, NaN or NaT) is dropped.
+
+        Args:
+            *keys: 1-D arrays or columns, each of its own dtype.
+            sort: Sort the segments by the first key and then the next: strings by code point, and a
+                categorical in the order of its categories. With False they come as they first
+                appear.
 
         >>> groups = strew.Segments.from_keys([2024, 2023, 2024], [7, 7, 7])
         >>> groups.keys, strew.segment_reduce([1, 2, 4], groups)
@@ -123,7 +138,7 @@ class Segments:
         return unchecked(ids, count, drops, tuple(map(_read_only, values)))
 
     @staticmethod
-    def from_row_splits(row_splits: Any) -> Segments:
+    def from_row_splits(row_splits: ArrayLike) -> Segments:
         """One segment for each row of a ragged array, empty rows included.
 
         >>> strew.segment_reduce([1, 2, 3], strew.Segments.from_row_splits([0, 2, 3, 3]))
@@ -145,6 +160,7 @@ class Segments:
 
     @property
     def num_segments(self) -> int:
+        """The number of segments, empty ones included."""
         return self._count
 
     @property

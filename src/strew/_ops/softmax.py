@@ -28,10 +28,23 @@ def segment_softmax(
 ) -> Any:
     """Softmax over the slices of `data` that share a segment id, or with `log` its logarithm.
 
-    The ids, or a `Segments`, cover the axes of `data` from `axis` on, and the result has `data`'s
-    shape. Each segment's maximum is subtracted first, so large values are safe. A segment that is
-    all -inf gives zeros (-inf with `log`), and one with NaN or +inf gives NaN. Integers give
-    float64. With `mode="drop"`, an entry whose id is out of range gives 0, or -inf with `log`.
+    The result has `data`'s shape. Each segment's maximum is subtracted first, so large values are
+    safe. A segment that is all -inf gives zeros (-inf with `log`), and one with NaN or +inf gives
+    NaN.
+
+    The exp and log are strew's own, within a few units in the last place, so that all backends
+    agree. Memory follows the data, however large the ids are.
+
+    Args:
+        data: Real numbers. Integers give float64.
+        segment_ids: Integers in any order, or a `Segments`. Their shape matches `data`'s from
+            `axis` on.
+        num_segments: By default the largest id plus one.
+        log: Give the logarithm.
+        axis: The first axis of `data` that the ids cover.
+        mode: What an id out of range does: "raise", "drop", "wrap" or "clip". A dropped entry gives
+            0, or -inf with `log`.
+        backend: The backend to run on.
 
     >>> strew.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0])
     array([0.5, 1. , 0.5])

@@ -38,9 +38,17 @@ def segment_argsort(
 ) -> Ragged[Any]:
     """A `Ragged` whose row s has the positions of segment s's entries, in order of their values.
 
-    `data` is 1-D: real numbers, times, or strings, which sort by code point. In both directions,
-    ties stay in input order, and NaN and NaT come last. -0.0 ties with 0.0. An entry that
-    `mode="drop"` skips is in no row.
+    In both directions, ties stay in input order, and NaN and NaT come last. -0.0 ties with 0.0.
+    Working memory follows the entries and the result.
+
+    Args:
+        data: 1-D real numbers, times, or strings, which sort by code point.
+        segment_ids: Integers in any order, or a `Segments`.
+        num_segments: By default the largest id plus one.
+        descending: Put the largest first.
+        mode: What an id out of range does: "raise", "drop", "wrap" or "clip". A dropped entry is in
+            no row.
+        backend: The backend to run on.
 
     >>> strew.segment_argsort([3.0, 9.0, 1.0, 2.0], [0, 1, 0, 0]).to_lists()
     [[2, 3, 0], [1]]
@@ -66,8 +74,18 @@ def segment_top_k(
 
     Returns the named tuple `(values, indices)`, each [num_segments, k]. A row of `indices` is the
     start of that row of `segment_argsort`: the best comes first, the earlier of a tie wins, and NaN
-    is picked last. A segment with fewer entries is padded with `default_value` (None is zero) and
-    with -1.
+    is picked last. It selects, and so does not pay for a whole sort.
+
+    Args:
+        data: Real numbers, times or strings.
+        segment_ids: Integers in any order, or a `Segments`.
+        num_segments: By default the largest id plus one.
+        k: How many to pick from each segment.
+        largest: False picks the smallest.
+        default_value: What pads the values of a segment with fewer entries. None is zero. Its
+            indices are padded with -1.
+        mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
+        backend: The backend to run on.
 
     >>> top = strew.segment_top_k([3, 9, 1, 2], [0, 1, 0, 0], k=2)
     >>> top.values.tolist(), top.indices.tolist()

@@ -51,7 +51,13 @@ def sparse_reshape(
 ) -> SparseIndices[Any]:
     """The coordinates that a sparse array's entries have after a reshape, and the new shape.
 
-    One size of `new_shape` may be -1. The array may have up to 2^63 - 1 elements.
+    Returns the named tuple `(indices, shape)`.
+
+    Args:
+        indices: Integers of shape [N, rank].
+        shape: The dense shape, of up to 2^63 - 1 elements.
+        new_shape: One of its sizes may be -1, to be inferred.
+        backend: The backend to run on.
 
     >>> indices, shape = strew.sparse_reshape([[1, 2]], (2, 3), (3, -1))
     >>> indices.tolist(), shape
@@ -74,8 +80,14 @@ def sparse_coalesce(
 ) -> Sparse[Any]:
     """Sort entries into row-major order, and combine those that share an index.
 
-    `reduce` is one of `scatter_nd`'s, or "raise" to refuse a repeated index. Zeros are kept.
-    Memory follows the number of entries, so the shape may be of any size.
+    Zeros are kept. Memory follows the number of entries, so the shape may be of any size.
+
+    Args:
+        indices: Integers of shape [N, rank].
+        values: Shape [N], or one value for every index.
+        shape: The dense shape.
+        reduce: One of `scatter_nd`'s, or "raise" to refuse a repeated index.
+        backend: The backend to run on.
 
     >>> sparse = strew.sparse_coalesce([[1, 0], [0, 1], [1, 0]], [1, 2, 3], (2, 2))
     >>> sparse.indices.tolist(), sparse.values.tolist()
@@ -112,7 +124,11 @@ def sparse_coalesce(
 def dense_to_sparse(call: Runner, x: Values, default_value: Scalar = None) -> Sparse[Any]:
     """The elements of `x` that differ from `default_value`, in row-major order.
 
-    None is zero. -0.0 equals 0, and a NaN default matches every NaN.
+    Args:
+        x: The dense array.
+        default_value: The value to leave out. None is zero. -0.0 equals 0, and a NaN default
+            matches every NaN.
+        backend: The backend to run on.
 
     >>> sparse = strew.dense_to_sparse([[0, 7], [0, 0]])
     >>> sparse.indices.tolist(), sparse.values.tolist(), sparse.shape

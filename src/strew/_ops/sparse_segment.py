@@ -45,6 +45,9 @@ def sparse_segment_reduce(
 
     That is an embedding bag, or the product of a sparse and a dense matrix.
 
+    Only the rows that are wanted are read, whatever the layout of `data`, so it may be a mapped
+    file larger than memory.
+
     Args:
         data: A table of shape [M, ...].
         indices: [N] rows of the table.

@@ -158,8 +158,13 @@ def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array,
 def string_to_hash_bucket(call: Runner, strings: Strings, num_buckets: Int) -> Any:
     """Each string's bucket: FarmHash Fingerprint64 of its UTF-8 bytes, modulo `num_buckets`.
 
-    The strings may have any shape. The buckets are those of TensorFlow's `to_hash_bucket_fast`,
-    and are the same on every machine. This op needs `pip install "strew[text]"`.
+    The buckets are int64. They are those of TensorFlow's `to_hash_bucket_fast`, and are the same on
+    every machine. This op needs the `text` extra.
+
+    Args:
+        strings: `str` or `bytes`, in any shape.
+        num_buckets: The number of buckets.
+        backend: The backend to run on.
 
     >>> strew.string_to_hash_bucket(["a", "b", "c", "d"], 10)
     array([9, 2, 2, 5])

@@ -34,9 +34,20 @@ def scatter_update(
 ) -> Any:
     """Combine `updates` into a copy of `x`, with indices and reductions as in `scatter_nd`.
 
-    With `include_self`, a cell's value in `x` is its first operand, and counts in a mean.
-    Without it, cells that an update reaches forget that value. The updates take `x`'s dtype.
-    `out=x` works in place, in time proportional to the updates if `x` is C-contiguous.
+    `out=x` works in place. That takes time in proportion to the updates if `x` is a C-contiguous
+    array on `cpu` or `reference`, or a tensor on `wasm`.
+
+    Args:
+        x: The array to start from.
+        indices: Integers of shape [..., K], each a position in the first K axes of `x`. 1-D indices
+            [N] mean [N, 1].
+        updates: Values of shape `[..., *x.shape[K:]]`, or one value. They take `x`'s dtype.
+        reduce: One of `scatter_nd`'s.
+        include_self: Make a cell's value in `x` its first operand, which counts in a mean. Without
+            it, a cell that an update reaches forgets that value.
+        mode: What an index out of range does: "raise", "drop", "wrap" or "clip".
+        out: An array to overwrite with the result.
+        backend: The backend to run on.
 
     >>> strew.scatter_update([1, 2, 3], [0, 0], [10, 20], reduce="sum")
     array([31,  2,  3])
@@ -64,9 +75,19 @@ def scatter_along_axis(
 ) -> Any:
     """`np.put_along_axis` with a reduction, onto a copy of `x`.
 
-    `indices` has as many axes as `x`, and broadcasts against it except on `axis`. The updates
-    broadcast to the indices. With `axis=None`, 1-D indices address the flattened `x`. The other
-    arguments are those of `scatter_update`.
+    `out=x` works in place, as in `scatter_update`.
+
+    Args:
+        x: The array to start from.
+        indices: Integers with as many axes as `x`, which broadcast against it except on `axis`.
+        updates: Values that broadcast to the indices. They take `x`'s dtype.
+        axis: The axis that is indexed. With None, 1-D indices address the flattened `x`.
+        reduce: One of `scatter_nd`'s.
+        include_self: Make a cell's value in `x` its first operand, which counts in a mean. Without
+            it, a cell that an update reaches forgets that value.
+        mode: What an index out of range does: "raise", "drop", "wrap" or "clip".
+        out: An array to overwrite with the result.
+        backend: The backend to run on.
 
     >>> strew.scatter_along_axis([[1, 2], [3, 4]], [[1], [0]], 9, axis=1, reduce="sum")
     array([[ 1, 11],

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._arguments.arrays import host
 from .._arguments.keys import read_keys
@@ -27,8 +28,11 @@ class Vocabulary(Prepared):
     """A table built once, for a vocabulary that is used again and again.
 
     Pass it in place of `vocabulary` to `lookup`. The results are the same, and the time no longer
-    depends on the size of the vocabulary. It keeps its own copy of the 1-D `values`, repeats
-    included. Another backend, or numbers of another dtype, get their table at their first lookup.
+    depends on the size of the vocabulary. Another backend, or numbers of another dtype, get their
+    table at their first lookup. It has a `len`, and can be pickled.
+
+    Args:
+        values: The 1-D entries. It keeps its own copy of them, repeats included.
 
     >>> colours = strew.Vocabulary(["red", "blue"])
     >>> strew.lookup(["blue", "teal"], colours), len(colours)
@@ -38,7 +42,7 @@ class Vocabulary(Prepared):
     __module__ = "strew"
     __slots__ = ("_comparable", "_holds_numbers", "_values")
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: ArrayLike) -> None:
         keys = read_keys(op := "Vocabulary", "values", values)
         check_flat(op, "values", keys.shape)
         dtypes.value_dtype(op, "values", keys.dtype)

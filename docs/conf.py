@@ -20,7 +20,23 @@ default_role = "code"  # Docstrings mark code with single backticks, as Markdown
 myst_heading_anchors = 3
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
-autodoc_member_order = "bysource"
+smartquotes = False  # Quotes in a docstring are Python's.
+autodoc_member_order = "groupwise"
+# Show these by name, as `help` does, and not spelt out.
+autodoc_type_aliases = {
+    name: name
+    for name in [
+        "Array",
+        "ArrayLike",
+        "DType",
+        "DTypeLike",
+        "Item",
+        "KernelResult",
+        "ListColumn",
+        "SameKind",
+        "Shape",
+    ]
+}
 python_maximum_signature_line_length = 80
 toc_object_entries_show_parents = "hide"
 
@@ -51,12 +67,20 @@ def docstring(item):
     return f"```{{eval-rst}}\n.. autofunction:: strew.{name}\n```"
 
 
+def link(code):
+    """Inline code, as a link to the reference if it is a public name."""
+    name = code[1]
+    return f"{{py:obj}}`{name} <strew.{name}>`" if name.split(".")[0] in strew.__all__ else code[0]
+
+
 def complete_page(app, page, source):
     text = source[0].replace("```python\n>>>", "```pycon\n>>>")
     if page == root_doc:
         text += "".join(sidebar())
     elif page == "docs/reference":
         text = re.sub(r"^- `(\w+)`$", docstring, text, flags=re.MULTILINE)
+    elif page.startswith(("docs/getting-started", "docs/guide-")):
+        text = re.sub(r"(?<![`\[])`([\w.]+)`", link, text)
     source[0] = text
 
 

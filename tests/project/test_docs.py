@@ -10,7 +10,7 @@ import pytest
 import strew
 from strew._declare import OPS
 
-from ..support import ROOT, run_command
+from ..support import ROOT, require, run_command
 
 PAGES = [
     page
@@ -40,6 +40,8 @@ def test_every_public_name_has_a_docstring_whose_examples_run(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page):
+    if page.name == "webgl.md":
+        require("webgl")
     run_examples(page.read_text("utf-8"), page.name)
 
 
@@ -54,8 +56,10 @@ def test_the_readme_links_to_every_page():
 
 
 def test_every_python_block_is_run():
-    # The blocks of the architecture page are parts of source files.
-    for page in {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/architecture.md"}:
+    exempt = {"architecture.md", "cuda.md"}  # Parts of source files, and code that needs a GPU.
+    for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+        if page.name in exempt:
+            continue
         assert not re.search(r"```python\n(?!>>>)", page.read_text("utf-8")), page.name
 
 

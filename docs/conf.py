@@ -23,20 +23,8 @@ html_show_copyright = html_copy_source = False
 smartquotes = False  # Quotes in a docstring are Python's.
 autodoc_member_order = "groupwise"
 # Show these by name, as `help` does, and not spelt out.
-autodoc_type_aliases = {
-    name: name
-    for name in [
-        "Array",
-        "ArrayLike",
-        "DType",
-        "DTypeLike",
-        "Item",
-        "KernelResult",
-        "ListColumn",
-        "SameKind",
-        "Shape",
-    ]
-}
+ALIASES = "Array ArrayLike DType DTypeLike Item KernelResult ListColumn SameKind Shape"
+autodoc_type_aliases = {name: name for name in ALIASES.split()}
 python_maximum_signature_line_length = 80
 toc_object_entries_show_parents = "hide"
 

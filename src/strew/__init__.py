@@ -1,7 +1,7 @@
 """Fast, exact kernels that move data between sparse and dense form.
 
-In a signature, `ArrayLike` is an array or a column of any library, a list or a scalar, and `Array`
-is an array of the inputs' kind: NumPy's, unless one is a `Tensor` or is of torch, JAX or Dask.
+For an op, `ArrayLike` is an array or a column of any library, a list or a scalar, and `Array` is
+an array of the inputs' kind: NumPy's, unless one is a `Tensor` or is of torch, JAX or Dask.
 
 >>> strew.scatter_nd([2, 0, 2], [1.0, 5.0, 3.0], (4,))
 array([5., 0., 4., 0.])

@@ -5,6 +5,7 @@ What only the site needs is added here. Its source folder is the root of the rep
 README is its front page.
 """
 
+import inspect
 import re
 import shutil
 from pathlib import Path
@@ -20,11 +21,9 @@ default_role = "code"  # Docstrings mark code with single backticks, as Markdown
 myst_heading_anchors = 3
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
-smartquotes = False  # Quotes in a docstring are Python's.
+smartquotes_action = "D"  # Only dashes. Quotes in a docstring are Python's.
 autodoc_member_order = "groupwise"
-# Show these by name, as `help` does, and not spelt out.
-ALIASES = "Array ArrayLike DType DTypeLike Item KernelResult ListColumn SameKind Shape"
-autodoc_type_aliases = {name: name for name in ALIASES.split()}
+autodoc_typehints = "none"  # `show_signature` puts them back.
 python_maximum_signature_line_length = 80
 toc_object_entries_show_parents = "hide"
 
@@ -72,6 +71,23 @@ def complete_page(app, page, source):
     source[0] = text
 
 
+class Verbatim(str):
+    __repr__ = str.__str__
+
+
+def show_signature(app, what, name, item, options, parameters, result):
+    """Name each type as `help` does. Sphinx would spell out aliases such as `ArrayLike`."""
+    if not parameters or not callable(item):
+        return None
+    signature = inspect.signature(item)
+    shown = [
+        p if p.annotation is p.empty else p.replace(annotation=Verbatim(p.annotation))
+        for p in signature.parameters.values()
+        if p.name != "self"
+    ]
+    return str(inspect.Signature(shown)), "" if what == "class" else signature.return_annotation
+
+
 def skip_tuple_fields(app, what, name, member, skip, options):
     """A named tuple's fields are in its class's docstring. Their own say only "Alias for field"."""
     return skip or (member.__doc__ or "").startswith("Alias for field")
@@ -84,5 +100,6 @@ def write_index(app, error):
 
 def setup(app):
     app.connect("source-read", complete_page)
+    app.connect("autodoc-process-signature", show_signature)
     app.connect("autodoc-skip-member", skip_tuple_fields)
     app.connect("build-finished", write_index)

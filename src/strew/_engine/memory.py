@@ -26,7 +26,10 @@ class Memory(NamedTuple):
 
 
 def memory() -> Memory:
-    """What tensors hold now, on all backends together. Reshapes share one buffer.
+    """What tensors hold now, on all backends together.
+
+    The named tuple has the live `tensors`, the `buffers` behind them (reshapes share one), their
+    size in `bytes`, and the `pooled_bytes` that are held for reuse.
 
     >>> before = strew.memory()
     >>> t = strew.tensor([1.0, 2.0], backend="reference")

@@ -38,6 +38,9 @@ class Profile:
 def profile() -> Iterator[Profile]:
     """Record the kernels that this thread or task completes within a block.
 
+    Printing the profile gives a table. Each of its `records` has `op`, `kernel`, `backend` (where
+    it ran), `fallback` (the reason, or None) and `seconds`.
+
     >>> with strew.profile() as p:
     ...     _ = strew.one_hot([1], 2, backend="reference")
     >>> [(r.op, r.kernel, r.backend, r.fallback) for r in p.records]

@@ -67,7 +67,7 @@ def main():
         parser.error("--resolution must be at least 1")
     try:
         vertices, faces = read_mesh(options.file) if options.file else make_torus()
-    except (IndexError, OSError, ValueError) as error:
+    except (IndexError, NotImplementedError, OSError, ValueError) as error:
         raise SystemExit(f"{options.file}: {error}") from None
 
     normals = vertex_normals(vertices, faces)

@@ -53,6 +53,7 @@ def ragged_to_dense(
             size that the axis has anyway: that of its longest row.
         side: "left" pads at the start, and cuts from the start, on every ragged axis. The first
             axis and those of each value are always padded and cut at the end.
+            "left" runs as a gather, with an index for each padded value.
         backend: The backend to run on.
 
     >>> strew.ragged_to_dense([1, 2, 3], [0, 2, 2, 3], -1)

@@ -33,7 +33,7 @@ class Segments:
 
     Pass it in place of `segment_ids` to any segment op, or to `gather`, which then gives each entry
     its segment's slice. The results have the same bits, and take less time. It keeps its own copy
-    of the ids, on the host. Its arrays are NumPy's, read-only, and int64 except for `keys`.
+    of the ids, on their device. Its arrays are NumPy's, read-only, and int64 except for `keys`.
 
     Args:
         segment_ids: Integers in any order and of any shape.

@@ -38,6 +38,8 @@ def test_every_public_name_has_a_docstring_whose_examples_run(name):
         run_examples(documented.__doc__ or "", name)
 
 
+# torch scripts some of its own functions when forward mode is first used.
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page):
     if page.name == "webgl.md":

@@ -213,6 +213,7 @@ class Segments:
                 flat = flat[order := np.flatnonzero(flat >= 0)]
             if (flat[1:] < flat[:-1]).any():
                 with Call(_OP, registry.best_on_host().name) as call:
+                    call.scope = Scope(None, False, ())  # It is no part of the op that comes first.
                     ranks = call.result(call.kernel(plan_sort(_OP, flat, (self._count,)), flat)[1])
                 flat, order = flat[ranks], ranks if order is None else order[ranks]
             # Another thread may be looking, so `_sorted` comes last.

@@ -108,6 +108,7 @@ class Shortcuts {
 
  private:
   static constexpr size_t kBuckets = 64, kBucketEntries = 8, kMostPrograms = 8;
+  static constexpr uint64_t kLargeBytes = 8 << 20;
   static constexpr size_t kMostArguments = 24;
 
   // The same attempt on the tensors' arrays. Python then only records the result's gradient.
@@ -176,7 +177,9 @@ class Shortcuts {
       PyObject* result = entry->programs[i]->run(form.registers, form.input_bytes, form.out);
       if (result || PyErr_Occurred()) return result;
     }
-    if (++entry->misses >= entry->patience) learn(*entry, form.inputs, arguments, count, keywords);
+    // A large call gains nothing, and its failure must not hold back the small ones of its form.
+    if (form.input_bytes < kLargeBytes && ++entry->misses >= entry->patience)
+      learn(*entry, form.inputs, arguments, count, keywords);
     return nullptr;
   }
 

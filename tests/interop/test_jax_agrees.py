@@ -19,6 +19,7 @@ from ..support import BFLOAT16, assert_same
 # Each call is compiled, which is what takes the time.
 EXAMPLES = int(os.environ.get("STREW_TEST_EXAMPLES", 8))
 NEEDS_VALUES = {"sparse_reshape", "dense_to_sparse", "unique", "lookup", "ragged_range"}
+NEEDS_VALUES |= {"unique_strings", "lookup_strings", "lookup_in_vocabulary"}
 NEEDS_INDICES = {"sparse_fill_empty_rows", "sparse_coalesce", "ragged_to_dense", "ragged_gather"}
 SIZED_BY_DROPS = {"segment_argsort", "Ragged.from_segment_ids"}
 INDICES = {"indices", "segment_ids", "row_splits"}

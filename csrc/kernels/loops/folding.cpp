@@ -114,7 +114,10 @@ struct Folds {
         store(extras + i, term.extra);
       };
       size_t made = 0;
-      for (; made + kLanes <= count; made += kLanes) make_terms(Size<kLanes>{}, made);
+      for (; made + kLanes <= count; made += kLanes) {
+        make_terms(Size<kLanes>{}, made);
+        asm volatile("");  // Or GCC copies the values by `rep movs`, which is slow to start.
+      }
       for (; made < count; ++made) make_terms(Size<1>{}, made);
 
       // Each value's share of the prefetching, of the next block's input or else of its states.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import strew
-from strew._base.plans import LONG_SEGMENT
+from strew._base.reductions import LONG_SEGMENT
 
 from ...support import assert_same
 

@@ -8,8 +8,13 @@ from ..peers import ak, in_torch, numbagg, numpy_groupies, pd, pl, scipy, torch
 from .case import Case, draw_ids, draw_values, generator
 
 
+def _column(count, dtype):
+    """Reversed, since values drawn from the same seed as the ids would follow them."""
+    return draw_values(count, dtype=dtype)[::-1].copy()
+
+
 def _with_nans(values):
-    values[generator().random(values.shape, np.float32) < 0.1] = np.nan
+    values[generator().random(values.shape) < 0.1] = np.nan
     return values
 
 
@@ -32,7 +37,7 @@ def _from_frames(segments):
 
 def one_dimensional(count, segments, reduce, dtype=np.float64, pattern="uniform", nans=False):
     # Every segment has a value, since the peers differ in what an empty one holds.
-    ids, values = draw_ids(count, segments, pattern), draw_values(count, dtype=dtype)
+    ids, values = draw_ids(count, segments, pattern), _column(count, dtype)
     values = _with_nans(values) if nans else values
     ids[:segments], values[:segments] = np.arange(segments), 0.5
     if pattern == "sorted":
@@ -120,7 +125,7 @@ SIX = "sum", "mean", "min", "max", "std", "count"
 
 
 def six_statistics(count, segments, pattern="uniform"):
-    ids, values = draw_ids(count, segments, pattern), draw_values(count, dtype=np.float64)
+    ids, values = draw_ids(count, segments, pattern), _column(count, np.float64)
     ids[: 2 * segments] = np.arange(2 * segments) // 2
     column, aggregate = pd.Series(values), numpy_groupies.aggregate_nb
     grouped = [getattr(numbagg, f"group_nan{name}") for name in SIX]

@@ -236,6 +236,14 @@ def test_short_one_hot_rows_come_from_a_table(mode, depth, dtype):
         strew.one_hot(np.r_[[0] * 511, -1].reshape(2, 256), depth, dtype=dtype, mode="raise")
 
 
+@pytest.mark.parametrize("reduce", ["sum", "max", "first"])
+@pytest.mark.parametrize("dropped", [slice(0), 7777])
+def test_ids_that_drift_through_a_large_table_are_read_directly(reduce, dropped):
+    ids = np.arange(20_000) // 8 + RNG.integers(0, 20, 20_000)
+    ids[dropped] = -1
+    agrees(strew.segment_reduce, values(len(ids)), ids, reduce=reduce, mode="drop", shrink=10)
+
+
 @pytest.mark.parametrize("count", [4, 5, 6, 670, 700])
 def test_few_updates_and_crowded_cells_both_keep_the_default(count):
     agrees(strew.segment_reduce, values(count), RNG.integers(0, 39, count), 41, reduce="max")

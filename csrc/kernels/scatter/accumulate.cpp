@@ -93,7 +93,8 @@ void ScatterJob::total_weights(const Block& block, size_t worker) const {
 // Combines the part's first updates without making ids, and returns how many.
 size_t ScatterJob::combine_directly(const Part& part) const {
   const size_t count = part.end - part.begin, item = row_bytes();
-  const bool near = uint64_t{part.high - part.low} * item <= 2 * host.threshold(kNearBytes);
+  const bool near =
+      part.local || uint64_t{part.high - part.low} * item <= 2 * host.threshold(kNearBytes);
   if (!(direct_ || bags_) || !part.exclusive || !near || count == 0) return 0;
   if (bags_) {
     return bags_({totals_, counts_, targets.address(part.begin), rows.address(part.begin), source,

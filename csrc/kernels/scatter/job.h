@@ -10,8 +10,9 @@ namespace strew {
 struct Part {
   size_t begin, end;
   Id low, high;
-  bool exclusive;  // No other part reads these updates, so each must fall in these cells.
-  Pile pile = {};  // Or else its updates have been dealt onto these pages.
+  bool exclusive;      // No other part reads these updates, so each must fall in these cells.
+  Pile pile = {};      // Or else its updates have been dealt onto these pages.
+  bool local = false;  // Updates that are close have close cells, so any table acts as if in cache.
 };
 
 // Checked updates, ready for a loop. Update i is number `first + (positions ? positions[i] : i)`.
@@ -60,6 +61,7 @@ struct ScatterJob {
   bool commutes() const;
   // Whether the updates are plain rows of totals, and nothing else is read with them.
   bool self_contained() const { return !staged_ && !rows.present(); }
+  bool has_direct_loop() const { return direct_ != nullptr; }
   size_t row_bytes() const { return width * size_of(total_type); }
   uint64_t table_bytes() const { return uint64_t{targets.cells} * row_bytes(); }
   uint64_t update_bytes() const { return uint64_t{targets.count} * row_bytes(); }

@@ -78,6 +78,22 @@ Outcome by_owners(const ScatterJob& job, size_t workers, const Sample& drawn) {
   return verdict.outcome();
 }
 
+// Whether the ids drift through the table, as those of a mesh's elements do.
+bool drifts(const ScatterJob& job) {
+  const Indexing& targets = job.targets;
+  constexpr size_t kSamples = 16, kLater = 100;
+  const size_t reach = job.host.threshold(kNearBytes) / 2 / job.row_bytes();
+  size_t close = 0;
+  Id before = kDropped;
+  for (size_t i = 0; targets.count > kSamples * kLater && i < kSamples; ++i) {
+    const size_t at = share(targets.count - kLater, i, kSamples);
+    const Id id = targets.probe(at), later = targets.probe(at + kLater);
+    close += id != before && max(id, later) - min(id, later) <= reach;
+    before = id;
+  }
+  return close >= kSamples - 2;
+}
+
 Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
   const Indexing& targets = job.targets;
   const uint64_t near = job.host.threshold(kNearBytes), table = job.table_bytes();
@@ -85,6 +101,9 @@ Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
   const bool may_share =
       workers > 1 && job.commutes() && targets.count / 4 / workers > targets.cells;
   if (may_share && in_cache) return job.run_in_shares(workers);
+  if (!in_cache && job.has_direct_loop() && drifts(job)) {
+    return job.run({0, targets.count, 0, targets.cells, true, {}, true}, 0);
+  }
   // Dealing pays from a table of 8 MB on one thread, and sooner on more, which would all sift.
   const bool may_deal = !in_cache && table * workers > 16 * near && targets.count > table / 64 &&
                         job.row_bytes() <= Buckets::kWidestRow && job.self_contained() &&

@@ -12,7 +12,7 @@ from .._base.dtypes import Array, Shape
 from .._base.indexing import Indexing
 from .._base.shapes import normal_axis
 from .._engine.runner import Runner
-from .segments import Segments
+from .segments import Segments, count_of
 
 SKIP_ADVICE = 'To skip such entries, pass mode="drop".'
 
@@ -29,12 +29,6 @@ def ids_and_count(call: Runner, ids: Any, count: int | None) -> tuple[Any, int]:
     if not isinstance(ids, Segments):
         return ids, call.count_ids("segment_ids", ids, "num_segments") if count is None else count
     return ids._ids, count_of(call.op, ids, count)
-
-
-def count_of(op: str, segments: Segments, count: int | None) -> int:
-    if count is not None and count != segments._count:
-        raise ValueError(f"{op}: num_segments is {count}, but the Segments has {segments._count}.")
-    return segments._count
 
 
 def mode_for(segment_ids: Any, mode: str) -> str:

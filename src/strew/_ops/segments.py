@@ -85,11 +85,7 @@ class Segments:
             count = None if num_segments is None else as_size(_OP, "num_segments", num_segments)
             mode = as_choice(_OP, "mode", mode, MODES)
             if isinstance(source := segment_ids, Segments):
-                if count not in (None, source._count):
-                    raise ValueError(
-                        f"{_OP}: num_segments is {count}, but the Segments has {source._count}."
-                    )
-                self._fill(source._ids, source._count, source._drops, source._keys)
+                self._fill(source._ids, count_of(_OP, source, count), source._drops, source._keys)
                 return
             ids = host(as_indices(_OP, "segment_ids", source, None if mode == "raise" else mode))
             ids, count, dropped = check_ids(call, ids, count, mode)
@@ -228,6 +224,12 @@ class Segments:
 
     def __repr__(self) -> str:
         return f"Segments(<{prod(np.shape(self._ids))} ids>, num_segments={self._count})"
+
+
+def count_of(op: str, segments: Segments, count: int | None) -> int:
+    if count is not None and count != segments._count:
+        raise ValueError(f"{op}: num_segments is {count}, but the Segments has {segments._count}.")
+    return segments._count
 
 
 def check_ids(

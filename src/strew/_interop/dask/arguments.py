@@ -21,8 +21,8 @@ from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
-from ..._ops.segment_ids import count_of, mode_for
-from ..._ops.segments import Segments
+from ..._ops.segment_ids import mode_for
+from ..._ops.segments import Segments, count_of
 
 
 class Unknown(int):

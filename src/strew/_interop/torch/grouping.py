@@ -20,8 +20,8 @@ from ..._declare import Arguments, Op, internal
 from ..._engine.runner import Runner
 from ..._engine.tensor import Tensor as StrewTensor
 from ..._ops.gather import check_slices, gather
-from ..._ops.segment_ids import count_of, mode_for
-from ..._ops.segments import Segments, check_ids
+from ..._ops.segment_ids import mode_for
+from ..._ops.segments import Segments, check_ids, count_of
 from . import on_device
 from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy

@@ -59,6 +59,7 @@ void StatisticsJob::read_statistic(Arguments& arguments, Statistic& statistic) c
   rule.skips = skip_nan_ && (times_ || !integers);
   rule.times = times_;
   rule.weighted = weights_ != nullptr;
+  rule.huge = segments_.count > host_.threshold(INT32_MAX);
   rule.all_count = !rule.skips && !masked_ && !weights_;
   rule.crowded = segments_.count / 32 > segments_.cells;
   rule.flip = reduce == Reduce::kMin || reduce == Reduce::kArgMin ? -1 : 0;

@@ -57,6 +57,8 @@ class StatisticsJob {
   Outcome run_part(const Part& part) const;
   void start(const Part& part) const;
   Outcome fold(const Part& part, bool again) const;
+  bool folds_directly(const Part& part) const;
+  size_t fold_directly(const Part& part, size_t first, bool again, bool far) const;
   void fold_block(const Part& part, Folding block, bool again) const;
   const Byte* stage(const Part& part, const Folding& block, const Byte* array, size_t item,
                     Byte* buffer) const;

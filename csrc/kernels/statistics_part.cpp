@@ -47,7 +47,12 @@ Outcome StatisticsJob::fold(const Part& part, bool again) const {
   block.width = width;
   block.weight_for_each_value = weight_for_each_value_;
   block.far = uint64_t{part.high - part.low} * width * state_bytes_ > host_.threshold(kNearBytes);
+  size_t next_try = folds_directly(part) ? part.begin : part.end;
   for (size_t first = part.begin; first < part.end; first += kBlock) {
+    if (first >= next_try) {
+      if ((first = fold_directly(part, first, again, block.far)) == part.end) break;
+      next_try = first + 16 * kBlock;  // What has stopped it once is likely to do so again.
+    }
     const size_t length = min(kBlock, part.end - first);
     if (segments_.decode(first, length, ids) == Decoded::kBadIndex) return Outcome::kBadIndex;
     const Survey survey =
@@ -68,6 +73,49 @@ Outcome StatisticsJob::fold(const Part& part, bool again) const {
     if (block.count) fold_block(part, block, again);
   }
   return Outcome::kDone;
+}
+
+// Single values at plain indices need no ids made first, nor more than one cast.
+bool StatisticsJob::folds_directly(const Part& part) const {
+  const Type index = segments_.type();
+  bool direct = part.exclusive && width_ == 1 && !across_outer_ && !masked_ && segments_.plain() &&
+                (index == Type::kI32 || index == Type::kI64);
+  for (size_t n = 0; n < count_; ++n) {
+    const Statistic& s = statistics_[n];
+    const bool one_cast = cast_type_ == source_type_ || cast_type_ == s.compute;
+    direct &= !keeps(part, n) || (s.folder.direct && one_cast);
+  }
+  return direct;
+}
+
+// Returns the entry at which it stopped: the part's end, or one that takes the general way.
+size_t StatisticsJob::fold_directly(const Part& part, size_t first, bool again, bool far) const {
+  constexpr size_t kStep = 2048;
+  alignas(kCacheLine) Byte cast[kStep * 8];
+  const size_t item = size_of(source_type_);
+  while (first < part.end) {
+    const size_t length = min(kStep, part.end - first);
+    const Byte* const indices = segments_.data() + first * segments_.list_bytes();
+    const Byte* const values = source_ + (part.sheet.outer * segments_.count + first) * item;
+    size_t done = length;
+    Type held = source_type_;
+    for (size_t n = 0; n < count_ && done > 0; ++n) {
+      if (!keeps(part, n)) continue;
+      const Statistic& s = statistics_[n];
+      if (s.compute != source_type_ && s.compute != held) {
+        converter(loops_, held = s.compute, source_type_)(cast, values, done);
+      }
+      FoldRule rule = s.rule;
+      rule.again = again;
+      const Direct direct = {
+          states_of(part, s), indices,  s.compute == source_type_ ? values : cast, done,
+          part.low,           part.high};
+      done = s.folder.direct(rule, direct, segments_.type(), first, far);
+    }
+    first += done;
+    if (done < length) break;
+  }
+  return first;
 }
 
 // The block's rows of an array that has the data's shape, end to end. They are copied if need be.

@@ -47,6 +47,28 @@ def test_direct_loops_do_their_tail_and_hand_over_at_a_dropped_index(count, inde
         agrees(strew.gather, data[:9], ids, mode="drop")
 
 
+@pytest.mark.parametrize("count", [7, 2048, 2049, 40_003])
+@pytest.mark.parametrize(
+    ("index", "dtype"), [("i4", "f8"), ("i8", "f4"), ("i8", "i2"), ("i4", "f2")]
+)
+def test_direct_statistics_hand_over_at_a_dropped_index_or_a_run_and_resume(count, index, dtype):
+    ids, data = RNG.integers(0, 9, count).astype(index), values(count, dtype=dtype)
+    if data.dtype.kind == "f":
+        data[RNG.integers(0, count, 2)] = np.nan
+    for place, value in (slice(0), 0), (count - 1, 9), (count // 3, -1), (slice(2000, 5000), 4):
+        ids[place] = value
+        for reduce in "std", "argmin", ("mean", "count", "max", "var", "argmax"):
+            for skip_nan in False, True:
+                options = {"reduce": reduce, "skip_nan": skip_nan, "mode": "drop"}
+                agrees(strew.segment_reduce, data, ids, 9, **options)
+
+
+@pytest.mark.parametrize("shrink", [0, 20])
+def test_a_long_float32_mean_counts_in_32_bits_or_in_64(shrink):
+    ids = np.minimum(RNG.zipf(1.5, 90_000), 50)
+    agrees(strew.segment_reduce, values(len(ids)) + 288, ids, reduce="mean", shrink=shrink)
+
+
 @pytest.mark.parametrize("cells", [262_144, 262_145])
 @pytest.mark.parametrize("reduce", ["sum", "mean"])
 def test_one_part_and_owners_by_table_size(cells, reduce):

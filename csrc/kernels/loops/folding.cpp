@@ -165,6 +165,51 @@ struct Folds {
     }
   }
 
+  template <class Index, bool kSkips>
+  static size_t direct_items(const FoldRule& given, const Direct& direct, size_t first, bool far) {
+    FoldRule rule = given;
+    rule.all_count = !kSkips;
+    const Direct d = direct;
+    One* const states = reinterpret_cast<One*>(d.table);
+    const Index* const indices = reinterpret_cast<const Index*>(d.indices);
+    const auto term = [&](size_t i) STREW_LAMBDA {
+      Entry<T, 1> e = {load<T>(d.source + i * sizeof(T)), -1, {}, int64_t(first + i), {}};
+      if constexpr (kSkips) e.counts = ~is_missing<T>(e.x);
+      return One::term(rule, e);
+    };
+    const auto add_rarely = [&](One& to, size_t i) STREW_LAMBDA {
+      if constexpr (One::kPredicts) {
+        to.add_rarely(rule, term(i));
+      } else {
+        to.add(rule, term(i));
+      }
+    };
+    const auto ahead = [&](size_t i) STREW_LAMBDA {
+      hint(d.source + i * sizeof(T), kStreamAhead);
+      if (far && i + 40 <= d.count) {
+#pragma GCC unroll 8
+        for (size_t j = 32; j < 40; ++j) hint(states, (size_t(indices[i + j]) - d.low) * kBytes);
+      }
+    };
+    if (One::kPredicts && rule.crowded) {
+      return walk_indices<Index>(d, ahead,
+                                 [&](size_t i, Id id) STREW_LAMBDA { add_rarely(states[id], i); });
+    }
+    return walk_indices<Index>(
+        d, ahead, [&](size_t i, Id id) STREW_LAMBDA { states[id].add(rule, term(i)); });
+  }
+
+  // Long runs of one index are left to `items`, which keeps their state in registers.
+  static size_t direct(const FoldRule& rule, const Direct& d, Type index, size_t first, bool far) {
+    const auto run = [&]<class Index>(Index) -> size_t {
+      const auto* const indices = reinterpret_cast<const Index*>(d.indices);
+      if (has_long_runs(indices, min<size_t>(d.count, 128), 6)) return 0;
+      return (rule.skips ? direct_items<Index, true> : direct_items<Index, false>)(rule, d, first,
+                                                                                   far);
+    };
+    return index == Type::kI32 ? run(int32_t{}) : run(int64_t{});
+  }
+
   template <bool kTuned>
   static void fold(const FoldRule& rule, const Folding& f) {
     if constexpr (kTuned) {
@@ -224,7 +269,8 @@ struct Folds {
   // Only the common statistics get special loops, which keeps the build short.
   template <bool kTuned = !kIsComplex<T>>
   static Folder folder() {
-    Folder made = {kBytes, fold<kTuned>, nullptr, nullptr, finish};
+    Folder made = {kBytes, fold<kTuned>, nullptr, nullptr, finish, nullptr};
+    if constexpr (kTuned && !One::kWeighted && !One::kReadsTop) made.direct = direct;
     if constexpr (One::kMerges) made.merge = merge;
     if constexpr (One::kRepeats) made.restart = restart;
     return made;
@@ -251,6 +297,7 @@ Folder folder_for(const FoldRule& rule) {
   if (reduce == Reduce::kSum || reduce == Reduce::kCount ||
       (reduce == Reduce::kMean && !kIsInteger<T>)) {
     if constexpr (kSame<typename RealOf<T>::type, float>) {
+      if (rule.long_mean && rule.huge) return Folds<HugeTotal, T>::template folder<false>();
       if (rule.long_mean) return Folds<LongTotal, T>::folder();
     }
     return Folds<Total, T>::folder();

@@ -112,27 +112,35 @@ struct Total : PlainFold {
   }
 };
 
-// The same where a float32 mean may be of a long segment.
-template <class T, size_t kCount>
-struct LongTotal : PlainFold {
-  Total<Wide<T>, kCount> wide;
+// The same where a float32 mean may be of a long segment, which is summed in float64.
+template <class T, size_t kCount, class Count>
+struct TwoTotals : PlainFold {
+  Lanes<Wide<T>, kCount> wide_sum;
   Lanes<T, kCount> sum;
+  Lanes<Count, kCount> count;
 
-  static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
-    return Total<T, kCount>::term(rule, e);
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{or_zero(e.counts, e.x), lanes_as<Count>(e.counts)};
   }
-  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
-    wide.add(rule, Term{lanes_as<Wide<T>>(term.value), term.extra});
+  STREW_INLINE void add(const FoldRule&, const auto& term) {
+    wide_sum = plus<Wide<T>>(wide_sum, lanes_as<Wide<T>>(term.value));
     sum = plus<T>(sum, term.value);
+    count -= term.extra;
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    const Total<T, kCount> narrow = {{}, sum, wide.count};
+    const auto size = lanes_as<double>(count);
+    const Total<T, kCount> narrow = {{}, sum, size};
     if (rule.reduce != Reduce::kMean) return narrow.finish(rule, to);
-    const auto is_long = mask(wide.count > double{kLongSegment});
-    write_result<Wide<T>, kCount>(rule, to, mask(wide.count == 0),
-                                  pick(is_long, wide.total(rule), narrow.total(rule)));
+    const Total<Wide<T>, kCount> wide = {{}, wide_sum, size};
+    write_result<Wide<T>, kCount>(
+        rule, to, mask(size == 0),
+        pick(mask(size > double{kLongSegment}), wide.total(rule), narrow.total(rule)));
   }
 };
+template <class T, size_t kCount>
+using LongTotal = TwoTotals<T, kCount, int32_t>;
+template <class T, size_t kCount>
+using HugeTotal = TwoTotals<T, kCount, int64_t>;
 
 // A sum of timedeltas that does not skip NaT.
 template <class T, size_t kCount>

@@ -96,6 +96,7 @@ struct FoldRule {
   bool times;   // The integers are times.
   bool weighted;
   bool long_mean;  // A mean is wanted, and a segment may be longer than kLongSegment.
+  bool huge;       // A count may not fit in 32 bits.
   bool all_count;  // No value is skipped, masked or weighted.
   bool crowded;    // Most segments are long.
   bool again;      // This is the second pass.
@@ -140,6 +141,9 @@ struct Folder {
   // Null if one pass is always enough. Otherwise it says whether the states want another.
   bool (*restart)(Byte* states, size_t count, size_t width);
   void (*finish)(const FoldRule&, Byte* states, size_t count, size_t width, Byte* results);
+  // May be null. Does for single values, from entry number `first` on, what a DirectLoop does. The
+  // indices are int32 or int64, and the table starts at the state of `low`.
+  size_t (*direct)(const FoldRule&, const Direct&, Type index, size_t first, bool far);
 };
 
 constexpr size_t kInterleaved = 8;

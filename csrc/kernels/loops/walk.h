@@ -1,4 +1,4 @@
-// Walking a Transfer's rows, with the prefetching that scattered rows need.
+// Walking a Transfer's rows or a Direct's indices, with the prefetching that they need.
 #pragma once
 
 #include "loops.h"
@@ -89,6 +89,41 @@ STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
   };
   pipeline(t.count, t.far ? rows_ahead(t.row_bytes) : 0, warm,
            [&](size_t i) STREW_LAMBDA { body(t.table + target(i), t.source + origin(i)); });
+}
+
+// Calls body(i, id) until an index is out of range, and returns how many it has done.
+template <class Index, class Ahead, class Body>
+STREW_INLINE size_t walk_indices(const Direct& direct, Ahead ahead, Body body) {
+  const Index* const indices = reinterpret_cast<const Index*>(direct.indices);
+  const uint64_t low = direct.low, span = direct.high - low;
+  constexpr size_t kGroup = 8;
+  const size_t whole = direct.count / kGroup * kGroup;
+  for (size_t first = 0; first < whole; first += kGroup) {
+    prefetch(indices + first, kStreamAhead);
+    ahead(first);
+#pragma GCC unroll 8
+    for (size_t i = first; i < first + kGroup; ++i) {
+      const uint64_t id = uint64_t(read_once(indices + i)) - low;
+      if (__builtin_expect(id >= span, 0)) return i;
+      body(i, Id(id));
+    }
+  }
+  for (size_t i = whole; i < direct.count; ++i) {
+    const uint64_t id = uint64_t(read_once(indices + i)) - low;
+    if (id >= span) return i;
+    body(i, Id(id));
+  }
+  return direct.count;
+}
+
+// Whether the indices at most of a few places are the same up to 6 further on.
+template <class Index>
+bool has_long_runs(const Index* indices, size_t count, size_t further) {
+  size_t same = 0;
+  for (size_t i = 0; count >= 128 && i < 8; ++i) {
+    same += indices[count / 8 * i] == indices[count / 8 * i + further];
+  }
+  return same >= 6;
 }
 
 }  // namespace

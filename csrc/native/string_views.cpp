@@ -12,6 +12,7 @@
 
 #include "../kernels/string_column.h"
 #include "arrays.h"
+#include "string_order.h"
 
 #include <numpy/arrayscalars.h>
 
@@ -240,6 +241,14 @@ bool take_strings(int64_t row_count, int64_t chunk_count, nb::handle chunks, nb:
   return true;
 }
 
+// Fills a plain int64 array with the order of the strings, as `order_strings` does.
+bool write_order(int64_t row_count, int64_t chunk_count, nb::handle chunks, nb::handle buffers,
+                 nb::handle out) {
+  const int64_t words[] = {0, row_count, chunk_count, address(chunks), address(buffers)};
+  Arguments arguments(words);
+  return order_strings(StringColumn(arguments), static_cast<int64_t*>(PyArray_DATA(as_array(out))));
+}
+
 // Fills a new StringDType array with the `str` at each of `rows` in a list or a tuple.
 // Returns false if one of them is anything else.
 bool take_listed(nb::handle list, nb::handle rows, nb::handle out) {
@@ -263,6 +272,7 @@ bool take_listed(nb::handle list, nb::handle rows, nb::handle out) {
 
 void add_string_view_functions(nb::module_& module) {
   module.def("write_views", write_views);
+  module.def("write_order", write_order);
   module.def("address", address);
   module.def("take_listed", take_listed);
   module.def("take_strings", take_strings);

@@ -75,3 +75,19 @@ def test_refusals():
         strew.Segments.from_keys([1], [1, 2])
     with pytest.raises(ValueError, match=r"keys\[1\] has shape"):
         strew.Segments.from_keys([1], [[1]])
+
+
+@pytest.mark.parametrize("form", ["T", "O", "U", "bytes", "mixed", "arrow"])
+def test_sorted_strings_ascend_by_code_point_however_long_their_common_start(form):
+    rng = np.random.default_rng(0)
+    letters = ["", "a", "b", "\0", "\x7f", "é", "\uffff", "\U0001f600"]
+    letters = [letter for letter in letters if form != "U" or letter != "\0"]  # U drops a last NUL.
+    ends = ["".join(letters[n] for n in row) for row in rng.integers(0, len(letters), (60, 3))]
+    words = list({"a" * start + end: 0 for start in (6, 0, 7, 5, 8, 13, 14, 300) for end in ends})
+    if form in ("bytes", "mixed"):
+        held = [w.encode() if form == "bytes" or n % 2 else w for n, w in enumerate(words)]
+        column = np.array(held, object)
+    else:
+        column = pa.array(words) if form == "arrow" else np.array(words, form)
+    ids = strew.Segments.from_keys(column).ids
+    assert [words[n] for n in np.argsort(ids)] == sorted(words)

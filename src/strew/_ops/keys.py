@@ -182,13 +182,7 @@ def _category_order(call: Runner, keys: Coded, rows: Array) -> Array:
 
 
 def _order(call: Runner, name: str, values: Array) -> Array:
-    if values.dtype.kind not in "OT":
-        return np.argsort(_computable(values))
-    # Python sorts a list of strings faster than NumPy, and does not stop at a NUL.
-    items = values.tolist()
-    if {str, bytes} <= set(map(type, items)):
-        items = [x.decode(errors="surrogateescape") if type(x) is bytes else x for x in items]
-    try:
-        return np.array(sorted(range(len(items)), key=items.__getitem__), np.int64)
-    except TypeError as error:
-        raise TypeError(f"{call.op}: {name} has values that cannot be sorted: {error}.") from None
+    if dtypes.is_string(values.dtype):
+        order: Array = call.helper("OrderStrings", values, name=name)
+        return order
+    return np.argsort(_computable(values))

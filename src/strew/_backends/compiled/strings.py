@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -106,4 +107,14 @@ def take_strings(inputs: tuple[Any, Array], machine: Machine, plan: CustomPlan) 
         taken = np.empty(rows.shape, np.dtypes.StringDType())
         if native.take_listed(x.items, rows, taken):
             return taken
+    raise Fault(Problem.UNSURE)
+
+
+def order_strings(inputs: tuple[Array], machine: Machine, plan: CustomPlan) -> Array:
+    """The cpu backend's helper, which compares the strings' bytes."""
+    order = np.empty(inputs[0].shape, INT64)
+    with suppress(Declined):
+        column = describe(plan.op, machine, inputs[0])
+        if _extension().write_order(*column.words[1:], order):
+            return order
     raise Fault(Problem.UNSURE)

@@ -13,7 +13,7 @@ from ..._base.dtypes import INT64, Array
 from ..._base.limits import require_memory
 from ..._base.string_plans import HashPlan, NgramsPlan, SplitPlan
 from ..._engine.backend import HELPER_PREFIX, Kernel
-from ..compiled.strings import take_strings
+from ..compiled.strings import order_strings, take_strings
 
 # uint64_t util::Fingerprint64(const char*, size_t), as GCC and Clang name it on 64-bit systems.
 _FINGERPRINT_SYMBOL = "_ZN4util13Fingerprint64EPKcm"
@@ -76,6 +76,7 @@ def _declines_hashing(plan: HashPlan) -> str | None:
 
 
 KERNELS = {
+    HELPER_PREFIX + "OrderStrings": Kernel(order_strings),
     HELPER_PREFIX + "TakeStrings": Kernel(take_strings, reads_encoded=True),
     "StringNgrams": Kernel(_ngrams),
     "StringSplit": Kernel(_split),

@@ -149,6 +149,17 @@ def take_strings(op: str, x: Array, rows: Array, axis: int) -> Array:
     return taken.astype(dtypes.native(x.dtype), "C", copy=False)
 
 
+def order_strings(op: str, x: Array, name: str) -> Array:
+    """The order of distinct strings: by code point, or by byte if any of them are bytes."""
+    items = x.tolist()  # Python sorts a list faster than NumPy, and does not stop at a NUL.
+    if {str, bytes} <= set(map(type, items)):
+        items = [s.encode(errors="surrogatepass") if type(s) is str else s for s in items]
+    try:
+        return np.array(sorted(range(len(items)), key=items.__getitem__), INT64)
+    except TypeError as error:
+        raise TypeError(f"{op}: {name} has values that cannot be sorted: {error}.") from None
+
+
 def first_repeat(op: str, order: Array, ranks: Array) -> tuple[int, int]:
     """From SortIndices: the first entry whose index has come before, and that earlier entry."""
     repeats = np.flatnonzero(ranks[1:] == ranks[:-1]) + 1
@@ -222,6 +233,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Flatten": flatten,
     "LastRowBounds": last_row_bounds,
     "LeftPaddedRuns": left_padded_runs,
+    "OrderStrings": order_strings,
     "OrderedSplits": ordered_splits,
     "PickCutRuns": excerpts.pick_cut_runs,
     "PickRows": excerpts.pick_rows,

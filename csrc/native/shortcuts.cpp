@@ -57,13 +57,18 @@ std::pair<nb::list, nb::dict> pack(PyObject* const* arguments, size_t count, PyO
   return {args, kwargs};
 }
 
+// Deriving costs as much as many calls, so it waits for a second, and longer after each failure.
+struct Wait {
+  uint64_t misses = 0, patience = 2;
+};
+
 // The programs for one form of call. Sizes that an op treats otherwise, such as 0, need another.
 struct Entry {
   std::vector<uint64_t> words;
   std::vector<nb::object> objects;
   std::vector<std::shared_ptr<const Program>> programs;
-  // Deriving costs as much as many calls, so it waits for a second, and longer after each failure.
-  uint64_t misses = 0, patience = 2;
+  // Large calls often have no program, and that must not hold back the small ones of their form.
+  Wait small, large;
 };
 
 class Shortcuts {
@@ -177,9 +182,9 @@ class Shortcuts {
       PyObject* result = entry->programs[i]->run(form.registers, form.input_bytes, form.out);
       if (result || PyErr_Occurred()) return result;
     }
-    // A large call gains nothing, and its failure must not hold back the small ones of its form.
-    if (form.input_bytes < kLargeBytes && ++entry->misses >= entry->patience)
-      learn(*entry, form.inputs, arguments, count, keywords);
+    Wait& wait = form.input_bytes < kLargeBytes ? entry->small : entry->large;
+    if (++wait.misses >= wait.patience)
+      learn(*entry, wait, form.inputs, arguments, count, keywords);
     return nullptr;
   }
 
@@ -219,16 +224,16 @@ class Shortcuts {
     return entry;
   }
 
-  void learn(Entry& entry, size_t inputs, PyObject* const* arguments, size_t count,
+  void learn(Entry& entry, Wait& wait, size_t inputs, PyObject* const* arguments, size_t count,
              PyObject* keywords) {
-    entry.misses = 0;
-    entry.patience *= 4;
+    wait.misses = 0;
+    wait.patience *= 4;
     if (entry.programs.size() >= kMostPrograms) return;
     const auto [args, kwargs] = pack(arguments, count, keywords);
     const nb::object derived = derive_(args, kwargs);
     if (derived.is_none()) return;
     entry.programs.push_back(std::make_shared<Program>(derived, inputs));
-    entry.patience = 2 * entry.programs.size();
+    wait.patience = 2 * entry.programs.size();
   }
 
   const nb::object op_, function_, derive_;

@@ -66,6 +66,13 @@ def learn(function):
         function()
 
 
+def test_a_small_call_on_a_large_table_runs_without_python(monkeypatch):
+    table, ids = np.arange(3 << 20, dtype="u4").reshape(-1, 3), np.uint16([7, 1, 7])
+    learn(lambda: strew.gather(table, ids))
+    monkeypatch.setattr(Op, "run", None)
+    assert_same(strew.gather(table, ids), table[ids])
+
+
 def test_errors_are_left_to_the_op():
     ids, ones = np.array([0, 5]), np.ones(2)
     learn(lambda: strew.scatter_nd(ids, ones, (6,)))

@@ -12,9 +12,9 @@ SOURCES := CMakeLists.txt $(shell find src csrc -name __pycache__ -prune -o -pri
 BUILD := --no-build-isolation '-Cbuild-dir=build/{wheel_tag}' $(BUILD_FLAGS)
 CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: bench-training test-oldest-torch
-.PHONY: test-cuda gpu gpu-checks
-.PHONY: demo wheel docs test test-migrating lint format bench bench-sweep bench-wasm bench-webgl system-packages clean
+.PHONY: demo wheel docs lint format system-packages clean gpu gpu-checks
+.PHONY: test test-cuda test-migrating test-oldest-torch
+.PHONY: bench bench-sweep bench-training bench-wasm bench-webgl
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py

@@ -38,7 +38,7 @@ def _divert(given: Arguments, adapter: Any) -> Any:
         return None
     if given.get("out") is not None:
         raise ValueError("segment_reduce: out cannot take several reductions. Use the result.")
-    if adapter is None or getattr(adapter, "SHARES_PASSES", False) or adapter.runs_eagerly(given):
+    if adapter is None or adapter.shares_passes(given):
         return None
     # Only a quantile takes `q`. If there is none, the others are left to refuse it.
     others = {**given, "q": None} if "quantile" in names else given

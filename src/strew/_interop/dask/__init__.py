@@ -21,12 +21,15 @@ from .whole_segments import map_chunks
 # These take any chunks. So does every op that has `segment_ids`, along the axes that the ids do not
 # cover. All others are refused.
 ANY_CHUNKS = ("scatter_nd", "sparse_to_dense", "segment_reduce", "bincount", "one_hot", "gather")
-# A tuple of reductions is one graph, in which each chunk is read once.
-SHARES_PASSES = True
 
 
 def supports(op: Op) -> bool:
     return op.name in ANY_CHUNKS or "segment_ids" in op.roles
+
+
+def shares_passes(given: Arguments) -> bool:
+    """A tuple of reductions is one graph, in which each chunk is read once."""
+    return True
 
 
 def call(op: Op, given: Arguments) -> Any:

@@ -39,7 +39,8 @@ REFUSED = {
 }
 
 
-def runs_eagerly(given: Arguments) -> bool:
+def shares_passes(given: Arguments) -> bool:
+    """Whether a tuple of reductions can be one call, which it can outside a trace."""
     return not any(map(any_traced, given.values()))
 
 

@@ -11,7 +11,7 @@ from . import versions  # noqa: F401 (It refuses an old torch, before the rest c
 
 # isort: split
 from . import order_shapes, shortcuts  # noqa: F401 (They add to SHAPES, and to the cpu backend.)
-from .adapter import call, runs_eagerly
+from .adapter import call, shares_passes
 from .compiler import is_compiling, is_recording, is_tracing, outside_graph
 from .convert import from_numpy, join_rows, numpy_dtype, to_numpy
 from .devices import is_on_device
@@ -20,4 +20,4 @@ from .sparse import from_torch, to_torch
 
 __all__ = ["call", "from_numpy", "from_torch", "group", "group_rows", "is_compiling"]
 __all__ += ["is_recording", "is_tracing", "join_rows", "numpy_dtype", "outside_graph"]
-__all__ += ["is_on_device", "runs_eagerly", "to_numpy", "to_torch"]
+__all__ += ["is_on_device", "shares_passes", "to_numpy", "to_torch"]

@@ -76,8 +76,8 @@ def call(op: Op, given: Arguments) -> Any:
     return _copy_into(op.title, out, run(op, rest))
 
 
-def runs_eagerly(given: Arguments) -> bool:
-    """Whether the call needs no more than its kernels: nothing records or differentiates it."""
+def shares_passes(given: Arguments) -> bool:
+    """Whether a tuple of reductions can be one call: nothing records or differentiates it."""
     if is_tracing() or is_transforming():
         return False
     tracked = (lists_tensors(x) or getattr(x, "requires_grad", False) for x in given.values())

@@ -171,8 +171,10 @@ Outcome StatisticsJob::run_unordered(size_t workers) {
 
   // Each range of segments reads all the ids. With far more segments than entries that is cheap,
   // and keeps the states few. For threads, it pays only where the ids are the lesser work.
-  const bool far = uint64_t{cells} * row_bytes > 2 * host_.threshold(kNearBytes);
-  const bool owners = threads > 1 && (far || slow || sheet_width_ >= 4);
+  const uint64_t table = uint64_t{cells} * row_bytes;
+  const bool far = table > 2 * host_.threshold(kNearBytes);
+  const bool misses = sheet_width_ > 1 ? far : table > host_.threshold(kLastCacheBytes);
+  const bool owners = threads > 1 && (misses || slow || sheet_width_ >= 4);
   size_t ranges = owners ? min(threads, cells) : 1;
   if (far) {
     ranges =

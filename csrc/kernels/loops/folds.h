@@ -217,8 +217,13 @@ struct Best : PlainFold {
     Keys own;
     if constexpr (kIsFloat<T>) {
       const auto x = lanes_as<double>(e.x) + rule.zero;
-      own = pick(mask(x != x), splat<kCount>(int64_t{INT64_MAX}),
-                 ordered(bit_cast<Keys>(x)) ^ rule.flip);
+      own = ordered(bit_cast<Keys>(x)) ^ rule.flip;
+      if constexpr (kCount == 1) {
+        // A skipped NaN needs no key, and any other is rare enough for a branch.
+        if (__builtin_expect_with_probability((x != x) & (e.counts != 0), 0, 1.0)) own = INT64_MAX;
+      } else {
+        own = pick(mask(x != x), splat<kCount>(int64_t{INT64_MAX}), own);
+      }
     } else {
       own = plus<T>(e.x, splat<kCount>(rule.bias)) ^ rule.flip;
     }

@@ -146,26 +146,38 @@ size_t sum_bags(const Bags& bags) {
   const Bags b = bags;
   const Index* const targets = reinterpret_cast<const Index*>(b.targets);
   const Row* const rows = reinterpret_cast<const Row*>(b.rows);
-  const size_t ahead = rows_ahead(b.row_bytes), warm_until = b.count - min(ahead, b.count);
+  const size_t ahead = 2 * rows_ahead(b.row_bytes);  // There are no targets to fetch.
   constexpr size_t kMost = min<size_t>(8 * kVectorBytes, 256);
+  const bool aligned = (reinterpret_cast<uintptr_t>(b.source) | b.source_stride) % kCacheLine == 0;
   size_t begin = 0;
   while (begin < b.count) {
     const Index id = read_once(targets + begin);
     if (uint64_t(id) - b.low >= b.high - b.low) break;
+    hint(targets + begin, 8 * kCacheLine);
+    hint(rows + begin, 8 * kCacheLine);
     Byte* const cell = b.table + size_t(id) * b.row_bytes;
     size_t end = b.count;  // The first piece finds where the bag ends.
     for_each_piece<kMost, sizeof(T)>(b.row_bytes, [&](auto size, size_t at) STREW_LAMBDA {
       Piece<T, size.value> total(cell + at);
       size_t i = begin;
-      for (; i < end && (at > 0 || targets[i] == id); ++i) {
-        const uint64_t row = uint64_t(read_once(rows + i));
-        if (row >= b.source_rows) break;
-        if (at == 0 && i < warm_until) {
-          hint(targets + i, 4 * kCacheLine);
-          hint(rows + i, 8 * kCacheLine);
-          prefetch_row(b.source, size_t(rows[i + ahead]) * b.source_stride, b.row_bytes);
+      if (at == 0) {
+        const bool has_more_lines = b.row_bytes > size.value || !aligned;
+        for (; i < end && targets[i] == id; ++i) {
+          const uint64_t row = uint64_t(read_once(rows + i));
+          if (__builtin_expect(row >= b.source_rows, 0)) break;
+          const size_t coming = size_t(rows[min(i + ahead, b.count - 1)]) * b.source_stride;
+          const Byte* const next = reinterpret_cast<const Byte*>(uintptr_t(b.source) + coming);
+#pragma GCC unroll 4
+          for (size_t line = 0; line < size.value; line += kCacheLine) prefetch(next, line);
+          if (has_more_lines) prefetch_row(next, size.value - 1, b.row_bytes - size.value + 1);
+          total.template combine<Sum>(b.source + size_t(row) * b.source_stride);
         }
-        total.template combine<Sum>(b.source + size_t(row) * b.source_stride + at);
+      } else {
+        for (; i < end; ++i) {
+          const uint64_t row = uint64_t(read_once(rows + i));
+          if (row >= b.source_rows) break;
+          total.template combine<Sum>(b.source + size_t(row) * b.source_stride + at);
+        }
       }
       total.write(cell + at);
       end = i;

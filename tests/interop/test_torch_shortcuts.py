@@ -56,6 +56,27 @@ def test_values_and_gradients_are_those_of_the_reference_backend():
         torch.testing.assert_close((got, found), (want, wanted), rtol=0, atol=0, msg=name)
 
 
+@pytest.mark.parametrize("sparse_grad", [False, True])
+def test_a_sum_of_bags_has_the_gradient_of_embedding_bag(sparse_grad):
+    table, ids, grad = X.clone().requires_grad_(), torch.tensor([0, 0, 1, 2, 2]), X[:3] + 1
+    sums = learnt(strew.sparse_segment_reduce, table, IDS, ids, 3, sparse_grad=sparse_grad)
+    (found,) = torch.autograd.grad(sums, table, grad)
+    theirs = torch.nn.functional.embedding_bag(IDS, table, torch.tensor([0, 2, 3]), mode="sum")
+    assert (type(sums.grad_fn).__name__, found.is_sparse) == ("StrewBagsBackward", sparse_grad)
+    assert torch.equal(found.to_dense(), torch.autograd.grad(theirs, table, grad)[0])
+
+
+@pytest.mark.parametrize("shape", [(5,), (5, 2)])
+def test_weighted_bags_have_first_and_second_derivatives(shape):
+    def function(table, weights):
+        return strew.sparse_segment_reduce(table, IDS, IDS.flip(0), 3, weights=weights)
+
+    inputs = draw([(4, 2), shape])
+    assert type(learnt(function, *inputs).grad_fn).__name__ == "StrewBagsBackward"
+    assert torch.autograd.gradcheck(function, inputs, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(function, inputs)
+
+
 @pytest.mark.parametrize("mode", ["raise", "drop"])
 def test_segments_keep_their_mode(mode):
     segments, (x,) = strew.Segments(IDS, 3 if mode == "raise" else 2, mode=mode), draw([(5,)])

@@ -7,7 +7,7 @@ import pytest
 import strew
 from strew._backends.cpu import _native
 
-from .torch_cases import CASES, IDS, draw, torch
+from .torch_cases import CASES, IDS, WILD_GRID, draw, torch
 
 # isort: split
 from strew._interop.torch.shortcuts import describe
@@ -54,6 +54,21 @@ def test_values_and_gradients_are_those_of_the_reference_backend():
         for _ in range(4):
             found = torch.autograd.grad(got := function(*inputs), inputs, grad)
         torch.testing.assert_close((got, found), (want, wanted), rtol=0, atol=0, msg=name)
+
+
+@pytest.mark.parametrize("reduce", [None, "sum", "mean"])
+def test_the_lean_node_takes_dropped_ids_of_several_axes(reduce):
+    def function(x):
+        if reduce is None:
+            return strew.gather(x, WILD_GRID, mode="drop", out=None)
+        return strew.segment_reduce(x, WILD_GRID, 3, reduce=reduce, mode="drop")
+
+    (x,) = draw([(2, 3, 2)])
+    with strew.use_backend("reference"):
+        wanted = torch.autograd.grad(want := function(x), x, grad := torch.rand_like(want))
+    got = learnt(function, x)
+    assert type(got.grad_fn).__name__ == "StrewRowsBackward"
+    torch.testing.assert_close(torch.autograd.grad(got, x, grad), wanted, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("sparse_grad", [False, True])

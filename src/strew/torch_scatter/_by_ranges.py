@@ -14,6 +14,9 @@ from ._groups import Groups
 from ._reductions import combine, find_extreme
 from ._steps import range_ids
 
+# With fewer entries than this, reading the ends of the pointers costs more than it saves.
+_FEW = 1 << 14
+
 
 def reduce_ranges(op: str, src: Tensor, indptr: Tensor, out: Tensor | None, how: str) -> Tensor:
     how = _checks.strew_reduction(op, how)
@@ -74,8 +77,10 @@ def _end(indptr: Tensor) -> int:
 
 
 def _mode(src: Tensor, indptr: Tensor, length: int) -> Literal["raise", "drop"]:
-    """The mode for the pointers' ids. A gradient is quicker if it knows that none is dropped."""
-    if src.requires_grad and indptr.is_cpu and indptr.dim() == 1 and indptr.numel() and is_plain():
+    """The mode for the pointers' ids. A large gradient is quicker if none is dropped."""
+    if length < _FEW or not src.requires_grad:
+        return "drop"
+    if indptr.is_cpu and indptr.dim() == 1 and indptr.numel() and is_plain():
         return "raise" if int(indptr[-1]) - int(indptr[0]) == length else "drop"
     return "drop"
 

@@ -16,7 +16,8 @@ from .gradients.fused import row_dots
 
 _FLOATS = (torch.float32, torch.float64)
 # The options that a call may spell out.
-_PLAIN = {"axis": (0,), "mode": ("raise",), "reduce": ("sum", "mean"), "dtype": (None,)}
+_PLAIN: dict[str, tuple[Any, ...]] = {"axis": (0,), "dtype": (None,), "out": (None,)}
+_PLAIN |= {"mode": ("raise", "drop"), "reduce": ("sum", "mean")}
 _PLAIN_BAGS = {"mode": ("raise",), "reduce": ("sum",), "sparse_grad": (False, True)}
 
 
@@ -30,10 +31,10 @@ def record(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | 
         if name != "num_segments" and value not in _PLAIN.get(name, ()):
             return None
     x, ids = args[0], args[1]
-    if type(ids) is not Tensor or ids.ndim != 1 or x.dtype not in _FLOATS:
+    if type(ids) is not Tensor or ids.ndim == 0 or x.dtype not in _FLOATS:
         return None
     kind = "gather" if op.name == "gather" else kwargs.get("reduce", "sum")
-    recorded: Tensor = _apply((result, kind, x.shape[0]), x, ids)
+    recorded: Tensor = _apply((result, kind, x.shape[0], kwargs.get("mode", "raise")), x, ids)
     return recorded
 
 
@@ -60,22 +61,22 @@ def _are_alike(x: Any, weights: Any) -> bool:
 
 class StrewRows(torch.autograd.function._SingleLevelFunction):
     @staticmethod
-    def forward(ctx: Any, call: tuple[Tensor, str, int], x: Tensor, ids: Tensor) -> Tensor:
-        result, ctx.kind, ctx.rows = call
+    def forward(ctx: Any, call: tuple[Tensor, str, int, str], x: Tensor, ids: Tensor) -> Tensor:
+        result, ctx.kind, ctx.rows, ctx.mode = call
         ctx.save_for_backward(ids)
         return result
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
-        (ids,), kind = ctx.saved_tensors, ctx.kind
+        (ids,), kind, mode = ctx.saved_tensors, ctx.kind, ctx.mode
         if kind == "gather":
-            return None, segment_reduce(grad, ids, ctx.rows, backend="cpu"), None
+            return None, segment_reduce(grad, ids, ctx.rows, mode=mode, backend="cpu"), None
         if kind == "mean":
             sizes = segment_reduce(
-                ids, ids, grad.shape[0], reduce="count", default_value=1, backend="cpu"
+                ids, ids, grad.shape[0], reduce="count", default_value=1, mode=mode, backend="cpu"
             )
             grad = grad / align(sizes, grad.ndim)
-        return None, gather(grad.contiguous(), ids, backend="cpu"), None
+        return None, gather(grad.contiguous(), ids, mode=mode, backend="cpu"), None
 
 
 class StrewBags(torch.autograd.function._SingleLevelFunction):

@@ -23,7 +23,7 @@ constexpr size_t kCacheLine = 64;
 // A table or a source up to this size stays in a core's own cache.
 constexpr uint64_t kNearBytes = 512 << 10;
 // And up to this size, in the cache that the cores share.
-constexpr uint64_t kLastCacheBytes = 16 << 20;
+constexpr uint64_t kLastCacheBytes = 12 << 20;
 // Indices are decoded this many at a time, so that their ids stay in the first-level cache.
 constexpr size_t kBlock = 512;
 

@@ -101,13 +101,11 @@ void combine_around(const Transfer& transfer, Id hot) {
 template <class Op, class T>
 void combine_rows(const Transfer& transfer) {
   const size_t bytes = transfer.row_bytes;
-  if constexpr (kCommon<Op, T>) {
-    if constexpr (kIsFloat<T>) {
-      const Id hot = bytes == sizeof(T) ? hot_id(transfer.to, transfer.count) : kDropped;
-      if (hot != kDropped) return combine_around<Op, T>(transfer, hot);
-    }
-    if (bytes == sizeof(T)) return combine_items<Op, T, 1>(transfer);
+  if constexpr (kCommon<Op, T> && kIsFloat<T>) {
+    const Id hot = bytes == sizeof(T) ? hot_id(transfer.to, transfer.count) : kDropped;
+    if (hot != kDropped) return combine_around<Op, T>(transfer, hot);
   }
+  if (bytes == sizeof(T)) return combine_items<Op, T, 1>(transfer);
   // The scores of eight attention heads.
   if constexpr (kCommon<Op, T> && kSame<T, float>) {
     if (bytes == 8 * sizeof(T)) return combine_items<Op, T, 8>(transfer);

@@ -101,7 +101,9 @@ Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
   const bool may_share =
       workers > 1 && job.commutes() && targets.count / 4 / workers > targets.cells;
   if (may_share && in_cache) return job.run_in_shares(workers);
-  if (!in_cache && job.has_direct_loop() && drifts(job)) {
+  // Within the shared cache, a direct loop is a quarter of the work of dealing, and beats sifting.
+  const bool suffices = workers <= 4 && table <= job.host.threshold(kLastCacheBytes);
+  if (!in_cache && job.has_direct_loop() && (suffices || drifts(job))) {
     return job.run({0, targets.count, 0, targets.cells, true, {}, true}, 0);
   }
   // Dealing pays from a table of 8 MB on one thread, and sooner on more, which would all sift.

@@ -91,25 +91,34 @@ bool StatisticsJob::folds_directly(const Part& part) const {
 // Returns the entry at which it stopped: the part's end, or one that takes the general way.
 size_t StatisticsJob::fold_directly(const Part& part, size_t first, bool again, bool far) const {
   constexpr size_t kStep = 2048;
-  alignas(kCacheLine) Byte cast[kStep * 8];
+  alignas(kCacheLine) Byte cast[kStep * 8], cast_weights[kStep * 8];
   const size_t item = size_of(source_type_);
   while (first < part.end) {
     const size_t length = min(kStep, part.end - first);
     const Byte* const indices = segments_.data() + first * segments_.list_bytes();
-    const Byte* const values = source_ + (part.sheet.outer * segments_.count + first) * item;
+    const size_t element = part.sheet.outer * segments_.count + first;
+    const Byte* const values = source_ + element * item;
     size_t done = length;
-    Type held = source_type_;
+    Type held = source_type_, held_weights = weight_type_;
     for (size_t n = 0; n < count_ && done > 0; ++n) {
       if (!keeps(part, n)) continue;
       const Statistic& s = statistics_[n];
       if (s.compute != source_type_ && s.compute != held) {
         converter(loops_, held = s.compute, source_type_)(cast, values, done);
       }
+      const Byte* const source = s.compute == source_type_ ? values : cast;
+      Direct direct = {states_of(part, s), indices, source, done, part.low, part.high};
+      if (weights_) {
+        const Type wanted = s.compute <= Type::kU64 ? Type::kI64 : Type::kF64;
+        const Byte* const given =
+            weights_ + (weight_for_each_value_ ? element : first) * size_of(weight_type_);
+        if (wanted != weight_type_ && wanted != held_weights) {
+          converter(loops_, held_weights = wanted, weight_type_)(cast_weights, given, done);
+        }
+        direct.weights = wanted == weight_type_ ? given : cast_weights;
+      }
       FoldRule rule = s.rule;
       rule.again = again;
-      const Direct direct = {
-          states_of(part, s), indices,  s.compute == source_type_ ? values : cast, done,
-          part.low,           part.high};
       done = s.folder.direct(rule, direct, segments_.type(), first, far);
     }
     first += done;

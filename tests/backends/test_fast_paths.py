@@ -63,6 +63,20 @@ def test_direct_statistics_hand_over_at_a_dropped_index_or_a_run_and_resume(coun
                 agrees(strew.segment_reduce, data, ids, 9, **options)
 
 
+@pytest.mark.parametrize(("dtype", "of_weights"), [("f4", "f4"), ("f8", "f8"), ("i4", "u1")])
+@pytest.mark.parametrize("shape", [(5003,), (3, 5003)])
+def test_direct_statistics_read_weights_of_either_shape(dtype, of_weights, shape):
+    ids, data = RNG.integers(0, 9, 5003), values(*shape, dtype=dtype)
+    ids[4500] = -1
+    for size in shape, shape[-1]:
+        weights = RNG.integers(0, 4, size).astype(of_weights)
+        if weights.dtype.kind == "f":
+            weights[..., 3000] = data[..., 17] = np.nan
+        for skip_nan in False, True:
+            options = {"weights": weights, "skip_nan": skip_nan, "axis": -1, "mode": "drop"}
+            agrees(strew.segment_reduce, data, ids, 9, reduce=("var", "sum", "mean"), **options)
+
+
 @pytest.mark.parametrize("shrink", [0, 20])
 def test_a_long_float32_mean_counts_in_32_bits_or_in_64(shrink):
     ids = np.minimum(RNG.zipf(1.5, 90_000), 50)
@@ -79,15 +93,15 @@ def test_one_part_and_owners_by_table_size(cells, reduce):
         strew.segment_reduce(values(len(ids)), ids, cells, reduce=reduce)
 
 
-@pytest.mark.parametrize("cells", [2**21, 2**21 + 1])
+@pytest.mark.parametrize("cells", [3 << 20, (3 << 20) + 1])
 def test_buckets_begin_with_a_large_table_and_use_only_spare_memory(cells):
-    ids, data = RNG.integers(0, cells, 140_000), values(140_000)
+    ids, data = RNG.integers(0, cells, 200_000), values(200_000)
     agrees(strew.scatter_nd, ids, data, (cells,))
     expected = strew.scatter_nd(ids, data, (cells,))
     strew.trim()
     with cpu_setup(threads=1):
         strew.scatter_nd(ids, data, (cells,), out=expected)
-    assert (strew.memory().pooled_bytes > 10**6) == (cells > 2**21)
+    assert (strew.memory().pooled_bytes > 10**6) == (cells > 3 << 20)
 
 
 def test_without_spare_memory_buckets_give_way():

@@ -168,13 +168,17 @@ struct Folds {
   template <class Index, bool kSkips>
   static size_t direct_items(const FoldRule& given, const Direct& direct, size_t first, bool far) {
     FoldRule rule = given;
-    rule.all_count = !kSkips;
+    rule.all_count = !kSkips && !One::kWeighted;
     const Direct d = direct;
     One* const states = reinterpret_cast<One*>(d.table);
     const Index* const indices = reinterpret_cast<const Index*>(d.indices);
     const auto term = [&](size_t i) STREW_LAMBDA {
       Entry<T, 1> e = {load<T>(d.source + i * sizeof(T)), -1, {}, int64_t(first + i), {}};
+      if constexpr (One::kWeighted) e.weight = load<Weight<T>>(d.weights + i * 8);
       if constexpr (kSkips) e.counts = ~is_missing<T>(e.x);
+      if constexpr (kSkips && One::kWeighted && !kIsInteger<T>) {
+        e.counts &= ~is_missing<double>(e.weight);
+      }
       return One::term(rule, e);
     };
     const auto add_rarely = [&](One& to, size_t i) STREW_LAMBDA {
@@ -186,6 +190,7 @@ struct Folds {
     };
     const auto ahead = [&](size_t i) STREW_LAMBDA {
       hint(d.source + i * sizeof(T), kStreamAhead);
+      if constexpr (One::kWeighted) hint(d.weights + i * 8, kStreamAhead);
       if (far && i + 40 <= d.count) {
 #pragma GCC unroll 8
         for (size_t j = 32; j < 40; ++j) hint(states, (size_t(indices[i + j]) - d.low) * kBytes);
@@ -270,7 +275,7 @@ struct Folds {
   template <bool kTuned = !kIsComplex<T>>
   static Folder folder() {
     Folder made = {kBytes, fold<kTuned>, nullptr, nullptr, finish, nullptr};
-    if constexpr (kTuned && !One::kWeighted && !One::kReadsTop) made.direct = direct;
+    if constexpr (kTuned && !One::kReadsTop) made.direct = direct;
     if constexpr (One::kMerges) made.merge = merge;
     if constexpr (One::kRepeats) made.restart = restart;
     return made;

@@ -32,6 +32,7 @@ struct Direct {
   const Byte* source;
   size_t count;
   Id low, high;
+  const Byte* weights = nullptr;  // For a statistic that has them: float64, or else int64.
 };
 // Returns how many it has done. It stops at an index out of range.
 using DirectLoop = size_t (*)(const Direct&);

@@ -1,4 +1,3 @@
-import gc
 import os
 
 import pytest
@@ -6,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import strew
 
-from .support import BACKENDS, live_storage, require
+from .support import BACKENDS, require, settled_storage
 
 settings.register_profile(
     "strew",
@@ -34,12 +33,10 @@ def backend(request):
     name = request.param
     require(name)
     excused = [n for mark in request.node.iter_markers("falls_back_on") for n in mark.args]
-    before = live_storage()
+    before = settled_storage()
     with strew.use_backend(name, strict=name not in excused):
         yield name
-    if live_storage() != before:
-        gc.collect()  # pytest.raises ties a test's frame, and so its tensors, into a cycle.
-    assert live_storage() == before
+    assert settled_storage() == before
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -48,6 +49,22 @@ def live_storage():
         if (count := getattr(slot.backend, "live_buffers", int)())
     }
     return strew.memory()[:3], devices
+
+
+_settled = None
+
+
+def settled_storage():
+    """The same without garbage, which could otherwise be freed in the middle of a test.
+
+    `pytest.raises` ties a test's frame, and so its tensors, into a cycle. Collecting is slow, so
+    it is done only after a change.
+    """
+    global _settled
+    if live_storage() != _settled:
+        gc.collect()
+        _settled = live_storage()
+    return _settled
 
 
 def f32(values):

@@ -11,7 +11,7 @@ from strew._backends.wasm.instance import compile_module
 from strew._engine import registry
 from strew._engine.backend import new_lease
 
-from ..support import assert_same, f32, live_storage, require, run_python
+from ..support import assert_same, f32, live_storage, require, run_python, settled_storage
 
 GIB = 1 << 30
 
@@ -86,7 +86,7 @@ def test_sizes_of_an_empty_result_do_not_wrap():
 
 
 def test_a_failed_call_frees_its_buffers_while_the_exception_lives():
-    before = live_storage()
+    before = settled_storage()
     with pytest.raises(IndexError) as caught:
         strew.sparse_fill_empty_rows([[9, 0]], [1], (2, 2), 0)
     assert live_storage() == before
@@ -95,6 +95,7 @@ def test_a_failed_call_frees_its_buffers_while_the_exception_lives():
 
 def test_outputs_are_trimmed_to_their_true_size():
     filled = strew.sparse_fill_empty_rows(strew.tensor([[0], [1]]), np.int64([1, 2]), (2,), 0)
+    settled_storage()
     before = strew.memory().bytes
     filled.values.dispose()
     assert before - strew.memory().bytes == 16

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 
 import strew
 
-from ..support import BACKENDS, assert_same, cpu_setup, instruction_sets, live_storage, require
+from ..support import (
+    BACKENDS,
+    assert_same,
+    cpu_setup,
+    instruction_sets,
+    live_storage,
+    require,
+    settled_storage,
+)
 from .calls import CALLS
 from .coverage import must_run
 from .draw import Draw
@@ -77,7 +85,7 @@ def test_cpu_at_every_instruction_set_and_thread_count(make, random):
 @given(random=st.randoms(use_true_random=True))
 def test_other_backends(name, make, random):
     require(name)
-    draw, before = Draw(random), live_storage()
+    draw, before = Draw(random), settled_storage()
     note(str(call := make(draw)))
     compare(draw, call, name, attempt(call, "reference"))
     del call  # A Vocabulary among its options keeps a table on the backend.

@@ -14,7 +14,7 @@ from ...differential.calls import CALLS
 from ...differential.coverage import MOVERS, REDUCERS
 from ...differential.draw import Draw
 from ...differential.test_backends_agree import attempt, compare
-from ...support import live_storage, require
+from ...support import live_storage, require, settled_storage
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from ...support import live_storage, require
 @given(random=st.randoms(use_true_random=True))
 def test_any_layout_and_any_way_to_draw(make, random):
     require("webgl")
-    draw, before = Draw(random), live_storage()
+    draw, before = Draw(random), settled_storage()
     note(str(call := make(draw)))
     expected, tensor = attempt(call, "reference"), strew.tensor
     changes = [

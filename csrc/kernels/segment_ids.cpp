@@ -70,6 +70,10 @@ Status range_ids(Host& host, Arguments& arguments) {
       if (n == 0 || n > width) return n ? length : 0;
       return load<uint64_t>(pointers + (batch * width + n - 1) * 8);
     };
+    // Where the pointers descend, two threads would write the same ids before either noticed.
+    bool ascend = true;
+    for (size_t n = 1; n < width; ++n) ascend &= bound(n) <= bound(n + 1);
+    if (!ascend) return {Problem::kUnsure};
     const auto fill = [=, &bad](size_t run, size_t end) {
       const uint64_t limit = bound(end);
       for (uint64_t at = bound(run), stop; run < end; ++run, at = stop) {

@@ -138,7 +138,13 @@ def six_statistics(count, segments, pattern="uniform"):
             "pandas": lambda: column.groupby(ids).agg(SIX),
             "numbagg": lambda: tuple(f(values, ids, num_labels=segments) for f in grouped),
             "numpy_groupies": lambda: tuple(
-                aggregate(ids, values, name.replace("count", "len"), segments, ddof=1)
+                aggregate(
+                    ids,
+                    values,
+                    name.replace("count", "len"),
+                    segments,
+                    **({"ddof": 1} if name in ("var", "std") else {}),
+                )
                 for name in SIX
             ),
         },

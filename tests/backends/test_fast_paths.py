@@ -77,6 +77,19 @@ def test_direct_statistics_read_weights_of_either_shape(dtype, of_weights, shape
             agrees(strew.segment_reduce, data, ids, 9, reduce=("var", "sum", "mean"), **options)
 
 
+@pytest.mark.parametrize("reduce", ["argmin", "argmax"])
+@pytest.mark.parametrize("width", [1, 11])
+@pytest.mark.parametrize("shrink", [0, 7, 31])
+def test_float32_positions_are_numpys_among_special_values_and_ties(reduce, width, shrink):
+    special = np.float32([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-45, -1e-45, 1, -1])
+    data, order = RNG.choice(special, (3, 500, width)), RNG.permutation(500)
+    expected = getattr(data, reduce)(0) * 500 + np.arange(500)[:, None]
+    for name in instruction_sets():
+        with cpu_setup(name, 3, shrink):
+            found = strew.segment_reduce(data.reshape(-1, width), np.tile(order, 3), reduce=reduce)
+        assert_same(found[order], expected)
+
+
 @pytest.mark.parametrize("shrink", [0, 20])
 def test_a_long_float32_mean_counts_in_32_bits_or_in_64(shrink):
     ids = np.minimum(RNG.zipf(1.5, 90_000), 50)

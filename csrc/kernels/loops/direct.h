@@ -203,7 +203,7 @@ size_t sum_items(const Bags& bags) {
   if (has_long_runs(targets, b.count, 1)) {
     constexpr size_t kAhead = 32;
     const size_t end = b.count - kAhead;
-    const bool far = b.source_rows * sizeof(T) > kNearBytes;
+    const bool far = b.source_rows * sizeof(T) > kLastCacheBytes;
     while (i < end) {
       const Index id = read_once(targets + i);
       if (uint64_t(id) - b.low >= span) return i;

@@ -307,6 +307,9 @@ Folder folder_for(const FoldRule& rule) {
     }
     return Folds<Total, T>::folder();
   }
+  if constexpr (kSame<T, float>) {
+    if (rule.is_position() && !rule.huge) return Folds<PackedBest, T>::folder();
+  }
   if constexpr (!kIsComplex<T>) {
     if (rule.is_extreme()) return Folds<Best, T>::folder();
   }

@@ -235,7 +235,11 @@ struct Best : PlainFold {
   }
   STREW_INLINE void add(const FoldRule&, const auto& term) {
     const Keys wins = loses_to(term);
-    key = pick(wins, term.value, key);
+    if constexpr (kCount == 1) {
+      key = max(key, term.value);  // Fewer steps, which a repeated id must wait for.
+    } else {
+      key = pick(wins, term.value, key);
+    }
     after = pick(wins, term.extra, after);
   }
   STREW_INLINE void add_rarely(const FoldRule&, const auto& term) {
@@ -257,6 +261,30 @@ struct Best : PlainFold {
                    : plus<int64_t>(own ^ rule.flip, splat<kCount>(int64_t(-uint64_t(rule.bias))));
     }
     write_result<int64_t, kCount>(rule, to, mask(after == 0), result);
+  }
+};
+
+// The position of a float32 extreme, in one word: its key, and below that the position counted
+// down. The highest word is then the first of the best.
+template <class T, size_t kCount>
+struct PackedBest : PlainFold {
+  static constexpr bool kMerges = true;
+  using Words = Lanes<uint64_t, kCount>;
+  Words word;
+
+  static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
+    const auto x = e.x + T(0);  // So that -0 ties with 0.
+    const auto bits = bit_cast<Lanes<int32_t, kCount>>(x);
+    const auto key = (bits ^ ((bits >> 31) | INT32_MIN) ^ int32_t(rule.flip)) | -(x != x ? 1 : 0);
+    const Words high = lanes_as<uint64_t>(lanes_as<int64_t>(key)) << 32;
+    return Term{(high | lanes_as<uint64_t>(INT32_MAX - e.position)) & e.counts, e.counts};
+  }
+  STREW_INLINE void take(Words other) { word = other > word ? other : word; }
+  STREW_INLINE void add(const FoldRule&, const auto& term) { take(term.value); }
+  STREW_INLINE void merge(const PackedBest& other) { take(other.word); }
+  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    const auto position = INT32_MAX - lanes_as<int64_t>(word & UINT32_MAX);
+    write_result<int64_t, kCount>(rule, to, mask(word == 0), position);
   }
 };
 

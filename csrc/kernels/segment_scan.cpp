@@ -90,7 +90,9 @@ class Job {
     block.low = part.low;
     block.rows = part.high - part.low;
     block.columns = part.columns;
-    block.far = uint64_t{block.rows} * part.columns * scanner_.state_bytes > kNearBytes;
+    // The loop over single values is short enough to overlap its own reads of the shared cache.
+    const uint64_t near = host_.threshold(width_ == 1 ? kLastCacheBytes : kNearBytes);
+    block.far = uint64_t{block.rows} * part.columns * scanner_.state_bytes > near;
     scanner_.start(block.states, block.rows * part.columns, all_.nothing);
     for (size_t done = 0; done < part.end - part.begin; done += kBlock) {
       block.count = min(kBlock, part.end - part.begin - done);

@@ -11,6 +11,7 @@ from .torch_cases import CASES, IDS, WILD_GRID, draw, torch
 
 # isort: split
 from strew._interop.torch.shortcuts import describe
+from strew.torch_scatter import segment_sum_csr
 
 X = torch.arange(10.0).reshape(5, 2)
 
@@ -149,3 +150,12 @@ def test_grad_modes():
     for mode in torch.no_grad, torch.inference_mode:
         with mode():
             assert not strew.gather(x, IDS).requires_grad
+
+
+@pytest.mark.parametrize("length", [(1 << 14) - 1, 1 << 14])
+@pytest.mark.parametrize("skipped", [0, 2])
+def test_pointers_pass_gradients_only_to_their_ranges_at_any_length(length, skipped):
+    src, pointers = torch.ones(length, requires_grad=True), torch.tensor([skipped, 5, length])
+    sums = learnt(segment_sum_csr, src, pointers)
+    (found,) = torch.autograd.grad(sums, src, torch.tensor([2.0, 3.0]))
+    assert found.tolist() == [0] * skipped + [2] * (5 - skipped) + [3] * (length - 5)

@@ -402,3 +402,52 @@ def test_skip_nan_leaves_out_nat(dtype, chunk_size):
     assert skipping("count").tolist() == [2, 0]
     assert_same(skipping("first", default_value=times[3]), times[[1, 3]])
     assert_same(skipping("last", default_value=times[1]), times[[3, 1]])
+
+
+SQUARE = np.arange(4).reshape(2, 2)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        *((np.array(["a-b", "c"], kind), np.array(["a", "b-c"], kind)) for kind in "TO"),
+        (SQUARE, SQUARE.T),
+    ],
+)
+def test_arrays_that_dask_would_confuse_get_their_own_names(tables):
+    ids = da.arange(2)
+    for call in (
+        lambda x: strew.gather(x, ids),
+        lambda x: strew.segment_reduce(x, ids, 2, reduce="last"),
+        lambda x: strew.segment_scan(x, ids, reduce="last"),
+    ):
+        results = dask.compute(*map(call, tables), scheduler="sync")
+        assert [x.tolist() for x in results] == [x.tolist() for x in tables]
+
+
+@pytest.mark.parametrize("chunks", [1, 2, (1, 3), (3, 1), 4])
+@pytest.mark.parametrize(("dtype", "power"), [("f8", 700), ("f4", 100), ("c16", 700)])
+def test_only_the_whole_of_a_product_can_overflow(dtype, power, chunks):
+    big = 2.0**power
+    columns = [[0, big, big, 3], [3 / big, 1 / big, big, -big], [3, big, big, 1 / big]]
+    data = da.from_array(np.array(columns, dtype).T, (chunks, 3))
+    got = run(strew.segment_reduce(data, [0] * 4, 2, reduce="prod"))
+    np.testing.assert_array_equal(got, np.array([[0, -3, 3 * big], [1, 1, 1]], dtype), strict=True)
+
+
+def test_empty_arrays_with_different_chunks():
+    data = da.from_array(np.ones((0, 0)), ((0, 0), (0,)))
+    ids = da.from_array(np.zeros(0, int), ((0, 0, 0),))
+    assert run(strew.segment_reduce(data[:, :0].sum(1), ids, 2)).tolist() == [0, 0]
+    assert run(strew.segment_reduce(data, ids, 2, weights=ids[:0])).shape == (2, 0)
+    assert run(strew.segment_scan(data, ids)).shape == (0, 0)
+    assert run(strew.gather(data, ids, axis=1, batch_dims=1)).shape == (0,)
+
+
+def test_a_stray_id_is_named_at_the_call():
+    data, ids = da.ones(4, chunks=2), [0, 1, 2**42, 1]
+    with pytest.raises(MemoryError, match=f"segment_ids holds {2**42}, .* pass num_segments"):
+        strew.segment_reduce(data, ids)
+    with pytest.raises(MemoryError, match=f"x holds {2**42}, .* pass size"):
+        strew.bincount(ids, weights=data)
+    assert run(strew.segment_reduce(data, ids, 2, mode="drop")).tolist() == [1, 2]

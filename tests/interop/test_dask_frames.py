@@ -10,6 +10,7 @@ from ..support import assert_same, unavailable
 
 try:
     import dask
+    import dask.array as da
     import dask.dataframe as dd
 except ImportError:
     dask = None
@@ -90,3 +91,63 @@ def test_rows_that_may_not_line_up_are_refused():
     for ids in frame.shuffle("v").k, frame.k.values, dd.from_pandas(RIGHT.k, 5):
         with pytest.raises(ValueError, match=r"may not line up.*one Dask DataFrame"):
             strew.segment_reduce(frame.v, ids, 4)
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+def test_arrays_of_different_shuffles_are_refused(method):
+    frame = merged(shuffle_method=method)
+    data, ids = (x.to_dask_array(lengths=True) for x in (frame.v, frame.k))
+    for call in strew.segment_reduce, strew.Segments.from_keys:
+        with pytest.raises(ValueError, match=r"may not line up.*one Dask DataFrame"):
+            call(data + 1, ids)
+    both = frame[["v", "k"]].to_dask_array(lengths=True)
+    sums = strew.segment_reduce(both[:, 0], both[:, 1], 4)
+    assert_same(sums.compute(), CALLS["columns"](WHOLE))
+    # A reduction's result has an order of its own, whatever that of its input.
+    means = strew.segment_reduce(sums, strew.bincount(ids, 4) * 0, 1, reduce="mean")
+    assert means.compute() == WHOLE.v.sum() / 4
+
+
+@pytest.mark.parametrize("make", FRAMES.values(), ids=FRAMES)
+def test_keys_of_one_frame_are_computed_together(make, tmp_path):
+    frame = make(tmp_path)
+    got, want = (strew.Segments.from_keys(f.v, f.k) for f in (frame, WHOLE))
+    assert_same((*got.keys, got.counts), (*want.keys, want.counts))
+
+
+def test_shuffled_keys_are_not_paired_with_others():
+    frame = merged()
+    for other in frame.shuffle("v").k, WHOLE.k, WHOLE.k.to_numpy():
+        with pytest.raises(ValueError, match="may not line up"):
+            strew.Segments.from_keys(frame.v, other)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([2**53 + 1, None, 2**53, 2**53 + 1], dtype="Int64"),
+        pd.Series(pd.Categorical(["mid", None, "low", "high"], ["low", "mid", "high"], True)),
+        pd.Series(["b", None, "a", "b"], dtype="string"),
+        np.ma.masked_equal([3, 9, 1, 3], 9),
+    ],
+    ids=["Int64", "category", "string", "masked"],
+)
+def test_what_holds_its_input_reads_a_lazy_one_as_any_other(column):
+    def lazy(x):
+        return dd.from_pandas(x, 2) if isinstance(x, pd.Series) else da.from_array(x, 2)
+
+    got, want = map(strew.Segments.from_keys, (lazy(column), column))
+    assert (got.ids.tolist(), got.keys[0].tolist()) == (want.ids.tolist(), want.keys[0].tolist())
+    for hold in strew.Vocabulary, strew.tensor:
+        with pytest.raises(ValueError, match=r"\[1\] is (null|masked)"):
+            hold(lazy(column))
+    assert strew.Vocabulary(lazy(column[2:])).values.tolist() == column[2:].tolist()
+    assert strew.tensor(lazy(column[2:])).numpy().tolist() == column[2:].tolist()
+
+
+def test_segments_of_lazy_ids_drop_or_name_a_null():
+    masked, nullable = np.ma.masked_equal([1, 2, 0], 2), pd.Series([1, None, 0], dtype="Int8")
+    for ids in da.from_array(masked, 2), dd.from_pandas(nullable, 2):
+        assert strew.Segments(ids, mode="drop").ids.tolist() == [1, -1, 0]
+        with pytest.raises(ValueError, match=r"segment_ids\[1\] is (null|masked)"):
+            strew.Segments(ids)

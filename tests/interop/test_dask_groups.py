@@ -1,5 +1,7 @@
 """Lazy group-bys: weights, missing values, gathers, whole segments, and which chunks are read."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -260,7 +262,8 @@ def test_split_segments_say_what_to_rechunk():
     with raises_exactly(
         ValueError,
         'segment_reduce: reduce="median" needs each segment whole, but axis 1 of data is in 2 '
-        "chunks. Call .rechunk({1: -1, 2: -1}) on it first. Its other axes may have any chunks.",
+        "chunks. Call .rechunk({1: -1, 2: -1}) on it first, or x.chunk({x.dims[1]: -1, "
+        "x.dims[2]: -1}) on a DataArray x. Its other axes may have any chunks.",
     ):
         strew.segment_reduce(cube, np.zeros((4, 4), int), reduce=("sum", "median"), axis=1)
     for op in strew.segment_softmax, strew.segment_scan, strew.segment_argsort:
@@ -268,3 +271,14 @@ def test_split_segments_say_what_to_rechunk():
             op(cube[0, 0], [0, 0, 1, 1])
     with pytest.raises(ValueError, match=r"^segment_top_k: .* \.rechunk\(\{0: -1\}\)"):
         strew.segment_top_k(cube[0, 0], [0, 0, 1, 1], k=1)
+
+
+def test_the_advice_about_chunks_works_on_a_data_array():
+    import xarray as xr
+
+    x = xr.DataArray(da.arange(8.0).reshape(2, 4).rechunk(2), dims=("place", "time"))
+    with pytest.raises(ValueError) as caught:
+        strew.segment_scan(x, [0, 0, 1, 1], axis=1)
+    advice = re.search(r"or (x\.chunk.*) on a DataArray", str(caught.value))[1]
+    lazy = strew.segment_scan(eval(advice, {"x": x}), [0, 0, 1, 1], axis=1)
+    assert run(lazy).tolist() == [[0, 1, 2, 5], [4, 9, 6, 13]]

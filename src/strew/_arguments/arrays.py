@@ -45,6 +45,8 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
         return array
     if (framework := libraries.framework_of(x)) == "xarray":
         return as_any_array(op, name, x.data)
+    if framework == "dask":  # `np.asarray` would lose its masks and nulls.
+        return as_any_array(op, name, libraries.in_memory(op, {name: x})[name])
     if framework == "torch":
         return libraries.adapter("torch").to_numpy(op, name, x)
     if columns.is_column(x):
@@ -113,7 +115,7 @@ def as_indices(op: str, name: str, x: Any, mode: str | None = None) -> Any:
     """
     if type(x) is np.ndarray:
         return x
-    x = libraries.unlabelled(x)
+    x = libraries.unlabelled(libraries.in_memory(op, {name: x})[name])
     if mode == "drop" and isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
         array, nulls = as_skippable(op, name, x)
     elif isinstance(x, np.ndarray | Tensor):

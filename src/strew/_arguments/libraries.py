@@ -66,6 +66,13 @@ def unlabelled(value: Any) -> Any:
     return value.data if type(value) not in _PLAIN and framework_of(value) == "xarray" else value
 
 
+def in_memory(op: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments with the lazy ones computed, and together, so that their rows stay in line."""
+    if any(framework_of(unlabelled(x)) == "dask" for x in arguments.values()):
+        arguments = adapter("dask").computed(op, arguments)
+    return arguments
+
+
 def without_labels(arguments: dict[str, Any]) -> dict[str, Any]:
     """`unlabelled` of each argument, and of the items of one that is a list of xarray's arrays."""
     plain = {}

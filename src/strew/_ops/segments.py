@@ -125,6 +125,9 @@ class Segments:
             )
         if not keys:
             raise TypeError(f"{op}: at least one key is needed.")
+        keys = tuple(
+            libraries.in_memory(op, {f"keys[{n}]": x for n, x in enumerate(keys)}).values()
+        )
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
             # This is work for the host on any backend, so strict mode has no say.
             call.scope = Scope(None, False, call.scope.profiles)

@@ -9,13 +9,16 @@ from __future__ import annotations
 
 from typing import Any
 
+import dask
 import dask.array as da
 from dask.array.core import Array as GraphArray
 
+from ..._arguments.libraries import unlabelled
 from ..._base.reductions import names
 from ..._declare import Arguments, Op
-from .arguments import refuse_lazy
+from .arguments import is_frame, refuse_lazy
 from .runner import LazyCall
+from .shuffles import require_one_order
 from .whole_segments import map_chunks
 
 # These take any chunks. So does every op that has `segment_ids`, along the axes that the ids do not
@@ -54,6 +57,19 @@ def call(op: Op, given: Arguments) -> Any:
 
     given = {name: to_graph_array(value) for name, value in given.items()}
     return from_graph_array(op.title, _build(op, given))
+
+
+def computed(op: str, given: Arguments) -> Arguments:
+    """For what holds its inputs in memory: NumPy and pandas objects in place of Dask's."""
+    frames = {name: x for name, x in given.items() if is_frame(x)}
+    others = {name: x for name, x in given.items() if name not in frames}
+    lazy = {name: x for name, x in others.items() if dask.is_dask_collection(x)}
+    require_one_order(op, {name: unlabelled(x) for name, x in lazy.items()})
+    if frames:
+        from .frames import compute_together
+
+        given = given | compute_together(op, frames, list(others))
+    return given | dict(zip(lazy, dask.compute(*lazy.values()), strict=True))
 
 
 def _build(op: Op, given: Arguments) -> Any:

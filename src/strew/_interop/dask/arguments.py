@@ -23,6 +23,13 @@ from ..._engine.scope import current, use_backend
 from ..._engine.tensor import Tensor
 from ..._ops.segment_ids import mode_for
 from ..._ops.segments import Segments, count_of
+from .shuffles import require_one_order
+
+
+FIND_SIZES = (
+    "Call .compute_chunk_sizes() on it first, or on the .data of a DataArray. "
+    "Beside a Dask Series, pass columns of the same DataFrame."
+)
 
 
 class Unknown(int):
@@ -45,7 +52,7 @@ class StandIn:
         if self.unknown - {but}:
             raise ValueError(
                 f"{op}: {self.name} has shape {self.shape}, with chunks of unknown size that "
-                "cannot be lined up. Call .compute_chunk_sizes() on it first."
+                f"cannot be lined up. {FIND_SIZES}"
             )
 
 
@@ -68,6 +75,11 @@ class Backend(NamedTuple):
 
 def is_lazy(x: Any) -> bool:
     return isinstance(x, GraphArray)
+
+
+def is_frame(x: Any) -> bool:
+    """Whether this is a Dask Series or DataFrame."""
+    return hasattr(type(x), "to_dask_array") and x.ndim > 0
 
 
 def _holds_lazy(x: Any) -> bool:
@@ -113,11 +125,14 @@ def _read_arrays(op: Op, arguments: Arguments) -> list[StandIn]:
         if is_lazy(x := arguments[name]):
             arrays[name] = x
             lazy += [name] if x.ndim else []
-        elif hasattr(type(x), "to_dask_array") and x.ndim:
+        elif is_frame(x):
             frames[name] = x
         else:
             _require_plain(op.title, name, x)
             arrays[name] = read(name, x)
+    # A gather's or a bag's table has rows of its own, which are paired with nothing.
+    table = op.arrays[0] if op.name in ("gather", "sparse_segment_reduce") else None
+    require_one_order(op.title, {name: arrays[name] for name in lazy if name != table})
     if frames:
         from .frames import read_together
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import accumulate, pairwise
@@ -12,6 +13,8 @@ import dask
 import numpy as np
 from dask.array.core import Array as GraphArray
 from dask.array.core import from_array
+from dask.base import tokenize
+from dask.hashing import hash_buffer_hex
 from dask.highlevelgraph import HighLevelGraph
 from dask.layers import ArraySliceDep
 from dask.utils import parse_bytes
@@ -112,14 +115,25 @@ def is_unknown(along: tuple[Any, ...]) -> bool:
 
 def chunked(x: Any, chunks: Chunks) -> Any:
     """A NumPy or Dask array in these chunks. An axis of unknown length stays as it is."""
+    if is_lazy(x) and x.size == 0 and x.chunks != chunks:  # Dask leaves an empty array as it is.
+        x = np.empty(x.shape, x.dtype)
     if not is_lazy(x):
-        return from_array(x, chunks)
+        return from_array(x, chunks, name=f"array-{tokenize(_contents(x), chunks)}")
     changes = {
         axis: along
         for axis, along in enumerate(chunks)
         if not is_unknown(along) and along != x.chunks[axis]
     }
     return x.rechunk(changes) if changes else x
+
+
+def _contents(x: Array) -> Any:
+    """What tells two arrays apart. Dask alone would join strings with "-", and read numbers in the
+    order of their memory, so that ["a-b", "c"] is ["a", "b-c"] and a matrix is its transpose.
+    """
+    if x.dtype.hasobject or isinstance(x, np.ma.MaskedArray):
+        return hash_buffer_hex(pickle.dumps(x))
+    return x, x.strides
 
 
 def measured(x: Any, measure: Callable[[Any], int]) -> Any:

@@ -12,6 +12,7 @@ from functools import partial
 from math import nan
 from typing import Any
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 from dask.array.core import Array as GraphArray
@@ -20,8 +21,11 @@ from dask.dataframe.dask_expr._expr import optimize_blockwise_fusion
 from dask.dataframe.dask_expr._merge import BroadcastJoin, HashJoinP2P
 from dask.dataframe.dask_expr._shuffle import ShuffleBase
 from dask.dataframe.dask_expr.io import IO
+from dask.dataframe.dispatch import concat
+from dask.delayed import Delayed
 
 from ..._arguments import columns
+from .shuffles import misaligned
 
 # The steps of a plan that may give their rows in another order each time that they run.
 _SHUFFLES = (ShuffleBase, HashJoinP2P, BroadcastJoin)
@@ -32,6 +36,12 @@ def read_together(
 ) -> dict[str, Any]:
     """An array for each frame, typed as `read` types it. `arrays` names the call's Dask arrays."""
     plan = _plan(op, frames, arrays)
+    if len({part.npartitions for part in plan.args}) > 1:
+        raise ValueError(
+            f"{op}: the rows of {' and '.join(frames)} cannot be lined up, since their numbers of "
+            "partitions differ. Put them in one Dask DataFrame, and pass its columns."
+        )
+    plan = optimize_blockwise_fusion(plan)
     graph, keys = dict(plan.__dask_graph__()), plan.__dask_keys__()
     results = {}
     for position, (name, frame) in enumerate(frames.items()):
@@ -42,6 +52,17 @@ def read_together(
         chunks = ((nan,) * len(keys), *((size,) for size in meta.shape[1:]))
         results[name] = GraphArray(graph | tasks, label, chunks, meta=meta)
     return results
+
+
+def compute_together(op: str, frames: dict[str, Any], others: list[str]) -> dict[str, Any]:
+    """Each frame as a pandas one. `others` names whatever else their rows are paired with."""
+    if not any(_nearest(frame.expr.lower_completely(), _SHUFFLES) for frame in frames.values()):
+        return dict(zip(frames, dask.compute(*frames.values()), strict=True))
+    plan = optimize_blockwise_fusion(_plan(op, frames, others))
+    graph = dict(plan.__dask_graph__())
+    graph[key := f"collect-{plan._name}"] = (list, plan.__dask_keys__())
+    tuples = Delayed(key, graph).compute()
+    return {name: concat([parts[n] for parts in tuples]) for n, name in enumerate(frames)}
 
 
 def _plan(op: str, frames: dict[str, Any], arrays: list[str]) -> Any:
@@ -55,15 +76,8 @@ def _plan(op: str, frames: dict[str, Any], arrays: list[str]) -> Any:
         # Dask's optimizer may have given each frame its own copy of a step that they shared.
         plan = joint.lower_completely()
     if not _share(plan.args, _SHUFFLES) or (arrays and _nearest(plan, _SHUFFLES)):
-        fact = "may not line up, since they do not come from the same merge or shuffle"
-    elif len({part.npartitions for part in plan.args}) > 1:
-        fact = "cannot be lined up, since their numbers of partitions differ"
-    else:
-        return optimize_blockwise_fusion(plan)
-    raise ValueError(
-        f"{op}: the rows of {' and '.join([*frames, *arrays])} {fact}. "
-        "Put them in one Dask DataFrame, and pass its columns."
-    )
+        raise misaligned(op, [*frames, *arrays])
+    return plan
 
 
 def _as_tuple(*partitions: Any) -> tuple[Any, ...]:

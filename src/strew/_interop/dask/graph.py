@@ -19,6 +19,7 @@ from .arguments import count_ids, is_lazy
 from .chunks import Chunks, blocks, capacity, chunked, largest, row_major
 from .errors import checked_cells, span_in_range
 from .partials import Job, finish, merge, reduce_chunk, share
+from .shuffles import REDUCED
 
 _FAN_IN = 16
 
@@ -162,7 +163,7 @@ def _partials(
         *((chunked(weights, grid[weighed]), axes[weighed]) if job.weights else (None, None)),
         *chunking.placement(grid, indices, job.indexed.start),
         *(size, None if size is None else ()),
-        token=f"{job.op}-partial",
+        token=job.op + REDUCED,
         align_arrays=False,
         adjust_chunks=dict.fromkeys(out_axes, 1),
         meta=np.empty((0,) * len(out_axes), object),

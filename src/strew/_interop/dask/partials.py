@@ -18,7 +18,7 @@ from ..._base.errors import Fault
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
 from ..._base.picking import assign
-from .arguments import Backend, read_indices, read_values
+from .arguments import FIND_SIZES, Backend, read_indices, read_values
 from .chunks import region
 from .entries import Entries, Groups
 from .errors import Failure, checked_cells, relocate, span_in_range
@@ -122,7 +122,7 @@ def _load(job: Job, name: str, chunk: Any, cast: DType | None, shape: Shape) -> 
     if array.ndim and array.shape != shape:
         raise ValueError(
             f"{job.op}: a chunk of {name} has shape {array.shape}, but its chunk of "
-            f"{job.indexing.name} needs {shape}. Call .compute_chunk_sizes() on both first."
+            f"{job.indexing.name} needs {shape}. {FIND_SIZES}"
         )
     return array if array.shape == shape else np.broadcast_to(array, shape)
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.plans import ScatterPlan, StatisticPlan, StatisticsPlan
 from ..._base.reductions import unknown
+from .products import Product
 from .states import Fold, Mean, Once, Pick, Position, Present, Rule, Spread
 from .times import TimeFold, TimePosition
 from .weighted import WeightedMean, WeightedSpread
@@ -53,6 +54,8 @@ def _rule(plan: ScatterPlan | StatisticPlan, rules: dict[str, type[Rule]] | None
     rules = rules or (_OF_TIMES if dtypes.kind(dtype) == "time" else RULES)
     if name not in rules:
         raise unknown(name, f"{plan.op} on Dask arrays")
+    if name == "prod" and dtype.kind in "fc":
+        return Product(name, dtype, default, widened=True)
     rule = rules[name](name, dtype, default, ddof)
     # No chunk knows how long a segment is, so every total that could drift is kept in float64.
     if name in ("mean", "logsumexp") and dtype in (np.float32, np.complex64):

@@ -30,11 +30,14 @@ from .arguments import (
     is_lazy,
     read_arguments,
 )
+from .chunks import capacity
 from .encoding import encode
 from .gathering import gathered
 from .graph import lazy_count, reduction
 from .partials import Job
 from .rules import rules_for
+
+_MOST_IMPLIED_CHUNKS = 4096
 
 
 class LazyCall(Runner):
@@ -66,7 +69,14 @@ class LazyCall(Runner):
 
     def count_ids(self, name: str, ids: Any, instead: str) -> int:
         if not is_lazy(ids.array):
-            return count_ids(self.op, name, ids.array)
+            count = count_ids(self.op, name, ids.array)
+            # Laying out a result of so many chunks, nearly all empty, would take minutes.
+            if count // capacity(8) > max(_MOST_IMPLIED_CHUNKS, ids.array.size):
+                raise MemoryError(
+                    f"{self.op}: {name} holds {count - 1}, which makes a result of {count} "
+                    f'segments. If that is meant, pass {instead}; if not, pass mode="drop" as well.'
+                )
+            return count
         check_integers(self.op, name, ids.dtype)
         self.size = lazy_count(self.op, name, ids.array)
         return 1  # The plan is made for one cell, and the tasks put the true number in.

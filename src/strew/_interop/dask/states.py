@@ -36,7 +36,7 @@ class Rule:
     dtype: DType  # In which values are combined.
     default: Array
     ddof: float = 0
-    widened: bool = False  # Whether `dtype` is wider than the one that the planner chose.
+    widened: bool = False  # Whether it works in wider numbers than the planner chose.
 
     tables = 1, 0  # A state's tables of 8-byte numbers, and its tables of `dtype`.
 

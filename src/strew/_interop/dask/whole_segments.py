@@ -158,12 +158,13 @@ def map_chunks(op: Op, given: Arguments, why: str) -> Any:
 
 
 def _input_chunks(op: str, why: str, data: StandIn, covered: range) -> Chunks:
-    if not is_lazy(data.array):
+    if not is_lazy(data.array) or data.array.size == 0:
         return chunking.whole(data.shape)
     grid: Chunks = data.array.chunks
     if split := [axis for axis in covered if axis < len(grid) and len(grid[axis]) > 1]:
         axes = ", ".join(f"{axis}: -1" for axis in split)
-        advice = f"Call .rechunk({{{axes}}}) on it first"
+        dims = ", ".join(f"x.dims[{axis}]: -1" for axis in split)
+        advice = f"Call .rechunk({{{axes}}}) on it first, or x.chunk({{{dims}}}) on a DataArray x"
         if data.unknown:
             advice = (
                 f"Call .compute_chunk_sizes().rechunk({{{axes}}}) on it first, or "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import platform
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from ._engine import registry
 from ._engine.scope import get_backend
 from ._engine.threads import get_num_threads
 
+_CLOSED_PIPE = 141  # The status that a shell gives a program which SIGPIPE has ended.
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
@@ -30,6 +33,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.add_parser("check", help="test each backend against reference").set_defaults(run=check)
     try:
         status: int = parser.parse_args(arguments).run()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would flush again at exit, and fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _CLOSED_PIPE
     except (BackendError, ValueError) as error:
         print(f"strew: {error}", file=sys.stderr)
         return 1

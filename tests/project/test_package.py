@@ -1,7 +1,12 @@
 from __future__ import annotations
 
 import ast
+import os
+import subprocess
+import sys
 from typing import Any
+
+import pytest
 
 import strew
 from strew import _api
@@ -98,3 +103,18 @@ def test_type_checkers_know_the_kind_of_a_result(tmp_path):
     program.write_text(TYPED_PROGRAM)
     flags = "--config-file=", "--warn-unused-ignores", "--follow-imports=silent"
     assert "Success" in run_command("-m", "mypy", *flags, "--cache-dir", tmp_path, program)
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_the_command_ends_quietly_when_its_reader_has_gone(unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        done = subprocess.run(
+            [sys.executable, "-m", "strew", "info"],
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            stdout=closed,
+            stderr=subprocess.PIPE,
+            timeout=120,
+        )
+    assert (done.returncode, done.stderr) == (141, b"")

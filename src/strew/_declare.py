@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from numpy import ndarray
 
-from ._arguments import float8, libraries
+from ._arguments import float8, labels, libraries, pairing
 from ._arguments.arrays import is_nested
 from ._arguments.lists import check_depth
 from ._arguments.padding import beside_longer_strings
@@ -39,6 +39,7 @@ class Op:
         title: str = "",
         divert: Function | None = None,
         takes_backend: bool = False,
+        pairs: pairing.Rule | None = None,
     ) -> None:
         self.divert = divert
         self.body = body
@@ -50,6 +51,7 @@ class Op:
         own = [p for p in signature.parameters.values() if p.name not in ("call", "backend")]
         self.roles: dict[str, Role] = {p.name: scope[p.annotation].__metadata__[0] for p in own}
         self.arrays = tuple(name for name, role in self.roles.items() if role.is_array)
+        self.pairs = pairs or (pairing.by_segment if "segment_ids" in self.roles else None)
         # The named tuple that it returns, if any.
         self.container = scope.get(signature.return_annotation.partition("[")[0])
         self.container = self.container if hasattr(self.container, "_fields") else None
@@ -149,6 +151,8 @@ def _public(op: Op) -> Function:
     def public(*args: Any, **kwargs: Any) -> Any:
         given = op.bind(args, kwargs)
         try:
+            if op.pairs is not None and labels.are_among(given.values()):
+                pairing.check(op.title, op.pairs, op.arrays, given)
             if op.is_composite:
                 return op.compose(libraries.without_labels(given))
             adapter = libraries.adapter_for(op.title, given.values())
@@ -174,6 +178,7 @@ def primitive(
     title: str = "",
     divert: Function | None = None,
     backend: bool = False,
+    pairs: pairing.Rule | None = None,
 ) -> Callable[[Function], Function]:
     """Declare an op that writes plans. Its first parameter is `call`, the `Runner` of those plans.
 
@@ -183,8 +188,11 @@ def primitive(
 
     Some calls may be better made of other ops: `divert(given, adapter)` sees each call's unread
     arguments first, and gives its result or else None. The adapter is None for plain arrays.
+
+    `pairs` says which axes of the arrays pair entry by entry, and so must agree in their labels.
+    An op with `segment_ids` needs it only if its rule is not `pairing.by_segment`.
     """
-    return lambda body: Op(body, False, kernel, out, title, divert, backend).function
+    return lambda body: Op(body, False, kernel, out, title, divert, backend, pairs).function
 
 
 def internal(body: Function) -> Function:

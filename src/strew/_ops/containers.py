@@ -19,7 +19,7 @@ from typing import (
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arguments import libraries
+from .._arguments import labels, libraries, pairing
 from .._arguments.arrays import Masked, as_array, as_levels, as_skippable, host
 from .._arguments.roles import Dims, Indices, NestedSplits, Values
 from .._arguments.rows import join_rows
@@ -80,6 +80,7 @@ class Sparse(NamedTuple, Generic[Kind]):
 
     def to_scipy(self) -> scipy.sparse.coo_array:
         """A `scipy.sparse.coo_array` of the entries. SciPy reads a repeated index as a sum."""
+        self._check_labels("Sparse.to_scipy")
         return libraries.adapter("scipy").to_scipy(*self)
 
     def to_ragged(self) -> Ragged[Kind]:
@@ -102,8 +103,13 @@ class Sparse(NamedTuple, Generic[Kind]):
 
     def to_torch(self) -> torch.Tensor:
         """A torch COO tensor of these entries. Repeats are kept, and torch takes their sum."""
+        self._check_labels("Sparse.to_torch")
         tensor: torch.Tensor = libraries.adapter("torch").to_torch(*self)
         return tensor
+
+    def _check_labels(self, op: str) -> None:
+        if labels.are_among((self.indices, self.values)):
+            pairing.check(op, pairing.by_row, ("indices", "values"), self._asdict())
 
 
 @holds_strings
@@ -202,7 +208,7 @@ Sparse.__new__.__annotations__.update(indices="Array", values="Array", shape="tu
 Ragged.__new__.__annotations__.update(values="Array", row_splits="Array")
 
 
-@primitive(title="Sparse.to_ragged")
+@primitive(title="Sparse.to_ragged", pairs=pairing.by_row)
 def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims) -> Ragged[Any]:
     op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
     if len(shape) != 2:

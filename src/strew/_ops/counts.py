@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import pairing
 from .._arguments.roles import (
     Flag,
     Indices,
@@ -30,7 +31,7 @@ _ADVICE = 'To skip such values, pass mode="drop".'
 ONE = np.ones((), np.int64)
 
 
-@primitive()
+@primitive(pairs=pairing.alike)
 def bincount(
     call: Runner,
     x: Indices,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from .._arguments import pairing
 from .._arguments.roles import Dims, Entries, Indices, Scalar
 from .._base import dtypes
 from .._base.dtypes import INT64
@@ -36,7 +37,7 @@ def filled_rows_v1(*fields: Any) -> FilledRows[Any]:
     return FilledRows(*fields)
 
 
-@primitive("SparseFillEmptyRows")
+@primitive("SparseFillEmptyRows", pairs=pairing.by_row)
 def sparse_fill_empty_rows(
     call: Runner, indices: Indices, values: Entries, shape: Dims, default_value: Scalar
 ) -> FilledRows[Any]:

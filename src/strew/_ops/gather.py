@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments import pairing
 from .._arguments.roles import Flag, Indices, Int, Mode, Scalar, Values
 from .._base.dtypes import Shape
 from .._base.gathers import plan_gather, plan_take
@@ -18,7 +19,7 @@ from .segments import Segments
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
-@primitive("Gather", out=True)
+@primitive("Gather", out=True, pairs=pairing.batches)
 def gather(
     call: Runner,
     x: Values,
@@ -65,7 +66,7 @@ def gather(
     return call.finish(plan, indices, x)
 
 
-@primitive(out=True)
+@primitive(out=True, pairs=pairing.batches)
 def gather_nd(
     call: Runner,
     x: Values,

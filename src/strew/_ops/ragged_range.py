@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import pairing
 from .._arguments.roles import Numbers
 from .._base import dtypes
 from .._base.dtypes import FLOAT64, INT64, DType
@@ -15,7 +16,7 @@ from .._engine.runner import Runner
 from .containers import Ragged
 
 
-@primitive("RaggedRange")
+@primitive("RaggedRange", pairs=pairing.by_row)
 def ragged_range(
     call: Runner, starts: Numbers, limits: Numbers, deltas: Numbers = 1
 ) -> Ragged[Any]:

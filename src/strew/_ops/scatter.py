@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments import pairing
 from .._arguments.roles import (
     CastValues,
     Dims,
@@ -27,7 +28,7 @@ from .._engine.runner import Runner
 SKIP_ADVICE = 'To skip such updates, pass mode="drop".'
 
 
-@primitive("ScatterNd", out=True)
+@primitive("ScatterNd", out=True, pairs=pairing.scatters)
 def scatter_nd(
     call: Runner,
     indices: Indices,
@@ -68,7 +69,7 @@ def scatter_nd(
     return call.finish(plan, indices, updates)
 
 
-@primitive("SparseToDense", out=True)
+@primitive("SparseToDense", out=True, pairs=pairing.by_row)
 def sparse_to_dense(
     call: Runner,
     indices: Indices,

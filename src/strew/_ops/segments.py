@@ -10,13 +10,13 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arguments import libraries
+from .._arguments import labels, libraries
 from .._arguments.arrays import as_indices, host
 from .._arguments.options import as_choice, as_flag, as_size
 from .._base.dtypes import INT32, INT64, Array, DType
 from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
-from .._base.pickling import holds_strings, pickled
+from .._base.pickling import pickled
 from .._base.plans import plan_sort
 from .._engine import registry
 from .._engine.dispatch import Call
@@ -27,7 +27,6 @@ from .keys import number_combinations
 _OP = "Segments"
 
 
-@holds_strings
 class Segments:
     """Segment ids, checked once, for ids that are used again and again.
 
@@ -54,6 +53,7 @@ class Segments:
         "_drops",
         "_ids",
         "_keys",
+        "_labels",
         "_order",
         "_placed",
         "_shown",
@@ -64,6 +64,7 @@ class Segments:
     _count: int
     _drops: bool  # Some ids may be -1.
     _keys: tuple[Array, ...] | None
+    _labels: labels.Labels  # Those of the keys or ids, which the data must share. Never pickled.
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
     _shown: dict[str, Array]  # The public arrays that have been made so far.
@@ -86,22 +87,25 @@ class Segments:
             mode = as_choice(_OP, "mode", mode, MODES)
             if isinstance(source := segment_ids, Segments):
                 self._fill(source._ids, count_of(_OP, source, count), source._drops, source._keys)
+                self._labels = source._labels
                 return
             ids = host(as_indices(_OP, "segment_ids", source, None if mode == "raise" else mode))
             ids, count, dropped = check_ids(call, ids, count, mode)
             self._fill(call.result(ids), count, dropped > 0)
+            self._labels = labels.of(_OP, "segment_ids", source)
 
     def _fill(self, ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
         self._ids, self._count, self._drops, self._keys = ids, count, drops, keys
         self._sorted = self._order = self._traced = None
-        self._shown, self._placed = {}, {}
+        self._shown, self._placed, self._labels = {}, {}, ()
         return self
 
     @staticmethod
     def from_keys(*keys: ArrayLike, sort: bool = True) -> Segments:
         """One segment for each distinct combination of the keys that occurs: a group-by.
 
-        A row with a missing key (a null, NaN or NaT) is dropped.
+        A row with a missing key (a null, NaN or NaT) is dropped. The result remembers the keys'
+        labels, such as a pandas index, and an op refuses data whose labels differ from them.
 
         Args:
             *keys: 1-D arrays or columns, each of its own dtype.
@@ -125,16 +129,18 @@ class Segments:
             )
         if not keys:
             raise TypeError(f"{op}: at least one key is needed.")
-        keys = tuple(
-            libraries.in_memory(op, {f"keys[{n}]": x for n, x in enumerate(keys)}).values()
-        )
+        named = {f"keys[{n}]": key for n, key in enumerate(keys)}
+        known = labels.shared(op, named)
+        keys = tuple(libraries.in_memory(op, named).values())
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
             # This is work for the host on any backend, so strict mode has no say.
             call.scope = Scope(None, False, call.scope.profiles)
             found, values = number_combinations(call, keys, as_flag(op, "sort", sort))
         count, drops = len(found.values), found.missing is not None
         ids = found.codes.astype(_narrow(count), copy=False)
-        return unchecked(ids, count, drops, tuple(map(_read_only, values)))
+        made = unchecked(ids, count, drops, tuple(map(_read_only, values)))
+        made._labels = known
+        return made
 
     @staticmethod
     def from_row_splits(row_splits: ArrayLike) -> Segments:
@@ -224,6 +230,15 @@ class Segments:
         if self._drops or self._keys is not None:
             return segments_v2, (self._host_ids(), self._count, self._keys)
         return segments_v1, (self._host_ids(), self._count)
+
+    def __copy__(self) -> Segments:
+        """Unlike a pickle, a copy keeps the labels. It shares the arrays, which never change."""
+        copy = unchecked(self._host_ids(), self._count, self._drops, self._keys)
+        copy._labels = self._labels
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Segments:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"Segments(<{prod(np.shape(self._ids))} ids>, num_segments={self._count})"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from .._arguments import pairing
 from .._arguments.roles import Dims, Indices, Scalar, SparseReduce, Values
 from .._base import dtypes
 from .._base.dtypes import INT64
@@ -74,7 +75,7 @@ def sparse_reshape(
     return SparseIndices(call.finish(plan, indices), new)
 
 
-@primitive()
+@primitive(pairs=pairing.by_row)
 def sparse_coalesce(
     call: Runner, indices: Indices, values: Values, shape: Dims, *, reduce: SparseReduce = "sum"
 ) -> Sparse[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments import pairing
 from .._arguments.roles import (
     BagReduce,
     Flag,
@@ -27,7 +28,7 @@ from .._engine.runner import Runner
 from .segment_ids import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments, mode_for
 
 
-@primitive("SparseSegmentReduce", out=True)
+@primitive("SparseSegmentReduce", out=True, pairs=pairing.bags)
 def sparse_segment_reduce(
     call: Runner,
     data: Values,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
+from .._arguments import pairing
 from .._arguments.roles import CastValues, Flag, Indices, Mode, OptionalInt, Reduce, Values
 from .._base import dtypes
 from .._base.dtypes import Shape
@@ -21,7 +22,7 @@ from .scatter import SKIP_ADVICE, scatter_fields, split_indices
 _CAST_AT_ONCE = 1 << 16
 
 
-@primitive("ScatterUpdate", out=True)
+@primitive("ScatterUpdate", out=True, pairs=pairing.scatters)
 def scatter_update(
     call: Runner,
     x: Values,
@@ -61,7 +62,7 @@ def scatter_update(
     return call.finish(plan, indices, updates, x)
 
 
-@primitive(out=True)
+@primitive(out=True, pairs=pairing.along_axis)
 def scatter_along_axis(
     call: Runner,
     x: Values,

@@ -29,7 +29,7 @@ def temperatures():
 def with_strew(cube, zone, area):
     """The anomalies, [time, lat, lon], and their mean in each zone, [time, zone]."""
     months = strew.Segments.from_keys(cube.time.dt.month)
-    missing = {"skip_nan": True, "default_value": np.nan}
+    missing = {"skip_nan": True}
     climatology = strew.segment_reduce(cube, months, reduce="mean", **missing)
     anomalies = cube.data - strew.gather(climatology, months)
     # The ids and the weights are [lat, lon], so they cover the cube's axes from 1 on.

@@ -29,12 +29,14 @@ def sales():
 def with_strew(table, keys, column):
     """Each group's statistics, and each row's running total within its group."""
     groups = strew.Segments.from_keys(*(table[key] for key in keys))
-    results = strew.segment_reduce(table[column], groups, reduce=STATISTICS, skip_nan=True)
+    results = strew.segment_reduce(
+        table[column], groups, reduce=STATISTICS, skip_nan=True, default_value=0
+    )
     index = pd.DataFrame(dict(zip(keys, groups.keys, strict=True))).set_index(keys).index
     summary = pd.DataFrame(dict(zip(STATISTICS, results, strict=True)), index).convert_dtypes()
     # A group with no values has no mean, median or extremes.
     summary.loc[summary["count"] == 0, "mean":] = pd.NA
-    return summary, strew.segment_scan(table[column], groups, skip_nan=True)
+    return summary, strew.segment_scan(table[column], groups, skip_nan=True, default_value=0)
 
 
 def check(table, keys, column, summary, running):

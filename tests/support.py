@@ -44,9 +44,9 @@ def require(backend):
 def live_storage():
     """What tensors hold, and what each device holds for any reason but reuse."""
     devices = {
-        slot.name: count
-        for slot in registry.started()
-        if (count := getattr(slot.backend, "live_buffers", int)())
+        entry.name: count
+        for entry in registry.started()
+        if (count := getattr(entry.backend, "live_buffers", int)())
     }
     return strew.memory()[:3], devices
 
@@ -102,6 +102,20 @@ def assert_same(got, want, any_nan=False):
         raise AssertionError(
             f"{differs.sum()} differ; the first, {at}: {got[at]!r} != {want[at]!r}"
         )
+
+
+def sum_in_runs(rows):
+    """The rule for float sums, written out plainly: runs of 128, then their totals likewise."""
+    totals = [np.add.accumulate(rows[n : n + 128])[-1] for n in range(0, len(rows), 128)]
+    return totals[0] if len(totals) == 1 else sum_in_runs(np.array(totals))
+
+
+def sums_in_runs(ids, rows, cells):
+    sums = np.zeros((cells, *rows.shape[1:]), rows.dtype)
+    np.add.at(sums, ids, rows)
+    for cell in np.flatnonzero(np.bincount(ids) > 128):
+        sums[cell] = sum_in_runs(rows[ids == cell])
+    return sums
 
 
 @contextmanager

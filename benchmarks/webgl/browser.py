@@ -13,7 +13,7 @@ import numpy as np
 from strew._backends.webgl import programs
 from strew._backends.webgl.backend import WebGL
 from strew._engine import registry
-from strew._engine.slot import Slot
+from strew._engine.backend_entry import BackendEntry
 
 ANY_GPU = ["--enable-gpu", "--ignore-gpu-blocklist"]
 SOFTWARE = ["--use-angle=swiftshader"]
@@ -106,7 +106,7 @@ def webgl_in_chromium(renderer=ANY_GPU):
     Playwright stays on the thread that started it, so reach the page through `backend.worker`.
     """
     backend, usual = WebGL(lambda: Browser(renderer)), registry.find("webgl")
-    registry.add(Slot("webgl", lambda: lambda: backend, usual.priority, usual.own_kernels))
+    registry.add(BackendEntry("webgl", lambda: lambda: backend, usual.priority, usual.own_kernels))
     try:
         yield backend
     finally:

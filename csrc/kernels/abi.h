@@ -45,6 +45,8 @@ enum class Kernel : int64_t {
   kSumMatches,
   kRangeIds,
   kTakeWinners,
+  kFind,
+  kCheckLabels,
 };
 
 enum class Type : int64_t {
@@ -67,7 +69,7 @@ enum class Type : int64_t {
 
 enum class Mode : int64_t { kRaise, kDrop, kWrap, kClip };
 
-// See REDUCERS in src/strew/_base/reductions.py. A scatter does those up to kLongSum.
+// See REDUCERS in src/strew/_base/reductions.py. A scatter does those up to kSqrtN.
 enum class Reduce : uint64_t {
   kSum,
   kMean,
@@ -78,7 +80,6 @@ enum class Reduce : uint64_t {
   kLast,
   kRaise,
   kSqrtN,
-  kLongSum,
   kCount,
   kArgMin,
   kArgMax,
@@ -87,8 +88,8 @@ enum class Reduce : uint64_t {
   kLogSumExp,
 };
 
-// See LONG_SEGMENT in src/strew/_base/reductions.py.
-constexpr size_t kLongSegment = 4096;
+// See RUN_LENGTH in src/strew/_base/reductions.py.
+constexpr size_t kRunLength = 128;
 
 // Element-wise steps of a softmax. A subtrahend of -inf counts as 0, and a divisor of 0 as 1.
 enum class Step : int64_t { kExpOfDifference, kDifference, kQuotient };
@@ -102,6 +103,8 @@ enum class Problem : int64_t {
   kNoMemory,
   kUnknownReduction,
   kUnsure,  // A helper kernel leaves this input to its NumPy version, which words any error.
+  kOverflow,
+  kNoValue,
 };
 
 // What a kernel answers. With no problem, `value` is its result, such as a count.
@@ -121,6 +124,7 @@ STREW_INLINE size_t size_of(Type type) {
 }
 
 STREW_INLINE bool is_signed(Type type) { return type >= Type::kI8 && type <= Type::kI64; }
+STREW_INLINE bool is_integer(Type type) { return type >= Type::kI8 && type <= Type::kU64; }
 STREW_INLINE bool is_complex(Type type) { return type >= Type::kC64; }
 
 // The type of each part of a complex number, or else the type itself.

@@ -5,6 +5,7 @@
 // Only a row's distinct columns are then put in order.
 #include "indexing.h"
 #include "kernels.h"
+#include "numbers.h"
 
 namespace strew {
 namespace {
@@ -36,12 +37,6 @@ struct Store {
         runs(arguments.array<Run>()),
         columns(arguments.array<uint32_t>()),
         sums(arguments.array<Byte>()) {}
-};
-
-template <class Part>
-struct Complex {
-  Part real, imaginary;
-  STREW_INLINE void operator+=(Complex other) { real += other.real, imaginary += other.imaginary; }
 };
 
 // Whether the lists and the marks would be read from cache, going by a sample of the entries. Most
@@ -122,8 +117,10 @@ struct alignas(kCacheLine) Summer {
   uint32_t* marks;  // For each column, `seen` just after it last joined a row.
   uint32_t *columns, *spare;
   T* sums;
+  Byte* terms;        // Of each float sum.
   uint32_t seen = 0;  // The distinct entries of all rows so far.
   size_t next = 0, page_end = 0;
+  bool is_spoilt = false;  // An integer sum has wrapped, or a float sum needs a second run.
 
   // Leaves the row's distinct columns and their sums, and gives their number.
   STREW_INLINE size_t add_up(const Lists& lists, const T* values, size_t row) {
@@ -145,7 +142,13 @@ struct alignas(kCacheLine) Summer {
         marks[column] = before + place + 1;
         columns[size] = column;
         sums[size] = T{};
-        sums[place] += value;
+        if constexpr (kIsInteger<T>) {
+          is_spoilt |= __builtin_add_overflow(sums[place], value, sums + place);
+        } else {
+          terms[size] = 0;
+          sums[place] = sums[place] + value;
+          if (__builtin_expect(++terms[place] > kRunLength, 0)) is_spoilt = true;
+        }
         size += place == size;
         if (is_last) break;
       }
@@ -200,11 +203,13 @@ Status sum_lists(Host& host, const Lists& lists, const Byte* values, const Store
   Summer<T>* const summers = host.spare<Summer<T>>(workers);
   uint32_t* const integers = host.spare<uint32_t>(room, 3 * workers);
   T* const sums = host.spare<T>(room, workers);
-  if (!summers || !integers || !sums) return success(0);
+  Byte* const terms = host.spare<Byte>(room, workers);
+  if (!summers || !integers || !sums || !terms) return success(0);
   host.parallel(workers, workers, [&](size_t worker, size_t) {
     uint32_t* const own = integers + 3 * room * worker;
     __builtin_memset(own, 0, room * sizeof *own);
-    summers[worker] = {own, own + room, own + 2 * room, sums + room * worker};
+    summers[worker] = {own, own + room, own + 2 * room, sums + room * worker,
+                       terms + room * worker};
   });
 
   size_t used = 0;
@@ -226,7 +231,10 @@ Status sum_lists(Host& host, const Lists& lists, const Byte* values, const Store
     summers[worker] = summer;
   });
   size_t distinct = 0;
-  for (size_t worker = 0; worker < workers; ++worker) distinct += summers[worker].seen;
+  for (size_t worker = 0; worker < workers; ++worker) {
+    if (summers[worker].is_spoilt) return success(0);
+    distinct += summers[worker].seen;
+  }
   return success(distinct);
 }
 
@@ -276,9 +284,9 @@ Status sum_rows(Host& host, Arguments& arguments) {
   const auto link = indexing.type() == Type::kI32 ? link_rows<int32_t> : link_rows<int64_t>;
   if (!link(host, indexing.data(), lists)) return success(0);
   switch (type) {
-    case Type::kI32:
+    case Type::kI32: return sum_lists<int32_t>(host, lists, values, store);
     case Type::kU32: return sum_lists<uint32_t>(host, lists, values, store);
-    case Type::kI64:
+    case Type::kI64: return sum_lists<int64_t>(host, lists, values, store);
     case Type::kU64: return sum_lists<uint64_t>(host, lists, values, store);
     case Type::kF32: return sum_lists<float>(host, lists, values, store);
     case Type::kF64: return sum_lists<double>(host, lists, values, store);

@@ -121,4 +121,14 @@ STREW_INLINE void pipeline(size_t count, size_t ahead, Warm warm, Work work) {
 // the hardware does alone, and fills memory faster than non-temporal stores or `rep stos`.
 constexpr size_t kStreamAhead = 2048;
 
+// Lets any task tell the others, and the caller, that something has happened.
+class Flag {
+ public:
+  STREW_INLINE void raise() { __atomic_store_n(&raised_, true, __ATOMIC_RELAXED); }
+  STREW_INLINE bool raised() const { return __atomic_load_n(&raised_, __ATOMIC_RELAXED); }
+
+ private:
+  bool raised_ = false;
+};
+
 }  // namespace strew

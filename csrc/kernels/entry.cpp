@@ -44,6 +44,8 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kSumMatches: return sum_matches(host, arguments);
     case Kernel::kRangeIds: return range_ids(host, arguments);
     case Kernel::kTakeWinners: return take_winners(host, arguments);
+    case Kernel::kFind: return find(host, arguments);
+    case Kernel::kCheckLabels: return check_labels(host, arguments);
   }
   return {};
 }

@@ -60,25 +60,40 @@ struct Entries {
   }
 
   // Each left row belongs to one thread, which calls start(low, high) on it, and then loop(pairs)
-  // on its entries in order.
+  // on its entries in order. If the loop adds to a table of `sums`, it does so in runs.
   template <class Start, class Loop>
-  void by_left_rows(const Pairs& tables, Start start, Loop loop) const {
-    if (width == 0) return;
+  Status by_left_rows(const Pairs& tables, Byte* sums, Start start, Loop loop) const {
+    if (width == 0) return {};
+    RunStore store;
+    Byte* lengths = nullptr;
+    if (sums && left.listed && count > kRunLength) {
+      store.reserve(host, count, row_bytes());
+      if (!(lengths = host.scratch<Byte>(left.count))) return host.shortage();
+      __builtin_memset(lengths, 0, left.count);
+    }
     const size_t workers = host.workers(bytes(3));
     host.parallel(workers, workers, [&](size_t task, size_t) {
       const Id low = share(left.count, task, workers), high = share(left.count, task + 1, workers);
       alignas(kCacheLine) Id ids[3][kBlock];
       Pairs pairs = tables;
       pairs.left_rows = ids[0], pairs.right_rows = ids[1];
+      Runs runs(host.loops, store, lengths, type, {sums, row_bytes()});
       if (left.listed) start(low, high);
       const size_t end = left.listed ? count : high;
       for (size_t at = left.listed ? 0 : low; at < end; at += kBlock) {
         const size_t length = min(kBlock, end - at);
         if (!left.listed) start(at, at + length);
         select(at, length, low, high, pairs, ids[2]);
-        loop(pairs);
+        const auto add = [&](size_t first, size_t entries) {
+          Pairs some = pairs;
+          some.left_rows += first, some.right_rows += first, some.count = entries;
+          loop(some);
+        };
+        lengths ? runs.in_stretches(pairs.left_rows, pairs.count, add) : add(0, pairs.count);
       }
+      runs.finish();
     });
+    return {};
   }
 
   void fill(Byte* table, Id low, Id high, double value) const {
@@ -133,10 +148,9 @@ Status count_winners(Host& host, Arguments& arguments) {
     entries.fill(best, low, high, largest ? -infinity<double>() : infinity<double>());
     entries.fill(ties, low, high, 0);
   };
-  entries.by_left_rows({{best, ties}, {data, nullptr}}, start, [&](const Pairs& pairs) {
-    host.loops.count_winners(entries.type, pairs, largest);
-  });
-  return {};
+  return entries.by_left_rows(
+      {{best, ties}, {data, nullptr}}, nullptr, start,
+      [&](const Pairs& pairs) { host.loops.count_winners(entries.type, pairs, largest); });
 }
 
 Status sum_matches(Host& host, Arguments& arguments) {
@@ -144,11 +158,10 @@ Status sum_matches(Host& host, Arguments& arguments) {
   const Byte *const left_keys = arguments.array(), *const right_keys = arguments.array();
   const Byte* const values = arguments.array();
   Byte* const out = arguments.array<Byte>();
-  entries.by_left_rows(
-      {{left_keys, out}, {right_keys, values}},
+  return entries.by_left_rows(
+      {{left_keys, out}, {right_keys, values}}, out,
       [&](Id low, Id high) { entries.fill(out, low, high, 0); },
       [&](const Pairs& pairs) { host.loops.add_matches(entries.type, pairs); });
-  return {};
 }
 
 }  // namespace strew

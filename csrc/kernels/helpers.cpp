@@ -85,6 +85,46 @@ Status count_ids(Host& host, Arguments& arguments) {
   return most > INT64_MAX ? kUnsure : Status{Problem::kNone, 0, int64_t(most)};
 }
 
+// Whether any integer or bool has these bits. If it must have none, the first is a fault.
+Status find(Host& host, Arguments& arguments) {
+  const size_t item = arguments.size(), count = arguments.size();
+  const Byte *const value = arguments.constant(), *const items = arguments.array();
+  const bool refuses = arguments.next<bool>();
+  Flag found;
+  host.parallel_ranges(count, uint64_t{count} * item, [&](size_t begin, size_t end) {
+    if (host.loops.contains(items + begin * item, end - begin, value, item)) found.raise();
+  });
+  for (size_t i = 0; refuses && found.raised() && i < count; ++i) {
+    if (host.loops.contains(items + i * item, 1, value, item)) {
+      return {Problem::kNoValue, int64_t(i)};
+    }
+  }
+  return success(found.raised());
+}
+
+// Each label must be below the depth, or be the -1 that stands for no class.
+Status check_labels(Host& host, Arguments& arguments) {
+  const Type type = arguments.next<Type>();
+  const size_t count = arguments.size();
+  const uint64_t shift = is_signed(type), bound = arguments.next<uint64_t>() + shift;
+  const Byte* const labels = arguments.array();
+  return visit_integer(type, [&](auto tag) -> Status {
+    Flag is_bad;
+    host.parallel_ranges(count, uint64_t{count} * sizeof tag, [&](size_t begin, size_t end) {
+      uint64_t most = 0;
+      for (size_t i = begin; i < end; ++i) {
+        most = max(most, uint64_t(load<decltype(tag)>(labels + i * sizeof tag)) + shift);
+      }
+      if (begin < end && most >= bound) is_bad.raise();
+    });
+    for (size_t i = 0; is_bad.raised() && i < count; ++i) {
+      const auto label = load<decltype(tag)>(labels + i * sizeof tag);
+      if (uint64_t(label) + shift >= bound) return {Problem::kBadIndex, int64_t(i), int64_t(label)};
+    }
+    return {};
+  });
+}
+
 // With a place for a copy, it is the copy that is checked. A total of -1 allows any.
 Status check_splits(Host& host, Arguments& arguments) {
   const Type type = arguments.next<Type>();

@@ -91,14 +91,4 @@ class Host {
   Status shortage_;
 };
 
-// Lets any task tell the others, and the caller, that it has given up.
-class Flag {
- public:
-  void raise() { __atomic_store_n(&raised_, true, __ATOMIC_RELAXED); }
-  bool raised() const { return __atomic_load_n(&raised_, __ATOMIC_RELAXED); }
-
- private:
-  bool raised_ = false;
-};
-
 }  // namespace strew

@@ -45,6 +45,8 @@ Status count_winners(Host& host, Arguments& arguments);
 Status sum_matches(Host& host, Arguments& arguments);
 Status range_ids(Host& host, Arguments& arguments);
 Status take_winners(Host& host, Arguments& arguments);
+Status find(Host& host, Arguments& arguments);
+Status check_labels(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

@@ -1,6 +1,7 @@
 // The loops of a scan: one for each reduction and type, over a block of rows.
 #pragma once
 
+#include "exact.h"
 #include "numbers.h"
 
 namespace strew {
@@ -10,10 +11,13 @@ struct ScanBlock {
   Byte *states, *out;
   const Id* ids;
   Id low;
-  size_t rows;  // Of the states. A row with any other id gets `nothing`.
+  size_t rows;  // Of the states. A row with any other id gets `dropped`.
   size_t count, columns;
   size_t stride;  // From one row of the values, the mask or the output to the next, in elements.
-  const Byte *values, *masked, *nothing;
+  const Byte *values, *masked, *dropped;
+  double decay;
+  size_t level_bytes;  // From the state of a float sum to the one that sums the totals of its runs.
+  Flag* wrapped;       // Raised if an integer total may not fit.
   bool exclusive, reverse, skip_nan;
   bool far;  // The states are not in cache.
   // The indices that are read next. Prefetching a step of them with each row hides their latency.
@@ -25,6 +29,7 @@ struct Scanner {
   size_t state_bytes;
   void (*start)(Byte* states, size_t count, const Byte* nothing);
   void (*scan)(const ScanBlock&);  // Null if there is no such scan.
+  bool has_runs;
 };
 
 namespace scans {
@@ -67,6 +72,81 @@ struct Total {
     } else {
       return kProduct ? total * x : total + x;
     }
+  }
+  // It may err on the safe side.
+  static STREW_INLINE bool wraps(State total, T x)
+    requires(kIsInteger<T>)
+  {
+    if constexpr (kSame<T, Time>) {
+      int64_t sum;
+      const bool spills = __builtin_add_overflow(total.ticks, x.ticks, &sum);
+      return (spills || sum == kNotATime.ticks) && !is_missing(total) && !is_missing(x);
+    } else if constexpr (kProduct) {
+      return __builtin_fabs(double(total) * double(x)) > 0.49 * double(Bits<T>(-1));
+    } else {
+      return __builtin_add_overflow(total, x, &total);
+    }
+  }
+};
+
+// A float sum: that of the earlier runs, which is itself such a running sum, plus the latest run.
+template <class T>
+struct SumInRuns {
+  using In = T;
+  using Out = T;
+  struct State {
+    Wide<T> before, run;
+    uint32_t length;  // Of the run, plus twice kRunLength if it is not the first.
+  };
+  static STREW_INLINE State start(Out) { return {}; }
+  static STREW_INLINE Out result(State sum) { return number_cast<Out>(sum.before + sum.run); }
+  static STREW_INLINE State take(State sum, T x) {
+    return {sum.before, sum.run + number_cast<Wide<T>>(x), sum.length + 1};
+  }
+  static STREW_INLINE bool is_full(State sum) { return sum.length & kRunLength; }
+  // Starts the next run, for the state that lives at `home`.
+  static __attribute__((noinline)) State next_run(State sum, Byte* home, size_t level_bytes) {
+    State upper = sum.length == kRunLength ? State{} : load<State>(home + level_bytes);
+    if (is_full(upper)) upper = next_run(upper, home + level_bytes, level_bytes);
+    upper = {upper.before, upper.run + sum.run, upper.length + 1};
+    store(home + level_bytes, upper);
+    return {upper.before + upper.run, {}, 2 * kRunLength};
+  }
+};
+
+// A sum that fades before each entry.
+struct FadingSum {
+  using In = double;
+  using Out = double;
+  using State = double;
+  static STREW_INLINE State start(Out) { return 0; }
+  static STREW_INLINE Out result(State total) { return total; }
+  static STREW_INLINE State take(State total, double x) { return total + x; }
+  // A decay of 0 forgets even an infinity.
+  static STREW_INLINE State fade(State total, double decay) { return decay ? total * decay : 0; }
+};
+
+// In place of each integer total, whether its true value does not fit.
+template <class T, bool kProduct>
+struct Overflows {
+  using In = T;
+  using Out = Bits<T>;
+  using Integer = Either<kSame<T, Time>, int64_t, T>;
+  static constexpr bool kSigned = Integer(-1) < Integer(0);
+  struct State {
+    Exact total;
+    bool is_unknown;
+  };
+  static STREW_INLINE State start(Out) { return {Exact::of(kProduct, false), false}; }
+  static STREW_INLINE Out result(State state) {
+    const Type type = Type(int(kSigned ? Type::kI8 : Type::kU8) + __builtin_ctz(sizeof(T)));
+    const bool is_nat = kSame<T, Time> && state.total.words[0] == uint64_t(kNotATime.ticks);
+    return !state.is_unknown && (is_nat || !state.total.fits(type));
+  }
+  static STREW_INLINE State take(State state, T x) {
+    const uint64_t bits = uint64_t(bit_cast<Integer>(x));
+    kProduct ? state.total.multiply(bits, kSigned) : state.total.add(Exact::of(bits, kSigned));
+    return {state.total, state.is_unknown || is_missing(x)};
   }
 };
 
@@ -134,18 +214,37 @@ void start(Byte* bytes, size_t count, const Byte* nothing) {
   for (size_t i = 0; i < count; ++i) states[i] = first;
 }
 
-// One element's step. With kPlain, nothing is skipped and the scan is inclusive.
-template <class Rule, bool kPlain>
-STREW_INLINE void advance(const ScanBlock& b, typename Rule::State& state, size_t at) {
+// One element's step, for a state that lives at `home` but may be a copy. With kPlain, nothing is
+// skipped and the scan is inclusive.
+template <class Rule, bool kPlain, class State>
+STREW_INLINE void advance(const ScanBlock& b, State& state, State* home, size_t at) {
   const auto x = reinterpret_cast<const typename Rule::In*>(b.values)[at];
   auto& out = reinterpret_cast<typename Rule::Out*>(b.out)[at];
+  const bool skips = !kPlain && ((b.masked && b.masked[at]) | (b.skip_nan & is_missing(x)));
+  if constexpr (kPlain && requires { Rule::is_full(state); }) {
+    if (__builtin_expect(Rule::is_full(state), 0)) {
+      state = Rule::next_run(state, reinterpret_cast<Byte*>(home), b.level_bytes);
+    }
+    const State next = Rule::take(state, x);
+    state.run = next.run, state.length = next.length;  // The rest has not changed.
+    out = Rule::result(next);
+    return;
+  }
+  State before = state;
+  if constexpr (requires { Rule::is_full(before); }) {
+    if (__builtin_expect(Rule::is_full(before), 0) && !skips) {
+      before = Rule::next_run(before, reinterpret_cast<Byte*>(home), b.level_bytes);
+    }
+  } else if constexpr (requires { Rule::wraps(before, x); }) {
+    if (__builtin_expect(Rule::wraps(before, x), 0)) b.wrapped->raise();
+  } else if constexpr (kSame<Rule, FadingSum>) {
+    before = Rule::fade(before, b.decay);
+  }
   if constexpr (kPlain) {
-    out = Rule::result(state = Rule::take(state, x));
+    out = Rule::result(state = Rule::take(before, x));
   } else {
     // Indexing makes the choices, since no branch predictor knows where values are missing.
-    const typename Rule::State both[] = {Rule::take(state, x), state};
-    const bool is_masked = b.masked && b.masked[at], is_nan = is_missing(x);
-    const bool skips = is_masked | (b.skip_nan & is_nan);
+    const State both[] = {Rule::take(before, x), before};
     state = both[skips];
     out = Rule::result(both[skips | b.exclusive]);
   }
@@ -181,11 +280,12 @@ template <class Rule, bool kPlain>
 void scan_values(const ScanBlock& block) {
   const ScanBlock b = block;
   auto* const states = reinterpret_cast<typename Rule::State*>(b.states);
-  const auto nothing = load<typename Rule::Out>(b.nothing);
+  const auto dropped = load<typename Rule::Out>(b.dropped);
   const auto scan_one = [&](size_t i) STREW_LAMBDA {
     const size_t row = b.ids[i] - b.low;
-    if (__builtin_expect(row < b.rows, 1)) return advance<Rule, kPlain>(b, states[row], i);
-    reinterpret_cast<typename Rule::Out*>(b.out)[i] = nothing;
+    if (__builtin_expect(row < b.rows, 1))
+      return advance<Rule, kPlain>(b, states[row], states + row, i);
+    reinterpret_cast<typename Rule::Out*>(b.out)[i] = dropped;
   };
   if (const Id hot = hot_row(b); hot != kDropped) {
     // Its state stays in a register, where each step need not wait for the last one's store.
@@ -197,7 +297,7 @@ void scan_values(const ScanBlock& block) {
       owned += is_hot, left += !is_hot;
     });
     typename Rule::State state = states[hot];
-    for (size_t n = 0; n < owned; ++n) advance<Rule, kPlain>(b, state, own[n]);
+    for (size_t n = 0; n < owned; ++n) advance<Rule, kPlain>(b, state, states + hot, own[n]);
     states[hot] = state;
     for (size_t n = 0; n < left; ++n) scan_one(others[n]);
   } else if (b.far) {
@@ -216,7 +316,7 @@ template <class Rule, bool kPlain>
 void scan_rows(const ScanBlock& block) {
   const ScanBlock b = block;
   auto* const table = reinterpret_cast<typename Rule::State*>(b.states);
-  const auto nothing = load<typename Rule::Out>(b.nothing);
+  const auto dropped = load<typename Rule::Out>(b.dropped);
   const auto nth = [&](size_t n) STREW_LAMBDA { return b.reverse ? b.count - 1 - n : n; };
   const auto warm = [&](size_t n) STREW_LAMBDA {
     hint(table, (b.ids[nth(n)] - b.low) * b.columns * sizeof *table);
@@ -225,10 +325,11 @@ void scan_rows(const ScanBlock& block) {
     const size_t row = b.ids[nth(n)] - b.low, at = nth(n) * b.stride;
     if (row < b.rows) {
       auto* const states = table + row * b.columns;
-      for (size_t j = 0; j < b.columns; ++j) advance<Rule, kPlain>(b, states[j], at + j);
+      for (size_t j = 0; j < b.columns; ++j)
+        advance<Rule, kPlain>(b, states[j], states + j, at + j);
     } else {
       auto* const out = reinterpret_cast<typename Rule::Out*>(b.out) + at;
-      for (size_t j = 0; j < b.columns; ++j) out[j] = nothing;
+      for (size_t j = 0; j < b.columns; ++j) out[j] = dropped;
     }
   });
 }
@@ -242,8 +343,9 @@ void scan(const ScanBlock& block) {
   }
 }
 
-template <class Rule>
-constexpr Scanner kScanner = {sizeof(typename Rule::State), start<Rule>, scan<Rule>};
+template <class Rule, auto kLoop = scan<Rule>>
+constexpr Scanner kScanner = {sizeof(typename Rule::State), start<Rule>, kLoop,
+                              requires { &Rule::is_full; }};
 
 template <class T>
 struct WithoutSign {
@@ -257,13 +359,14 @@ struct WithoutSign<T> {
 
 template <class T>
 Scanner scanner_of(Reduce reduce) {
-  // Only a comparison needs an integer's sign, so the other loops are shared.
+  // These two do not need an integer's sign, so their loops are shared.
   using U = typename WithoutSign<T>::type;
-  if (reduce == Reduce::kSum) return kScanner<Total<U, false>>;
   if (reduce == Reduce::kLast) return kScanner<Last<U>>;
   if (reduce == Reduce::kCount) return kScanner<Count<U>>;
+  using Sum = Either<kIsInteger<T> || kSame<T, Bool>, Total<T, false>, SumInRuns<T>>;
+  if (reduce == Reduce::kSum) return kScanner<Sum>;
   if constexpr (!kSame<T, Time>) {
-    if (reduce == Reduce::kProd) return kScanner<Total<U, true>>;
+    if (reduce == Reduce::kProd) return kScanner<Total<T, true>>;
   }
   if constexpr (!kIsComplex<T>) {
     if (reduce == Reduce::kMin) return kScanner<Extreme<T, false>>;
@@ -272,7 +375,27 @@ Scanner scanner_of(Reduce reduce) {
   return {};
 }
 
+template <class T>
+Scanner judge_of(Reduce reduce) {
+  using Sum = Overflows<T, false>;
+  using Product = Overflows<T, true>;
+  return reduce == Reduce::kSum ? kScanner<Sum, scan_rows<Sum, false>>
+                                : kScanner<Product, scan_rows<Product, false>>;
+}
+
 }  // namespace scans
+
+// For a float sum in which no segment is longer than a run.
+STREW_INLINE Scanner choose_short_sum(Type type) {
+  if (type == Type::kF32) return scans::kScanner<scans::Total<float, false>>;
+  return type == Type::kF64 ? scans::kScanner<scans::Total<double, false>> : Scanner{};
+}
+
+// For an integer total: the slow scan that finds which results do not fit.
+STREW_INLINE Scanner choose_judge(Reduce reduce, Type type, bool times) {
+  if (times) return scans::judge_of<scans::Time>(reduce);
+  return visit_integer(type, [=](auto tag) { return scans::judge_of<decltype(tag)>(reduce); });
+}
 
 STREW_INLINE Scanner choose_scanner(Reduce reduce, Type type, bool times) {
   if (times) return scans::scanner_of<scans::Time>(reduce);

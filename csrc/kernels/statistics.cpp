@@ -23,14 +23,9 @@ StatisticsJob::StatisticsJob(Host& host, Arguments& arguments)
   keep_out_on_error_ = arguments.next<bool>();
   count_ = min(arguments.size(), kMostStatistics);
 
-  bool long_mean = false;
-  for (size_t n = 0; n < count_; ++n) {
-    read_statistic(arguments, statistics_[n]);
-    long_mean |= statistics_[n].rule.reduce == Reduce::kMean && segments_.count > kLongSegment;
-  }
   for (size_t n = 0; n < count_; ++n) {
     Statistic& own = statistics_[n];
-    own.rule.long_mean = long_mean;
+    read_statistic(arguments, own);
     own.folder = loops_.folder(own.rule, own.compute);
     // A sum, a mean and a count can have one state, and so can a variance and its root.
     const auto shares = [&](const Statistic& other) {
@@ -38,9 +33,9 @@ StatisticsJob::StatisticsJob(Host& host, Arguments& arguments)
                          own.rule.reduce != Reduce::kFirst && own.rule.reduce != Reduce::kLast;
       return alike && other.folder.fold == own.folder.fold && other.compute == own.compute;
     };
-    for (own.keeper = 0; own.keeper < n && !shares(statistics_[own.keeper]);) ++own.keeper;
-    own.offset = own.keeper == n ? state_bytes_ : statistics_[own.keeper].offset;
-    if (own.keeper == n) ++keepers_, state_bytes_ += own.folder.state_bytes;
+    for (own.owner = 0; own.owner < n && !shares(statistics_[own.owner]);) ++own.owner;
+    own.offset = own.owner == n ? state_bytes_ : statistics_[own.owner].offset;
+    if (own.owner == n) ++owners_, state_bytes_ += own.folder.state_bytes;
   }
 }
 
@@ -67,6 +62,9 @@ void StatisticsJob::read_statistic(Arguments& arguments, Statistic& statistic) c
   rule.bias = compute == Type::kU64 ? INT64_MIN : times_ && !rule.flip ? -1 : 0;
   rule.zero = rule.is_position() ? 0.0 : -0.0;  // For a position, -0 ties with 0.
   rule.ddof = ddof_;
+  rule.is_signed = compute == Type::kI64;
+  rule.out_type = statistic.out_type;
+  statistic.first_overflow = ~uint64_t{0};
   converter(loops_, rule.result, statistic.out_type)(rule.default_value, statistic.default_value,
                                                      1);
 }
@@ -84,8 +82,8 @@ Status StatisticsJob::run() {
       host_.workers(uint64_t{all_.count} * (width_ * item + 8) + uint64_t{all_.cells} * width_ * 8);
   across_outer_ = width_ == 1 && outer >= kInterleaved;
   if (across_outer_) {
-    sheet_width_ = kInterleaved;
-    sheets_ = divide_up(outer, kInterleaved);
+    slab_width_ = kInterleaved;
+    slabs_ = divide_up(outer, kInterleaved);
   } else {
     // As many columns as have their states in cache, but enough to read rows as streams.
     const size_t most = kStageBytes / (is_complex(source_type_) || is_complex(cast_type_) ? 16 : 8);
@@ -95,69 +93,83 @@ Status StatisticsJob::run() {
       pieces = divide_up(width_, min(most, fitting));
       pieces = divide_up(pieces * outer, workers) * workers / outer;
     }
-    sheet_width_ = min(divide_up(divide_up(width_, pieces), 8) * 8, width_);
-    sheets_ = outer * divide_up(width_, sheet_width_);
+    slab_width_ = min(divide_up(divide_up(width_, pieces), 8) * 8, width_);
+    slabs_ = outer * divide_up(width_, slab_width_);
   }
 
-  const uint64_t table = uint64_t{segments_.cells} * sheet_width_ * state_bytes_;
+  const uint64_t table = uint64_t{segments_.cells} * slab_width_ * state_bytes_;
   Outcome outcome = Outcome::kStray;
-  if ((workers > sheets_ || table > host_.threshold(kNearBytes)) && segments_.count >= 64 &&
+  if ((workers > slabs_ || table > host_.threshold(kNearBytes)) && segments_.count >= 64 &&
       looks_ordered(segments_, 1)) {
     outcome = run_ordered(workers);
   }
-  if (outcome == Outcome::kStray) outcome = run_unordered(workers);
+  if (outcome == Outcome::kStray) {
+    for (size_t n = 0; n < count_; ++n) statistics_[n].first_overflow = ~uint64_t{0};
+    outcome = run_unordered(workers);
+  }
   if (host_.shortage().failed()) return host_.shortage();
-  return outcome == Outcome::kDone ? Status{} : all_.failure(host_);
+  if (outcome != Outcome::kDone) return all_.failure(host_);
+  for (size_t n = 0; n < count_; ++n) {
+    const int64_t position = int64_t(statistics_[n].first_overflow);
+    if (position >= 0) return {Problem::kOverflow, position, int64_t(n)};
+  }
+  return {};
 }
 
-StatisticsJob::Sheet StatisticsJob::sheet(size_t number) const {
+StatisticsJob::Slab StatisticsJob::slab(size_t number) const {
   if (across_outer_) {
     return {number * kInterleaved, 0, min(kInterleaved, all_.repeat() - number * kInterleaved)};
   }
-  if (sheet_width_ == width_) return {number, 0, width_};
-  const size_t each = divide_up(width_, sheet_width_), column = number % each * sheet_width_;
-  return {number / each, column, min(sheet_width_, width_ - column)};
+  if (slab_width_ == width_) return {number, 0, width_};
+  const size_t each = divide_up(width_, slab_width_), column = number % each * slab_width_;
+  return {number / each, column, min(slab_width_, width_ - column)};
 }
 
 bool StatisticsJob::reserve_states(size_t workers, size_t segments) {
-  const uint64_t bytes = uint64_t{segments} * padded_width(sheet_width_) * state_bytes_;
+  const uint64_t bytes = uint64_t{segments} * padded_width(slab_width_) * state_bytes_;
   const uint64_t lines = bytes / kCacheLine + 2;
-  states_ = host_.scratch<Byte>(workers * lines, kCacheLine);
   worker_bytes_ = size_t(lines * kCacheLine);
+  bool has_runs = false;
+  for (size_t n = 0; n < count_; ++n) {
+    has_runs |= statistics_[n].folder.collect != nullptr;
+    statistics_[n].rule.level_bytes = workers * worker_bytes_;
+  }
+  states_ = host_.scratch<Byte>(workers * lines,
+                                kCacheLine * (has_runs ? levels_of_runs(segments_.count) : 1));
   return states_ != nullptr;
 }
 
-// Calls run(sheet, threads, first worker). Threads take whole sheets if there are enough of them.
+// Calls run(slab, threads, first worker). Threads take whole slabs if there are enough of them.
 template <class Run>
-Outcome StatisticsJob::each_sheet(size_t workers, Run run) const {
+Outcome StatisticsJob::each_slab(size_t workers, Run run) const {
   Verdict verdict;
-  const bool whole = sheets_ >= workers;
-  const size_t tasks = whole ? min(sheets_, Host::tasks_for(workers)) : 1;
+  const bool whole = slabs_ >= workers;
+  const size_t tasks = whole ? min(slabs_, Host::tasks_for(workers)) : 1;
   host_.parallel(tasks, workers, [&](size_t task, size_t worker) {
-    size_t number = share(sheets_, task, tasks);
-    const size_t end = share(sheets_, task + 1, tasks);
-    while (number < end && verdict.note(run(sheet(number++), whole ? 1 : workers, worker))) {
+    size_t number = share(slabs_, task, tasks);
+    const size_t end = share(slabs_, task + 1, tasks);
+    while (number < end && verdict.note(run(slab(number++), whole ? 1 : workers, worker))) {
     }
   });
   return verdict.outcome();
 }
 
 Outcome StatisticsJob::run_ordered(size_t workers) {
-  const size_t tile = max<size_t>(1, host_.threshold(kTileBytes) / sheet_width_ / state_bytes_);
+  const size_t tile = max<size_t>(1, host_.threshold(kTileBytes) / slab_width_ / state_bytes_);
   if (!reserve_states(workers, tile)) return Outcome::kBadIndex;
-  const uint64_t bytes = uint64_t{segments_.count} * sheet_width_ * 16;
-  return each_sheet(workers, [&](const Sheet& sheet, size_t threads, size_t first) {
+  const uint64_t bytes = uint64_t{segments_.count} * slab_width_ * 16;
+  return each_slab(workers, [&](const Slab& slab, size_t threads, size_t first) {
     return in_tiles(host_, segments_, 1, tile, bytes, threads,
                     [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                      return run_part({sheet, begin, end, low, high, true, states(first + worker)});
+                      return run_part({slab, begin, end, low, high, true, states(first + worker)});
                     });
   });
 }
 
 Outcome StatisticsJob::run_unordered(size_t workers) {
   const size_t cells = segments_.cells, entries = segments_.count;
-  const size_t row_bytes = sheet_width_ * state_bytes_;
-  const size_t threads = sheets_ >= workers ? 1 : workers;
+  const size_t row_bytes = slab_width_ * state_bytes_;
+  const size_t threads = slabs_ >= workers ? 1 : workers;
   bool merges = true, slow = false;
   for (size_t n = 0; n < count_; ++n) {
     merges &= statistics_[n].folder.merge != nullptr;
@@ -165,32 +177,32 @@ Outcome StatisticsJob::run_unordered(size_t workers) {
   }
   if (threads > 1 && merges && entries / 4 / threads > cells) {
     if (!reserve_states(workers, cells)) return Outcome::kBadIndex;
-    return each_sheet(
-        workers, [&](const Sheet& sheet, size_t, size_t) { return run_in_shares(sheet, workers); });
+    return each_slab(
+        workers, [&](const Slab& slab, size_t, size_t) { return run_in_shares(slab, workers); });
   }
 
   // Each range of segments reads all the ids. With far more segments than entries that is cheap,
   // and keeps the states few. For threads, it pays only where the ids are the lesser work.
   const uint64_t table = uint64_t{cells} * row_bytes;
   const bool far = table > 2 * host_.threshold(kNearBytes);
-  const bool misses = sheet_width_ > 1 ? far : table > host_.threshold(kLastCacheBytes);
-  const bool owners = threads > 1 && (misses || slow || sheet_width_ >= 4);
-  size_t ranges = owners ? min(threads, cells) : 1;
+  const bool misses = slab_width_ > 1 ? far : table > host_.threshold(kLastCacheBytes);
+  const bool by_ranges = threads > 1 && (misses || slow || slab_width_ >= 4);
+  size_t ranges = by_ranges ? min(threads, cells) : 1;
   if (far) {
     ranges =
         max(ranges, divide_up(cells, max(entries, host_.threshold(kTileBytes) / row_bytes + 1)));
   }
   // Otherwise threads can still take a statistic each.
-  const size_t roles = ranges == 1 ? min(threads, keepers_) : 1;
-  if (!reserve_states(sheets_ >= workers ? workers : min(workers, ranges * roles),
+  const size_t roles = ranges == 1 ? min(threads, owners_) : 1;
+  if (!reserve_states(slabs_ >= workers ? workers : min(workers, ranges * roles),
                       divide_up(cells, ranges))) {
     return Outcome::kBadIndex;
   }
-  return each_sheet(workers, [&](const Sheet& sheet, size_t own_threads, size_t first) {
+  return each_slab(workers, [&](const Slab& slab, size_t own_threads, size_t first) {
     Verdict verdict;
     host_.parallel(ranges * roles, own_threads, [&](size_t task, size_t worker) {
       const size_t range = roles > 1 ? 0 : task;
-      Part part = {sheet,
+      Part part = {slab,
                    0,
                    entries,
                    share(cells, range, ranges),
@@ -198,7 +210,7 @@ Outcome StatisticsJob::run_unordered(size_t workers) {
                    ranges == 1,
                    states(first + worker)};
       for (size_t n = 0, turn = 0; roles > 1 && n < count_; ++n) {
-        if (statistics_[n].keeper == n && turn++ % roles != task) part.chosen ^= 1u << n;
+        if (statistics_[n].owner == n && turn++ % roles != task) part.chosen ^= 1u << n;
       }
       if (verdict.outcome() == Outcome::kDone) verdict.note(run_part(part));
     });
@@ -207,10 +219,10 @@ Outcome StatisticsJob::run_unordered(size_t workers) {
 }
 
 // Order cannot matter, so each thread folds a share of the entries into states of its own.
-Outcome StatisticsJob::run_in_shares(const Sheet& sheet, size_t workers) const {
+Outcome StatisticsJob::run_in_shares(const Slab& slab, size_t workers) const {
   const size_t entries = segments_.count, tasks = Host::tasks_for(workers);
   const auto part = [&](size_t begin, size_t end, size_t worker) {
-    return Part{sheet, begin, end, 0, segments_.cells, true, states(worker)};
+    return Part{slab, begin, end, 0, segments_.cells, true, states(worker)};
   };
   bool started[Host::kMostWorkers] = {true};
   start(part(0, 0, 0));
@@ -225,9 +237,8 @@ Outcome StatisticsJob::run_in_shares(const Sheet& sheet, size_t workers) const {
   for (size_t worker = 1; worker < workers; ++worker) {
     for (size_t n = 0; started[worker] && n < count_; ++n) {
       const Statistic& s = statistics_[n];
-      if (!keeps(whole, n)) continue;
-      s.folder.merge(states_of(whole, s), states_of(part(0, 0, worker), s), whole.high,
-                     sheet.width);
+      if (!folds(whole, n)) continue;
+      s.folder.merge(states_of(whole, s), states_of(part(0, 0, worker), s), whole.high, slab.width);
     }
   }
   if (verdict.outcome() == Outcome::kDone) finish(whole, false);

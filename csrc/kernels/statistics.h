@@ -22,34 +22,35 @@ class StatisticsJob {
     Type compute, out_type;
     const Byte* default_value;
     Byte* out;
-    size_t keeper;  // The statistic whose states it reads: itself, or an earlier one.
-    size_t offset;  // The bytes of the states before the keeper's, for one element.
+    size_t owner;   // The statistic whose states it reads: itself, or an earlier one.
+    size_t offset;  // The bytes of the states before the owner's, for one element.
+    mutable uint64_t first_overflow;  // A position in `out`, or all ones if each total fits.
   };
 
   // Some columns of one outer slice; or, where the width is 1, a few outer slices side by side, so
   // that vectors can run across them.
-  struct Sheet {
+  struct Slab {
     size_t outer, column, width;
   };
 
-  // The entries [begin, end) of a sheet, as far as they fall in the segments [low, high).
+  // The entries [begin, end) of a slab, as far as they fall in the segments [low, high).
   struct Part {
-    Sheet sheet;
+    Slab slab;
     size_t begin, end;
     Id low, high;
     bool exclusive;  // No other part reads these entries, so each must fall in these segments.
     Byte* states;
-    uint32_t chosen = ~0u;  // A bit for each keeper whose work this is.
+    uint32_t chosen = ~0u;  // A bit for each owner whose work this is.
   };
 
   // statistics.cpp: dividing the work.
   void read_statistic(Arguments& arguments, Statistic& statistic) const;
-  Sheet sheet(size_t number) const;
+  Slab slab(size_t number) const;
   template <class Run>
-  Outcome each_sheet(size_t workers, Run run) const;
+  Outcome each_slab(size_t workers, Run run) const;
   Outcome run_ordered(size_t workers);
   Outcome run_unordered(size_t workers);
-  Outcome run_in_shares(const Sheet& sheet, size_t workers) const;
+  Outcome run_in_shares(const Slab& slab, size_t workers) const;
   bool reserve_states(size_t workers, size_t segments);
   Byte* states(size_t worker) const { return states_ + worker * worker_bytes_; }
 
@@ -63,11 +64,13 @@ class StatisticsJob {
   const Byte* stage(const Part& part, const Folding& block, const Byte* array, size_t item,
                     Byte* buffer) const;
   void finish(const Part& part, bool empty) const;
+  void note_overflows(const Part& part, const Statistic& statistic, Id low, size_t count,
+                      const int64_t* flags) const;
   Byte* states_of(const Part& part, const Statistic& statistic) const {
-    return part.states + (part.high - part.low) * padded_width(part.sheet.width) * statistic.offset;
+    return part.states + (part.high - part.low) * padded_width(part.slab.width) * statistic.offset;
   }
-  bool keeps(const Part& part, size_t n) const {
-    return statistics_[n].keeper == n && (part.chosen >> n & 1);
+  bool folds(const Part& part, size_t n) const {
+    return statistics_[n].owner == n && (part.chosen >> n & 1);
   }
 
   Host& host_;
@@ -82,9 +85,9 @@ class StatisticsJob {
   size_t count_;
   Statistic statistics_[kMostStatistics];
 
-  size_t keepers_ = 0, state_bytes_ = 0;  // The bytes are for one element, of all keepers.
+  size_t owners_ = 0, state_bytes_ = 0;  // The bytes are for one element, of all owners.
   bool across_outer_ = false;
-  size_t sheet_width_ = 1, sheets_ = 0;
+  size_t slab_width_ = 1, slabs_ = 0;
   Byte* states_ = nullptr;
   size_t worker_bytes_ = 0;
 };

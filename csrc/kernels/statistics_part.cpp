@@ -20,8 +20,8 @@ Outcome StatisticsJob::run_part(const Part& part) const {
     for (size_t n = 0; n < count_; ++n) {
       const Statistic& s = statistics_[n];
       const bool repeats =
-          keeps(part, n) && s.folder.restart &&
-          s.folder.restart(states_of(part, s), part.high - part.low, part.sheet.width);
+          folds(part, n) && s.folder.restart &&
+          s.folder.restart(states_of(part, s), part.high - part.low, part.slab.width);
       again.chosen |= uint32_t{repeats} << n;
     }
     if (again.chosen) {
@@ -34,13 +34,13 @@ Outcome StatisticsJob::run_part(const Part& part) const {
 
 void StatisticsJob::start(const Part& part) const {
   const Byte zero = 0;
-  loops_.fill(part.states, (part.high - part.low) * padded_width(part.sheet.width) * state_bytes_,
+  loops_.fill(part.states, (part.high - part.low) * padded_width(part.slab.width) * state_bytes_,
               &zero, 1);
 }
 
 Outcome StatisticsJob::fold(const Part& part, bool again) const {
   alignas(kCacheLine) Id ids[kBlock], positions[kBlock];
-  const size_t width = part.sheet.width;
+  const size_t width = part.slab.width;
   Folding block = {};
   block.ids = ids;
   block.low = part.low;
@@ -60,7 +60,7 @@ Outcome StatisticsJob::fold(const Part& part, bool again) const {
     block.first = first;
     block.count = length;
     block.positions = nullptr;
-    block.runs = (length - survey.repeats) * 24 <= length;
+    block.repeats = (length - survey.repeats) * 24 <= length;
     if (!survey.inside) {
       size_t dropped = 0;
       for (size_t i = 0; part.exclusive && i < length; ++i) dropped += ids[i] == kDropped;
@@ -71,6 +71,11 @@ Outcome StatisticsJob::fold(const Part& part, bool again) const {
     block.upcoming = segments_.address(first + length);
     block.upcoming_step = segments_.list_bytes();
     if (block.count) fold_block(part, block, again);
+  }
+  for (size_t n = 0; n < count_ && part.end - part.begin >= kRunLength; ++n) {
+    const Statistic& s = statistics_[n];
+    if (!folds(part, n) || !s.folder.collect) continue;
+    s.folder.collect(s.rule, states_of(part, s), part.high - part.low, width);
   }
   return Outcome::kDone;
 }
@@ -83,7 +88,7 @@ bool StatisticsJob::folds_directly(const Part& part) const {
   for (size_t n = 0; n < count_; ++n) {
     const Statistic& s = statistics_[n];
     const bool one_cast = cast_type_ == source_type_ || cast_type_ == s.compute;
-    direct &= !keeps(part, n) || (s.folder.direct && one_cast);
+    direct &= !folds(part, n) || (s.folder.direct && one_cast);
   }
   return direct;
 }
@@ -96,12 +101,12 @@ size_t StatisticsJob::fold_directly(const Part& part, size_t first, bool again, 
   while (first < part.end) {
     const size_t length = min(kStep, part.end - first);
     const Byte* const indices = segments_.data() + first * segments_.list_bytes();
-    const size_t element = part.sheet.outer * segments_.count + first;
+    const size_t element = part.slab.outer * segments_.count + first;
     const Byte* const values = source_ + element * item;
     size_t done = length;
     Type held = source_type_, held_weights = weight_type_;
     for (size_t n = 0; n < count_ && done > 0; ++n) {
-      if (!keeps(part, n)) continue;
+      if (!folds(part, n)) continue;
       const Statistic& s = statistics_[n];
       if (s.compute != source_type_ && s.compute != held) {
         converter(loops_, held = s.compute, source_type_)(cast, values, done);
@@ -132,7 +137,7 @@ const Byte* StatisticsJob::stage(const Part& part, const Folding& block, const B
                                  size_t item, Byte* buffer) const {
   const size_t stride = width_ * item, row = block.width * item, slice = segments_.count * stride;
   const Byte* const first =
-      array + part.sheet.outer * slice + block.first * stride + part.sheet.column * item;
+      array + part.slab.outer * slice + block.first * stride + part.slab.column * item;
   if (across_outer_) {
     if (block.width == kInterleaved && !block.positions && item <= 8) {
       loops_.interleave(buffer, first, slice, block.count, item);
@@ -174,7 +179,7 @@ void StatisticsJob::fold_block(const Part& part, Folding block, bool again) cons
     const Byte* given_weights = nullptr;
     Type held = cast_type_, held_weights = weight_type_;
     for (size_t n = 0; n < count_; ++n) {
-      if (!keeps(part, n)) continue;
+      if (!folds(part, n)) continue;
       const Statistic& s = statistics_[n];
       if (weights_) {
         const size_t size = size_of(weight_type_);
@@ -200,8 +205,8 @@ void StatisticsJob::fold_block(const Part& part, Folding block, bool again) cons
       }
       if (in_place && s.compute == cast_type_) {
         block.stride = width_ * item;
-        block.values = source_ + (part.sheet.outer * segments_.count + block.first) * block.stride +
-                       part.sheet.column * item;
+        block.values = source_ + (part.slab.outer * segments_.count + block.first) * block.stride +
+                       part.slab.column * item;
         block.lookahead = width == width_ ? kStreamAhead : block.stride;
       } else {
         if (!values) {
@@ -232,12 +237,30 @@ void StatisticsJob::fold_block(const Part& part, Folding block, bool again) cons
   }
 }
 
+// `flags` is [count, the part's width], for the segments from `low` on.
+void StatisticsJob::note_overflows(const Part& part, const Statistic& statistic, Id low,
+                                   size_t count, const int64_t* flags) const {
+  const Slab& slab = part.slab;
+  int64_t any = 0;
+  for (size_t i = 0; i < count * slab.width; ++i) any |= flags[i];
+  for (size_t i = 0; any && i < count * slab.width; ++i) {
+    const size_t lane = i % slab.width, outer = slab.outer + (across_outer_ ? lane : 0);
+    const uint64_t row = uint64_t{outer} * segments_.cells + low + i / slab.width;
+    const uint64_t position = row * width_ + (across_outer_ ? 0 : slab.column + lane);
+    uint64_t seen = __atomic_load_n(&statistic.first_overflow, __ATOMIC_RELAXED);
+    while (flags[i] && position < seen &&
+           !__atomic_compare_exchange_n(&statistic.first_overflow, &seen, position, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+  }
+}
+
 void StatisticsJob::finish(const Part& part, bool empty) const {
   alignas(kCacheLine) Byte wide[kStageBytes], narrow[kStageBytes];
-  const size_t width = part.sheet.width, cells = segments_.cells;
+  const size_t width = part.slab.width, cells = segments_.cells;
   for (size_t n = 0; n < count_; ++n) {
     const Statistic& s = statistics_[n];
-    if (!(part.chosen >> s.keeper & 1)) continue;
+    if (!(part.chosen >> s.owner & 1)) continue;
     const size_t item = size_of(s.out_type), stride = width_ * item, row = width * item;
     const size_t step = kStageBytes / max(size_of(s.rule.result), item) / width;
     const bool end_to_end = !across_outer_ && width == width_;
@@ -245,14 +268,20 @@ void StatisticsJob::finish(const Part& part, bool empty) const {
         s.out_type == s.rule.result ? nullptr : converter(loops_, s.out_type, s.rule.result);
     for (Id low = part.low; low < part.high; low += step) {
       const size_t count = min(step, part.high - low);
-      Byte* const out =
-          s.out + (part.sheet.outer * cells + low) * stride + part.sheet.column * item;
+      Byte* const out = s.out + (part.slab.outer * cells + low) * stride + part.slab.column * item;
       Byte* const results = end_to_end ? out : narrow;
       if (empty) {
         loops_.fill(results, count * width, s.default_value, item);
       } else {
         Byte* const states =
             states_of(part, s) + (low - part.low) * padded_width(width) * s.folder.state_bytes;
+        if (is_integer(s.out_type) &&
+            (s.rule.reduce == Reduce::kSum || s.rule.reduce == Reduce::kProd)) {
+          FoldRule judge = s.rule;
+          judge.judges = true;
+          s.folder.finish(judge, states, count, width, wide);
+          note_overflows(part, s, low, count, reinterpret_cast<const int64_t*>(wide));
+        }
         s.folder.finish(s.rule, states, count, width, cast ? wide : results);
         if (cast) cast(results, wide, count * width);
       }

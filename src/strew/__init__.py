@@ -10,7 +10,7 @@ array([5., 0., 4., 0.])
 from . import _backends  # noqa: F401  (registers the built-in backends)
 from ._base.forks import postponing as _postponing
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _load() -> None:

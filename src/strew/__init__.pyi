@@ -115,6 +115,7 @@ _ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | ArrayLike
 class _BincountOptions(TypedDict, total=False):
     binary: bool
     mode: Literal["raise", "drop", "wrap", "clip"]
+    dtype: DTypeLike | _TorchDType | None
     backend: str | None
 
 @overload
@@ -533,6 +534,7 @@ def segment_reduce(
     *,
     reduce: list[str] | tuple[str, ...],
     weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> tuple[_Kind, ...]: ...
@@ -544,6 +546,7 @@ def segment_reduce(
     *,
     reduce: list[str] | tuple[str, ...],
     weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> tuple[_Kind, ...]: ...
@@ -555,6 +558,7 @@ def segment_reduce(
     *,
     reduce: list[str] | tuple[str, ...],
     weights: _Kind,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> tuple[_Kind, ...]: ...
@@ -566,6 +570,19 @@ def segment_reduce(
     *,
     reduce: list[str] | tuple[str, ...],
     weights: ArrayLike | None = None,
+    other: _Kind,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> tuple[_Array, ...]: ...
@@ -593,8 +610,14 @@ def segment_reduce(
         "quantile",
         "nunique",
         "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
     ] = "sum",
     weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Kind: ...
@@ -622,8 +645,14 @@ def segment_reduce(
         "quantile",
         "nunique",
         "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
     ] = "sum",
     weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Kind: ...
@@ -651,8 +680,14 @@ def segment_reduce(
         "quantile",
         "nunique",
         "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
     ] = "sum",
     weights: _Kind,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Kind: ...
@@ -680,8 +715,49 @@ def segment_reduce(
         "quantile",
         "nunique",
         "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
     ] = "sum",
     weights: ArrayLike | None = None,
+    other: _Kind,
+    out: None = None,
+    **options: Unpack[_SegmentReduceOptions],
+) -> _Kind: ...
+@overload
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: Literal[
+        "sum",
+        "mean",
+        "prod",
+        "min",
+        "max",
+        "first",
+        "last",
+        "count",
+        "argmin",
+        "argmax",
+        "var",
+        "std",
+        "logsumexp",
+        "median",
+        "quantile",
+        "nunique",
+        "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
+    ] = "sum",
+    weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Array: ...
@@ -709,8 +785,14 @@ def segment_reduce(
         "quantile",
         "nunique",
         "most_frequent",
+        "any",
+        "all",
+        "skew",
+        "cov",
+        "corr",
     ] = "sum",
     weights: ArrayLike | None = None,
+    other: ArrayLike | None = None,
     out: _Out,
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Out: ...
@@ -722,6 +804,8 @@ class _SegmentScanOptions(TypedDict, total=False):
     reverse: bool
     skip_nan: bool
     mode: Literal["raise", "drop", "wrap", "clip"]
+    dtype: DTypeLike | _TorchDType | None
+    default_value: object
     backend: str | None
 
 @overload

@@ -14,7 +14,7 @@ import numpy as np
 
 from ._api import NAMES
 from ._base.dtypes import Array, Shape
-from ._base.reductions import LONG_SEGMENT
+from ._base.reductions import RUN_LENGTH
 from ._engine import registry
 from ._engine.memory import tidy
 from ._engine.profile import profile
@@ -47,16 +47,16 @@ class Report(NamedTuple):
 
 def check() -> int:
     failed = False
-    for slot in registry.slots():
-        if slot.name == "reference":
+    for entry in registry.entries():
+        if entry.name == "reference":
             continue
-        if not slot.try_start():
-            print(f"{slot.name}: not checked, because {slot.failure}")
+        if not entry.try_start():
+            print(f"{entry.name}: not checked, because {entry.failure}")
             continue
         started = time.perf_counter()
-        report = check_backend(slot.name)
+        report = check_backend(entry.name)
         print(
-            f"{slot.name}: {'FAILED' if report.failures else 'ok'}. {report.passed} cases match "
+            f"{entry.name}: {'FAILED' if report.failures else 'ok'}. {report.passed} cases match "
             f"reference, {len(report.failures)} differ and {report.fell_back} fall back "
             f"({time.perf_counter() - started:.1f} s)."
         )
@@ -115,7 +115,8 @@ def cases() -> Iterator[Case]:
     def values(shape: Shape, dtype: str) -> Array:
         if dtype[0] not in "fc":
             noise = rng.integers(0, 256, (*shape, int(dtype[1:])), np.uint8)
-            return noise.view(dtype).reshape(shape)
+            noise = noise.view(dtype).reshape(shape) // 64  # So that their sums fit.
+            return noise
         result: Array = rng.normal(size=shape) * 10.0 ** rng.integers(-3, 4, shape)
         special = rng.choice([np.nan, np.inf, -np.inf, 0.0, -0.0], shape)
         result = np.where(rng.random(shape) < 0.01, special, result).astype(dtype)
@@ -128,6 +129,8 @@ def cases() -> Iterator[Case]:
         options: dict[str, Any] = {"reduce": reduce, "default_value": 7}
         for dtype, width in ("f4", 1), ("f4", 37), ("i4", 1), ("i8", 5), ("f2", 2), ("f8", 1):
             arrays = ids, values((len(ids), width), dtype)
+            if reduce == "prod" and dtype[0] == "i":
+                arrays = ids, arrays[1] % 4 - 1
             yield Case("scatter_nd", arrays, options | {"shape": (300, width)})
     for reduce in "min", "max":
         zeros = np.array([0, 0, 1, 1]), np.array([0.0, -0.0, -0.0, 0.0], "f4")
@@ -137,9 +140,14 @@ def cases() -> Iterator[Case]:
         yield Case("scatter_nd", (np.zeros(70_000, "u1"), np.array(-1, "i4")), {"shape": (cells,)})
     # Rows so long that a rasteriser which misplaces a corner by one subpixel misses their ends.
     yield Case("scatter_nd", (np.arange(150), np.array(1, "f4")), {"shape": (150, 1001)})
-    # One segment is just long enough to be totalled in float64, and the other just too short.
-    runs = np.repeat([0, 1], [LONG_SEGMENT + 1, LONG_SEGMENT]), np.array(288.15, "f4")
-    yield Case("scatter_nd", runs, {"shape": (3,), "reduce": "mean"})
+    # Cells on both sides of one run, and of a run of runs.
+    lengths = [RUN_LENGTH, RUN_LENGTH + 1, RUN_LENGTH**2, RUN_LENGTH**2 + 1]
+    cells_of = rng.permutation(np.repeat(np.arange(4), lengths))
+    for dtype in "f4", "f8":
+        runs = cells_of, rng.random(len(cells_of)).astype(dtype)
+        yield Case("scatter_nd", runs, {"shape": (5,)})
+        yield Case("segment_scan", runs[::-1], {})
+    yield Case("scatter_nd", (np.array([0, 1, 1]), np.full(3, 2**62)), {"shape": (2,)})
 
     points = rng.integers(0, 9, (60, 2))
     for dtype in "u1", "i2", "f4", "i8", "c16":

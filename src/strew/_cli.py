@@ -53,20 +53,20 @@ def info() -> int:
         print(f"default backend: none. {error}")
 
     print("\nBackends")
-    slots = registry.slots()
-    for slot in slots:
-        if slot.try_start():
-            print(f"  {slot.name}: available")
-            for fact, value in slot.method("describe")().items():
+    entries = registry.entries()
+    for entry in entries:
+        if entry.try_start():
+            print(f"  {entry.name}: available")
+            for fact, value in entry.method("describe")().items():
                 print(f"    {fact}: {value}")
         else:
-            print(f"  {slot.name}: missing, because {slot.failure}")
+            print(f"  {entry.name}: missing, because {entry.failure}")
 
     print("\nKernels (whatever a backend does not cover falls back to cpu or reference)")
-    tables = [slot.table() for slot in slots]
+    tables = [entry.table() for entry in entries]
     rows = [
         [name, *(table[name].covers if name in table else "-" for table in tables)]
         for name in sorted({name for table in tables for name in table})
     ]
-    print(format_table(["kernel", *(slot.name for slot in slots)], rows))
+    print(format_table(["kernel", *(entry.name for entry in entries)], rows))
     return 0

@@ -9,7 +9,7 @@ import functools
 import inspect
 import reprlib
 from collections.abc import Callable, Container
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy import ndarray
 
@@ -18,6 +18,7 @@ from ._arguments.arrays import is_nested
 from ._arguments.lists import check_depth
 from ._arguments.padding import beside_longer_strings
 from ._arguments.roles import Role
+from ._base.errors import TAKES_DTYPE
 from ._engine.dispatch import Call
 
 Function: TypeAlias = Callable[..., Any]
@@ -27,37 +28,54 @@ OPS: dict[str, Op] = {}  # By the name of the function.
 INTERNAL_OPS: dict[str, Op] = {}
 
 
+class Traits(NamedTuple):
+    """What a declaration says of its op, beyond the annotations. The adapters go by these."""
+
+    out: bool = False  # It takes `out`.
+    # An op with a title is private. It serves the method or the composite of that name, and takes
+    # `backend` only if asked to.
+    title: str = ""
+    backend: bool = False
+    # Some calls are better made of other ops: `rewrite(given, adapter)` sees each call's unread
+    # arguments first, and gives its result or else None. The adapter is None for plain arrays.
+    rewrite: Function | None = None
+    # Which axes of the arrays pair entry by entry, and so must agree in their labels. An op with
+    # `segment_ids` needs it only if its rule is not `pairing.by_segment`.
+    pairs: pairing.Rule | None = None
+    # The arguments whose values can reach the result unchanged, and so may be float8. The first has
+    # the result's dtype, unless `dtype=` says another.
+    moves: tuple[str, ...] = ()
+    differentiable: bool = True  # A float among its arguments reaches a floating result.
+    # The floating arrays that its gradient always reads, or "result". Others may be freed.
+    gradient_reads: tuple[str, ...] = ()
+    needs_values: bool = False  # It cannot be planned from shapes, so JAX cannot trace it.
+    of_text: bool = False  # It works on strings, which no graph can carry.
+    any_chunks: bool = False  # Its lazy arrays may be chunked along any axis.
+
+
 class Op:
     """The record of one op, read from its function's annotations."""
 
     def __init__(
-        self,
-        body: Function,
-        is_composite: bool = False,
-        kernel: str | None = None,
-        takes_out: bool = False,
-        title: str = "",
-        divert: Function | None = None,
-        takes_backend: bool = False,
-        pairs: pairing.Rule | None = None,
+        self, body: Function, traits: Traits, kernel: str | None = None, is_composite: bool = False
     ) -> None:
-        self.divert = divert
-        self.body = body
-        self.is_composite = is_composite
+        self.body, self.traits, self.is_composite = body, traits, is_composite
         self.kernel = kernel  # The name by which `run_kernel` runs the op.
         self.name = body.__name__
-        self.title = title or self.name  # What errors call it. A method has a title of its own.
+        self.title = (
+            traits.title or self.name
+        )  # What errors call it. A method has a title of its own.
         signature, scope = inspect.signature(body), body.__globals__
         own = [p for p in signature.parameters.values() if p.name not in ("call", "backend")]
         self.roles: dict[str, Role] = {p.name: scope[p.annotation].__metadata__[0] for p in own}
         self.arrays = tuple(name for name, role in self.roles.items() if role.is_array)
-        self.pairs = pairs or (pairing.by_segment if "segment_ids" in self.roles else None)
+        self.pairs = traits.pairs or (pairing.by_segment if "segment_ids" in self.roles else None)
         # The named tuple that it returns, if any.
         self.container = scope.get(signature.return_annotation.partition("[")[0])
         self.container = self.container if hasattr(self.container, "_fields") else None
 
-        shared = {"out": "Array | None"} if takes_out else {}
-        shared |= {} if title and not takes_backend else {"backend": "str | None"}
+        shared = {"out": "Array | None"} if traits.out else {}
+        shared |= {} if traits.title and not traits.backend else {"backend": "str | None"}
         shown = [p.replace(annotation=self.roles[p.name].hint) for p in own] + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
             for name, hint in shared.items()
@@ -75,6 +93,8 @@ class Op:
         self._read_defaults = self.read(self.defaults)
         self.function = _public(self)
         OPS[self.name] = self
+        if "dtype" in self.roles:
+            TAKES_DTYPE.add(self.title)
 
     def bind(self, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
         """The arguments that were given, by name. `inspect` would take longer than a small op."""
@@ -116,9 +136,9 @@ class Op:
     def run(self, given: Arguments) -> Any:
         """Run the op on strew's own backends."""
         out = given.get("out")
-        for name in float8.MOVED.get(self.name, ()):
+        for name in self.traits.moves:
             if float8.is_float8(given.get(name)):
-                bits, dtype = float8.as_bits(self.title, self.name, self.defaults | given)
+                bits, dtype = float8.as_bits(self.title, self.traits.moves, self.defaults | given)
                 result = self.run(bits)
                 return out if out is not None else float8.from_bits(result, dtype)
         with Call(self.title, given.get("backend"), out) as call:
@@ -156,9 +176,10 @@ def _public(op: Op) -> Function:
             if op.is_composite:
                 return op.compose(libraries.without_labels(given))
             adapter = libraries.adapter_for(op.title, given.values())
-            if adapter is libraries.LABELLED:
+            if isinstance(adapter, str):  # It is `LABELLED`.
                 return public(**libraries.without_labels(given))
-            if op.divert is not None and (result := op.divert(given, adapter)) is not None:
+            rewrite = op.traits.rewrite
+            if rewrite is not None and (result := rewrite(given, adapter)) is not None:
                 return result
             return op.run(given) if adapter is None else adapter.call(op, given)
         except RecursionError:
@@ -171,35 +192,24 @@ def _public(op: Op) -> Function:
     return public
 
 
-def primitive(
-    kernel: str | None = None,
-    *,
-    out: bool = False,
-    title: str = "",
-    divert: Function | None = None,
-    backend: bool = False,
-    pairs: pairing.Rule | None = None,
-) -> Callable[[Function], Function]:
+def primitive(kernel: str | None = None, **traits: Any) -> Callable[[Function], Function]:
     """Declare an op that writes plans. Its first parameter is `call`, the `Runner` of those plans.
 
-    The public function has the other parameters, then `out` if asked for, and `backend`.
-    An op with a `title` is private. It serves the method or the composite of that name, and takes
-    `backend` only if asked to.
-
-    Some calls may be better made of other ops: `divert(given, adapter)` sees each call's unread
-    arguments first, and gives its result or else None. The adapter is None for plain arrays.
-
-    `pairs` says which axes of the arrays pair entry by entry, and so must agree in their labels.
-    An op with `segment_ids` needs it only if its rule is not `pairing.by_segment`.
+    The public function has the other parameters, then `out` if asked for, and `backend`. The
+    keywords are the fields of `Traits`.
     """
-    return lambda body: Op(body, False, kernel, out, title, divert, backend, pairs).function
+    return lambda body: Op(body, Traits(**traits), kernel).function
 
 
-def internal(body: Function) -> Function:
+def internal(**traits: Any) -> Callable[[Function], Function]:
     """Declare a primitive that only an adapter calls. It runs on the current backend."""
-    op = Op(body, title=body.__name__)
-    INTERNAL_OPS[op.name] = OPS.pop(op.name)
-    return op.function
+
+    def declare(body: Function) -> Function:
+        op = Op(body, Traits(title=body.__name__, **traits))
+        INTERNAL_OPS[op.name] = OPS.pop(op.name)
+        return op.function
+
+    return declare
 
 
 def composite(body: Function) -> Function:
@@ -207,4 +217,4 @@ def composite(body: Function) -> Function:
 
     Gradients, traces and devices then need nothing more.
     """
-    return Op(body, is_composite=True).function
+    return Op(body, Traits(), is_composite=True).function

@@ -20,11 +20,17 @@ def on_cpu():
 
 
 def agrees(op, *args, shrink=0, **options):
-    expected = op(*args, **options, backend="reference")
+    def outcome(**backend):
+        try:
+            return op(*args, **options, **backend)
+        except OverflowError as error:
+            return str(error)
+
+    expected = outcome(backend="reference")
     for name in instruction_sets():
         for threads in 1, 3:
-            with cpu_setup(name, threads, shrink):
-                assert_same(op(*args, **options), expected)
+            with cpu_setup(name, threads, shrink), strew.use_backend("cpu", strict=True):
+                assert_same(outcome(), expected)
 
 
 def values(*shape, dtype="f4"):
@@ -42,7 +48,8 @@ def test_direct_loops_do_their_tail_and_hand_over_at_a_dropped_index(count, inde
         if dropped is not None:
             ids[dropped] = 9
         for reduce in "sum", "prod", "min", "max", "first", "last":
-            agrees(strew.segment_reduce, data, ids, 9, reduce=reduce, mode="drop")
+            agrees(strew.segment_reduce, data, ids, 9, reduce=reduce, mode="drop", default_value=0)
+        agrees(strew.scatter_nd, ids, data // 40, 9, mode="drop")
         agrees(strew.bincount, ids, 9, mode="drop")
         agrees(strew.gather, data[:9], ids, mode="drop")
 
@@ -60,7 +67,7 @@ def test_direct_statistics_hand_over_at_a_dropped_index_or_a_run_and_resume(coun
         for reduce in "std", "argmin", ("mean", "count", "max", "var", "argmax"):
             for skip_nan in False, True:
                 options = {"reduce": reduce, "skip_nan": skip_nan, "mode": "drop"}
-                agrees(strew.segment_reduce, data, ids, 9, **options)
+                agrees(strew.segment_reduce, data, ids, 9, default_value=0, **options)
 
 
 @pytest.mark.parametrize(("dtype", "of_weights"), [("f4", "f4"), ("f8", "f8"), ("i4", "u1")])
@@ -281,8 +288,8 @@ def test_statistics_by_tiles_shares_owners_roles_and_sheets(reduce, outer, piece
 def test_short_one_hot_rows_come_from_a_table(mode, depth, dtype):
     indices = RNG.integers(-2 * depth - 1, 2 * depth + 1, (2, 256))
     agrees(strew.one_hot, indices, depth, 0, 1, dtype=dtype, mode=mode)
-    with pytest.raises(IndexError, match=r"indices\[1, 255\] is -1"):
-        strew.one_hot(np.r_[[0] * 511, -1].reshape(2, 256), depth, dtype=dtype, mode="raise")
+    with pytest.raises(IndexError, match=r"indices\[1, 255\] is -2"):
+        strew.one_hot(np.r_[[0] * 511, -2].reshape(2, 256), depth, dtype=dtype, mode="raise")
 
 
 @pytest.mark.parametrize("reduce", ["sum", "max", "first"])
@@ -345,7 +352,7 @@ def test_small_work_wakes_no_thread_and_threads_sleep_after_large_work():
         before = threads()
         strew.bincount(np.arange(5000) % 7, 7)
         print(threads() - before)
-        strew.one_hot(np.arange(5000), 500)
+        strew.one_hot(np.arange(5000) % 500, 500)
         print(threads() - before)
         time.sleep(0.05)
         used = time.process_time()

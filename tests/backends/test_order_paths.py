@@ -38,8 +38,14 @@ def test_sorts_and_selections(spread, segments, pattern, shrink):
     arguments = SPREADS[spread](), draw_ids(segments, pattern), segments
     options = {"mode": "drop", "shrink": shrink}
     agrees(strew.segment_argsort, *arguments, **options)
-    agrees(strew.segment_top_k, *arguments, k=3, **options)
-    agrees(strew.segment_reduce, *arguments, reduce=("median", "most_frequent"), **options)
+    agrees(strew.segment_top_k, *arguments, k=3, default_value=0, **options)
+    agrees(
+        strew.segment_reduce,
+        *arguments,
+        reduce=("median", "most_frequent"),
+        default_value=0,
+        **options,
+    )
     agrees(strew.Ragged.from_segment_ids, *arguments, **options)
 
 
@@ -51,7 +57,7 @@ def test_short_segments_whose_ids_ascend_are_sorted_as_they_lie(pattern):
     arguments = data, ids.clip(0) if pattern == "none dropped" else ids, 1600
     options = {"mode": "drop", "shrink": 8}
     agrees(strew.segment_argsort, *arguments, **options)
-    agrees(strew.segment_top_k, *arguments, k=3, **options)
+    agrees(strew.segment_top_k, *arguments, k=3, default_value=0, **options)
     for skip_nan in False, True:
         agrees(strew.segment_reduce, *arguments, reduce="median", skip_nan=skip_nan, **options)
 

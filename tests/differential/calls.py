@@ -142,7 +142,9 @@ def segment_reduce(draw):
     (segments,), outer = draw.dims(1), draw.small_shape(1) if draw.chance(3) else ()
     count, piece = draw.count_and_piece(segments)
     lead = (count // 3, 3) if count % 3 == 0 and draw.chance(2) else (count,)
-    reduce, dtype = draw.reduction("count", "argmin", "argmax", "var", "std", "logsumexp")
+    reduce, dtype = draw.reduction(
+        "count", "argmin", "argmax", "var", "std", "logsumexp", "any", "all"
+    )
     options = {
         "reduce": reduce,
         "axis": len(outer),
@@ -205,7 +207,11 @@ def segment_scan(draw):
     segments, outer, lead, data = _in_segments(draw)
     options = {name: draw.chance(3) for name in ("exclusive", "reverse", "skip_nan")}
     options["reduce"] = draw.pick("sum", "prod", "min", "max", "count", "last")
-    options |= {"axis": len(outer), "mode": draw.pick(*MODES)}
+    options |= {
+        "axis": len(outer),
+        "mode": draw.pick(*MODES),
+        "default_value": draw.pick(None, 1, 1),
+    }
     return _with_ids(draw, Call("segment_scan", {"data": data}, options), lead, segments)
 
 

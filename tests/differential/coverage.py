@@ -35,6 +35,8 @@ def runs_as_shaders(call):
         return False
     if reduce in ("median", "quantile", "nunique", "most_frequent"):
         return False
+    if call.op == "segment_reduce" and reduce == "mean" and dtype.kind not in "biu":
+        return False
     if reduce in ("argmin", "argmax", "var", "std", "logsumexp"):
         return False
     if call.options.get("skip_nan") and dtype.kind not in "biu":
@@ -46,7 +48,7 @@ def runs_as_shaders(call):
 
 def is_exact_in_gl(reduce, dtype):
     if reduce == "prod":
-        return dtype.kind == "b"
+        return False
     if reduce in ("mean", "sqrtn") and dtype.kind in "iu":
         return dtype.itemsize <= 4
     return reduce not in ("sum", "mean", "sqrtn") or dtype.name not in ("float64", "complex128")

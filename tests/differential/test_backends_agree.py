@@ -46,7 +46,7 @@ def attempt(call, backend, resident=False, out=None, strict=True):
         required += ["num_segments"] * ("num_segments" in named)
         try:
             result = op(*[named.pop(name) for name in required], **named)
-        except (IndexError, TypeError, ValueError) as error:
+        except (IndexError, OverflowError, TypeError, ValueError) as error:
             return f"{type(error).__name__}: {error}"
         return tuple(map(np.array, result)) if isinstance(result, tuple) else np.array(result)
 

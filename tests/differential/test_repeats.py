@@ -94,7 +94,6 @@ KEEPING_THE_DTYPE = {
     "scatter_update": lambda x: strew.scatter_update(x, IDS, IDS),
     "segment_reduce": lambda x: strew.segment_reduce(x, IDS, reduce="max"),
     "sparse_segment_reduce": lambda x: strew.sparse_segment_reduce(x, IDS, IDS),
-    "bincount": lambda x: strew.bincount(IDS, weights=x),
     "one_hot": lambda x: strew.one_hot(IDS, 2, x[0, ...], x[1, ...]),
     "fill_empty_rows": lambda x: strew.sparse_fill_empty_rows(IDS[:, None], x, (3,), 0).values,
     "unique": lambda x: strew.unique(x)[0],

@@ -288,7 +288,9 @@ def test_null_ids_are_dropped_or_named(dtype, chunk_size):
         assert run(strew.sparse_to_dense(ids, x, 2, mode="drop")).tolist() == [2, 3]
         with raises_exactly(ValueError, 'bincount: x[3] is null. To skip nulls, pass mode="drop".'):
             run(strew.bincount(ids, weights=x))
-    assert_same(run(strew.one_hot(lazy.id, 2)), strew.one_hot(frame.id, 2))
+    assert_same(
+        run(strew.one_hot(lazy.id, 2, mode="drop")), strew.one_hot(frame.id, 2, mode="drop")
+    )
     pairs = strew.scatter_nd(lazy[["x", "id"]], 1, (4, 2), mode="drop")
     assert run(pairs).tolist() == [[0, 0], [0, 1], [1, 0], [0, 1]]
 
@@ -299,7 +301,7 @@ def test_nullable_values_keep_their_dtype_and_a_null_is_an_error(dtype):
     import pandas as pd
 
     def last(frame):
-        return strew.segment_reduce(frame.x, frame.id, 3, reduce="last")
+        return strew.segment_reduce(frame.x, frame.id, 2, reduce="last")
 
     frame = pd.DataFrame({"id": [0, 1, 1, 0], "x": pd.Series([1, 0, 1, None], dtype=dtype)})
     assert_same(run(last(dd.from_pandas(frame[:3], 2))), last(frame[:3]))

@@ -49,7 +49,7 @@ def choices(op):
     if "reduce" not in op.roles:
         return [{}]
     offered = get_args(eval(op.roles["reduce"].hint, {"Literal": Literal}))
-    return [{"reduce": name} | ({"q": 0.25} if name == "quantile" else {}) for name in offered]
+    return [{"reduce": name} | needed(op.name, name) for name in offered]
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -63,7 +63,7 @@ def test_an_op_agrees_or_is_refused(name, adapter):
                 function(**lazy, **options)
             continue
         arguments = lazy
-        if name not in adapter.ANY_CHUNKS or options.get("reduce") in names("order"):
+        if not op.traits.any_chunks or options.get("reduce") in names("order"):
             with pytest.raises(ValueError, match=f"^{name}: .* needs each segment whole.*rechunk"):
                 function(**lazy, **options)
             arguments = lazy | {op.arrays[0]: lazy[op.arrays[0]].rechunk({0: -1})}
@@ -79,17 +79,17 @@ def test_the_methods_are_refused(adapter):
 
 
 def test_every_reduction_has_a_rule_or_belongs_to_refused_ops(adapter):
-    offered = {o.get("reduce") for name in adapter.ANY_CHUNKS for o in choices(OPS[name])}
-    assert set(adapter.rules.RULES) == offered - {None, *names("order")}
-    assert set(REDUCERS) - offered == {"sqrtn", "long sum"}
+    offered = {o.get("reduce") for op in OPS.values() if op.traits.any_chunks for o in choices(op)}
+    assert set(adapter.rules.RULES) == offered - {None, *names("order", "defined")}
+    assert set(REDUCERS) - offered == {"sqrtn"}
 
 
 def test_a_forgotten_reduction_or_kernel_raises(adapter, monkeypatch):
     ids = da.arange(2)
-    monkeypatch.delitem(adapter.rules.RULES, "prod")
-    with pytest.raises(NotImplementedError, match='does not implement reduce="prod"'):
-        strew.segment_reduce(ids, ids, reduce="prod")
-    monkeypatch.setattr(adapter, "ANY_CHUNKS", ("reshape",))
+    monkeypatch.delitem(adapter.rules.RULES, "max")
+    with pytest.raises(NotImplementedError, match='does not implement reduce="max"'):
+        strew.segment_reduce(ids, ids, reduce="max")
+    monkeypatch.setattr(OPS["reshape"], "traits", OPS["reshape"].traits._replace(any_chunks=True))
     with pytest.raises(NotImplementedError, match="reshape: the kernel Reshape has no form"):
         strew.reshape(ids, 2)
 

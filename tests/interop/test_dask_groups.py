@@ -97,7 +97,7 @@ def test_nulls_in_series_are_skipped(dtype):
 
     x, w = pd.Series([None, None, 1, 0, None, 1], dtype=dtype), [1, 2, None, 4, 5, 6]
     frame = pd.DataFrame({"x": x, "id": [0, 1, 0, 0, 2, 2], "w": pd.Series(w, dtype="Int8")})
-    calls = [lambda f: {"reduce": ("first", "count")}]
+    calls = [lambda f: {"reduce": ("first", "count"), "default_value": x[2]}]
     calls += [lambda f: {"reduce": ("mean", "sum"), "weights": f.w}] * (dtype != "string")
     for options in calls:
         lazy, want = (
@@ -106,7 +106,7 @@ def test_nulls_in_series_are_skipped(dtype):
         )
         assert_same(tuple(map(run, lazy)), want)
     lazy, want = (
-        strew.segment_scan(f.x, f.id, reduce="last", skip_nan=True)
+        strew.segment_scan(f.x, f.id, reduce="last", skip_nan=True, default_value=x[2])
         for f in (dd.from_pandas(frame, 1), frame)
     )
     assert_same(run(lazy), want)
@@ -124,7 +124,12 @@ def test_a_segments_that_drops_entries():
     sums = strew.segment_reduce(data, groups)
     assert run(sums).tolist() == [3, 5]
     assert run(strew.gather(sums, groups, default_value=-1)).tolist() == [5, -1, 3, 5]
-    assert run(strew.segment_scan(data.rechunk(-1), groups)).tolist() == [1, 0, 3, 5]
+    assert run(strew.segment_scan(data.rechunk(-1), groups, default_value=0)).tolist() == [
+        1,
+        0,
+        3,
+        5,
+    ]
     assert run(strew.sparse_segment_reduce(data.rechunk(-1), [3, 2, 1, 0], groups)).tolist() == [
         2,
         5,

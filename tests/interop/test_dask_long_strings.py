@@ -9,7 +9,7 @@ import strew
 WORDS = np.array([(f"{n}é" * 300)[:size] for n in range(6) for size in (3, 40, 300)], object)
 IDS = np.arange(len(WORDS)) * 7 % 5
 CALLS = {
-    "first": lambda x, ids: strew.segment_reduce(x, ids, 40, reduce="first"),
+    "first": lambda x, ids: strew.segment_reduce(x, ids, 40, reduce="first", default_value=""),
     "last": lambda x, ids: strew.segment_reduce(x, ids, 6, reduce="last", default_value=WORDS[2]),
     "gather": lambda x, ids: strew.gather(x, ids * 4),
     "raise": lambda x, ids: strew.sparse_to_dense(

@@ -95,7 +95,7 @@ for mode, log in ("raise", False), ("drop", False), ("drop", True), ("wrap", Tru
     add_softmax(mode, log)
 case("gather", lambda x, d: strew.gather(x, WILD, mode="drop", default_value=d), (4, 2), ())
 case("gather_nd", lambda x: strew.gather_nd(x, PAIRS), (4, 2))
-case("one_hot", lambda on, off: strew.one_hot(WILD, 4, on, off), (), ())
+case("one_hot", lambda on, off: strew.one_hot(WILD, 4, on, off, mode="drop"), (), ())
 case("bincount", lambda w: strew.bincount(WILD, 4, weights=w, mode="drop"), (7,))
 case("reshape", lambda x: strew.reshape(x, -1), (2, 3))
 case("sparse_to_dense", lambda v, d: strew.sparse_to_dense(PAIRS, v, (4, 2), d), (7,), ())

@@ -109,7 +109,7 @@ def test_out():
         (lambda x, i: strew.gather(x[:0], i, mode="clip"), IndexError, "size of 0"),
         (lambda x, i: strew.gather(x, x, mode="clip"), TypeError, "must be integers"),
         (lambda x, i: strew.scatter_update(i, [0], 1.5), ValueError, "int32 cannot hold"),
-        (lambda x, i: strew.one_hot(i, 2**30), ValueError, "jax_enable_x64"),
+        (lambda x, i: strew.one_hot(i, 2**30, mode="drop"), ValueError, "jax_enable_x64"),
         (lambda x, i: strew.gather(x, [0, 2**32]), IndexError, r"indices\[1\] is 4294967296"),
     ],
 )

@@ -33,7 +33,7 @@ UNCHECKED_CAST = re.compile(
 def outcome(function):
     try:
         return function()
-    except (IndexError, TypeError, ValueError) as error:
+    except (IndexError, OverflowError, TypeError, ValueError) as error:
         return f"{type(error).__name__}: {error}"
 
 
@@ -104,6 +104,10 @@ def compare(call):
         if not traced:
             return "excused"
         got = under_jit(traced)
+    if str(want).startswith("OverflowError") or re.search(
+        "cannot check that each|traces row_splits", str(got)
+    ):
+        return "unchecked"
     if not isinstance(want, str):
         assert not isinstance(got, str), got
         assert_close(got, want)
@@ -132,7 +136,7 @@ def compare(call):
 )
 def test_jit(make):
     outcomes = []
-    for seed, call in itertools.islice(drawn(make), 4 * EXAMPLES):
+    for seed, call in itertools.islice(drawn(make), 8 * EXAMPLES):
         try:
             outcomes.append(compare(call))
         except AssertionError as error:

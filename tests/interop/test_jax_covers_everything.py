@@ -12,7 +12,7 @@ from strew._arguments.roles import Indices, Mode, Scalar, Size, Values
 from strew._base.plans import Plan
 from strew._base.reductions import REDUCERS
 from strew._declare import OPS, composite, primitive
-from strew._interop.jax import LOWERINGS, REFUSED
+from strew._interop.jax import LOWERINGS
 from strew._interop.jax.reductions import combine
 from strew._ops.gather import plan_take
 
@@ -36,6 +36,7 @@ CALLS = PUBLIC_CALLS | {
     "sparse_segment_reduce": (X, np.array([1, 0, 2]), IDS),
     "sparse_to_dense": (IDS, X, 3),
 }
+REFUSED = {name for name, op in OPS.items() if op.traits.needs_values}
 CASES = [
     pytest.param(
         op, needed(name, reduce) | ({"reduce": reduce} if reduce else {}), id=f"{name}-{reduce}"
@@ -55,19 +56,20 @@ def refused(title):
 
 
 def test_each_kernel_is_lowered_or_its_op_is_refused():
-    assert OPS.keys() >= REFUSED
     for name, op in OPS.items():
         assert op.kernel is None or (op.kernel in LOWERINGS) != (name in REFUSED), name
 
 
 def test_the_cases_hold_each_reduction_that_an_op_offers():
     tried = {case.values[1].get("reduce") for case in CASES}
-    assert REDUCERS.keys() - tried == {"long sum"}  # A step of the softmax.
+    assert REDUCERS.keys() <= tried
 
 
 @pytest.mark.parametrize(("op", "options"), CASES)
 def test_jit_gives_the_result_of_a_plain_call(op, options):
     given = dict(zip(op.positional, CALLS[op.name], strict=False)) | options
+    if "other" in options:
+        given["other"] = X**2
     if options.get("reduce") == "raise":
         given["indices"] = np.array([2, 0, 1])
     traced = {name: x for name, x in given.items() if op.roles[name].kind == "values"}
@@ -92,9 +94,8 @@ def test_a_refused_op_takes_no_tracer(name):
 
 
 def test_a_reduction_with_no_lowering_raises():
-    assert "skew" not in REDUCERS
-    with raises_exactly(NotImplementedError, 'JAX does not implement reduce="skew".'):
-        combine("skew", IDS, X[:, None], 3)
+    with raises_exactly(NotImplementedError, 'JAX does not implement reduce="kurtosis".'):
+        combine("kurtosis", IDS, X[:, None], 3)
 
 
 def take(call, x: "Values", indices: "Indices") -> "object":

@@ -107,7 +107,9 @@ def listed(reduce):
 
 
 def statistic(reduce):
-    return lambda x, y: strew.segment_reduce(x, IDS, 4, reduce=reduce, ddof=1, mode="drop")
+    return lambda x, y: strew.segment_reduce(
+        x, IDS, 4, reduce=reduce, ddof=1, mode="drop", default_value=0
+    )
 
 
 SMOOTH = {

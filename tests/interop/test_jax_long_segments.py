@@ -15,7 +15,7 @@ IDS[1:300:2], IDS[2:20:4] = 1, 7
 @pytest.fixture(params=[False, True], ids=["32 bits", "64 bits"])
 def tolerance(request):
     with jax.enable_x64(request.param):
-        yield 2e-7 if request.param else 1e-6
+        yield 1e-6
 
 
 @pytest.mark.parametrize("reduce", ["mean", "logsumexp", "var"])

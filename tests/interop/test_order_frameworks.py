@@ -15,7 +15,7 @@ IDS = np.array([1, 0, 1, 5, 1, 0, 1, 1, 0], np.int32)
 DATA = np.array([[2, 3, 0, 7, 2, 3, 0, 5, 1], [4, NAN, 1, 2, 1, 6, 4, 3, 2]]).T
 CALLS = {
     f"scan-{reduce}-{exclusive}": lambda x, ids, r=reduce, e=exclusive, **options: (
-        strew.segment_scan(x, ids, 3, reduce=r, exclusive=e, reverse=e, **options)
+        strew.segment_scan(x, ids, 3, reduce=r, exclusive=e, reverse=e, default_value=8, **options)
     )
     for reduce in ("sum", "prod", "min", "max", "last", "count")
     for exclusive in (False, True)
@@ -77,7 +77,7 @@ def test_jit_sorts_as_the_kernels_do(dtype):
         return (
             strew.segment_argsort(x, ids, 3, mode="clip"),
             strew.segment_argsort(x, IDS, 3, descending=True, mode="drop"),
-            strew.segment_top_k(x, segments, k=4),
+            strew.segment_top_k(x, segments, k=4, default_value=0),
             strew.Ragged.from_segment_ids(x, ids, 3, mode="wrap"),
         )
 
@@ -104,7 +104,7 @@ def test_masks_and_several_reductions_beside_traced_ids():
     def call(ids):
         options = {"skip_nan": True, "mode": "drop"}
         found = strew.segment_reduce(column, ids, 1, reduce=("sum", "quantile"), q=0.75, **options)
-        return *found, strew.segment_scan(column, ids, 1, **options)
+        return *found, strew.segment_scan(column, ids, 1, default_value=0, **options)
 
     got = jax.jit(call)(np.zeros(4, np.int32))
     assert [part.tolist() for part in got] == [[9], [4], [1, 1, 3, 9]]

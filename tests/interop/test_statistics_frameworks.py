@@ -22,7 +22,7 @@ def test_weighted_gradients_are_right_in_torch_and_the_same_in_jax(reduce, shape
     data[1, 0, 0, 0] = np.nan if skip_nan else 0
 
     def function(x, w):
-        options = {"axis": 1, "mode": "drop", "ddof": 0.5, "skip_nan": skip_nan}
+        options = {"axis": 1, "mode": "drop", "ddof": 0.5, "skip_nan": skip_nan, "default_value": 0}
         return strew.segment_reduce(x, IDS, 3, reduce=reduce, weights=w, **options)
 
     tensors = [torch.tensor(x, requires_grad=True) for x in (data, weights)]
@@ -38,7 +38,9 @@ def test_weighted_gradients_are_right_in_torch_and_the_same_in_jax(reduce, shape
 
 def summarise(x, s):
     mean, top = strew.segment_reduce(x, s, reduce=("mean", "max"))
-    return (strew.gather(mean + top, s) * strew.segment_reduce(x, s, weights=x)[0]).sum()
+    return (
+        strew.gather(mean + top, s, default_value=0) * strew.segment_reduce(x, s, weights=x)[0]
+    ).sum()
 
 
 def test_segments_are_an_argument_of_a_jitted_or_exported_function():

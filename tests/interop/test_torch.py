@@ -267,7 +267,7 @@ def test_out_and_the_ids_of_segments_stay_resizable(dtype, size):
     x, ids, out = X[:size].to(dtype, copy=True), IDS[:size].clone(), torch.empty(3, dtype=dtype)
     x.requires_grad_(dtype != torch.bool)
     with torch.no_grad():
-        strew.segment_reduce(x, strew.Segments(ids, 3), reduce="last", out=out)
+        strew.segment_reduce(x, strew.Segments(ids, 3), reduce="last", out=out, default_value=0)
     assert out.tolist() == T([2, 0, 1] if size else [0, 0, 0]).to(dtype).tolist()
     assert all(t.untyped_storage().resizable() for t in (x, ids, out))
 

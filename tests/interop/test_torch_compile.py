@@ -114,7 +114,7 @@ class Grouping(torch.nn.Module):
     def forward(self, x, ids, splits):
         segments = self.make(ids, splits)
         means = strew.segment_reduce(x, segments, reduce="mean")
-        return strew.segment_softmax(x, segments) * strew.gather(means, segments)
+        return strew.segment_softmax(x, segments) * strew.gather(means, segments, default_value=0)
 
 
 MAKERS = {
@@ -214,7 +214,7 @@ def test_export():
             return strew.segment_reduce(x, ids, 3, reduce="max")
 
     program = torch.export.export(Pool(), (torch.zeros(5), IDS))
-    assert program.module()(torch.arange(5.0), IDS).tolist() == [4, 0, 3]
+    assert program.module()(torch.arange(5.0), IDS).nan_to_num(-1).tolist() == [4, -1, 3]
 
 
 def test_inductor_where_the_first_call_of_the_process_is_compiled(tmp_path):

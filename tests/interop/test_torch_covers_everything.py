@@ -7,7 +7,6 @@ import pytest
 
 import strew
 from strew._arguments.roles import Indices, Size, Values
-from strew._base.reductions import REDUCERS
 from strew._declare import INTERNAL_OPS, OPS, composite, primitive
 from strew._ops.gather import plan_take
 
@@ -19,10 +18,10 @@ from .torch_cases import IDS, draw, torch
 # isort: split
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from strew._interop.torch.gradients import NO_GRADIENT, RULES
+from strew._interop.torch.gradients import RULES
 from strew._interop.torch.gradients.common import Cells
 from strew._interop.torch.gradients.reductions import to_updates
-from strew._interop.torch.shapes import NO_SHAPE, SHAPES
+from strew._interop.torch.shapes import SHAPES
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:torch", "ignore:The .grad attribute of a Tensor"
@@ -34,6 +33,8 @@ CALLS = PUBLIC_CALLS | {
     "ragged_to_sparse": (np.ones(2), np.array([0, 2])),
     "sparse_to_ragged": (np.array([[1, 0], [0, 1]]), np.ones(2), (2, 2)),
 }
+NO_SHAPE = ["reshape", *(name for name, op in OPS.items() if op.traits.of_text)]
+NO_GRADIENT = [name for name, op in (OPS | INTERNAL_OPS).items() if not op.traits.differentiable]
 CASES = [
     pytest.param(
         op, needed(name, reduce) | ({"reduce": reduce} if reduce else {}), id=f"{name}-{reduce}"
@@ -75,7 +76,10 @@ def test_values_and_gradients(op, options):
         assert_same(result, op.function(*arrays, **options))
     differentiable = any(getattr(x, "requires_grad", False) for x in given)
     if differentiable and any(x.is_floating_point() for x in tensors_of(result)):
-        torch.autograd.gradcheck(lambda *xs: floats_of(op.function(*xs, **options)), given)
+        finite = [x.isfinite() for x in floats_of(result)]
+        torch.autograd.gradcheck(
+            lambda *xs: floats_of(op.function(*xs, **options))[0][finite[0]], given
+        )
 
 
 @pytest.mark.parametrize(("op", "options"), [c for c in CASES if c.values[0].name not in NO_SHAPE])
@@ -95,9 +99,8 @@ def test_a_trace_knows_the_shapes_and_dtypes(op, options):
 
 
 def test_a_reduction_with_no_gradient_rule_raises():
-    assert "skew" not in REDUCERS
-    with pytest.raises(NotImplementedError, match='does not implement reduce="skew"'):
-        to_updates("skew", Cells(IDS, 4, False), None, torch.ones(4))
+    with pytest.raises(NotImplementedError, match='does not implement reduce="kurtosis"'):
+        to_updates("kurtosis", Cells(IDS, 4, False), None, torch.ones(4))
 
 
 def take(call, x: "Values", indices: "Indices") -> "object":

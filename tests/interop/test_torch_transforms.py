@@ -49,8 +49,10 @@ def test_vmap_over_each_argument_equals_a_loop(name):
 
 
 FOLDED = {
-    "segment_reduce": lambda x: strew.segment_reduce(x, IDS, 3, reduce="max"),
-    "weighted": lambda x: strew.segment_reduce(x, IDS, 3, reduce="mean", weights=x[:, 0]),
+    "segment_reduce": lambda x: strew.segment_reduce(x, IDS, 3, reduce="max", default_value=0),
+    "weighted": lambda x: strew.segment_reduce(
+        x, IDS, 3, reduce="mean", default_value=0, weights=x[:, 0]
+    ),
     "softmax": lambda x: strew.segment_softmax(x, IDS, 3),
     "scan": lambda x: strew.segment_scan(x, IDS, 3),
     "from_segment_ids": lambda x: strew.Ragged.from_segment_ids(x, IDS, 3).values,
@@ -101,7 +103,7 @@ def test_vmap_over_ids_and_over_a_sparse_result():
 class Pool(torch.nn.Module):
     def forward(self, x):
         return strew.segment_softmax(
-            strew.segment_reduce(x * x, IDS, 3, reduce="mean") / 9, ONE_SEGMENT
+            strew.segment_reduce(x * x, IDS, 3, reduce="mean", default_value=0) / 9, ONE_SEGMENT
         )
 
 
@@ -203,7 +205,7 @@ def test_an_integer_result_has_no_tangent():
 @pytest.mark.parametrize("transform", ["grad", "vmap", "jvp"])
 def test_a_compiled_transform_of_a_size_that_depends_on_values(transform, fullgraph):
     def function(x):
-        return strew.segment_reduce(x * x, IDS, reduce="mean").sum(0, keepdim=True)
+        return strew.segment_reduce(x * x, IDS, reduce="mean", default_value=0).sum(0, keepdim=True)
 
     torch.compiler.reset()
     options = {"backend": "aot_eager", "fullgraph": fullgraph}

@@ -78,7 +78,9 @@ def add_statistic(r):
     )
     case(
         f"segment_reduce-axis-{r}",
-        lambda x: strew.segment_reduce(x, WILD_GRID, 3, reduce=r, axis=1, mode="drop"),
+        lambda x: strew.segment_reduce(
+            x, WILD_GRID, 3, reduce=r, axis=1, mode="drop", default_value=0
+        ),
         (2, 2, 3),
     )
     case(
@@ -95,10 +97,11 @@ def add_scan(r):
     case(f"scan-{r}", lambda x: strew.segment_scan(x, SEGMENTS, reduce=r), (5, 2))
     case(
         f"scan-axis-{r}",
-        lambda x: strew.segment_scan(
-            x, WILD_GRID, 3, reduce=r, axis=1, exclusive=True, mode="drop"
-        ).nan_to_num(),
+        lambda x, d: strew.segment_scan(
+            x, WILD_GRID, 3, reduce=r, axis=1, exclusive=True, mode="drop", default_value=d
+        ),
         (2, 2, 3),
+        (),
     )
     case(
         f"scan-skip_nan-{r}",
@@ -152,7 +155,21 @@ case(
     (1, 2, 3),
     (3,),
 )
-case("quantile", lambda x: strew.segment_reduce(x, SEGMENTS, reduce="quantile", q=0.3), (5, 2))
+for reduce in "cov", "corr":
+    case(
+        reduce,
+        lambda x, y, r=reduce: strew.segment_reduce(
+            x, torch.zeros_like(IDS), 2, reduce=r, other=y, default_value=0
+        ),
+        (5, 2),
+        (5, 2),
+    )
+case("skew", lambda x: strew.segment_reduce(x, torch.zeros_like(IDS), 1, reduce="skew"), (5, 2))
+case(
+    "quantile",
+    lambda x: strew.segment_reduce(x, SEGMENTS, reduce="quantile", q=0.3, default_value=0),
+    (5, 2),
+)
 case("top_k", lambda x, d: strew.segment_top_k(x, SEGMENTS, k=2, default_value=d).values, (5,), ())
 case("from_segment_ids", lambda x: strew.Ragged.from_segment_ids(x, SEGMENTS).values, (5, 2))
 case("softmax", lambda x: strew.segment_softmax(x, SEGMENTS), (5, 2))
@@ -180,7 +197,7 @@ case(
 case("gather-batch-scalar", lambda x: strew.gather(x, ROWS[:2], axis=1, batch_dims=1), (2, 3))
 case("gather_nd-one", lambda x: strew.gather_nd(x, [1, 2]), (2, 3))
 case("gather_nd-batch", lambda x: strew.gather_nd(x, GRID[..., None], batch_dims=1), (2, 3))
-case("one_hot", lambda on, off: strew.one_hot(WILD_GRID, 3, on, off, axis=1), (), ())
+case("one_hot", lambda on, off: strew.one_hot(WILD_GRID, 3, on, off, axis=1, mode="drop"), (), ())
 case("bincount", lambda w: strew.bincount(WILD_GRID, 3, weights=w, mode="drop"), (2, 3))
 case("reshape", lambda x: strew.reshape(x, (3, -1)), (2, 3))
 case("to_dense", lambda v, d: strew.ragged_to_dense(v, SPLITS, d, shape=(-1, 2, -1)), (5, 2), ())
@@ -193,10 +210,14 @@ case(
 case("to_ragged", lambda v: strew.Sparse(PAIRS, v, (2, 3)).to_ragged().values, (4,))
 
 # The shapes of these results depend on values.
-case("free-segment_reduce", lambda x: strew.segment_reduce(x, IDS, reduce="mean"), (5,))
-case("free-median", lambda x: strew.segment_reduce(x, IDS, reduce="median"), (5,))
+case(
+    "free-segment_reduce",
+    lambda x: strew.segment_reduce(x, IDS, reduce="mean", default_value=0),
+    (5,),
+)
+case("free-median", lambda x: strew.segment_reduce(x, IDS, reduce="median", default_value=0), (5,))
 case("free-scan", lambda x: strew.segment_scan(x, IDS, reduce="max"), (5,))
-case("free-top_k", lambda x: strew.segment_top_k(x, IDS, k=2).values, (5,))
+case("free-top_k", lambda x: strew.segment_top_k(x, IDS, k=2, default_value=0).values, (5,))
 case("free-group", lambda x: strew.Ragged.from_segment_ids(x, WILD, 4, mode="drop").values, (5,))
 case("free-softmax", lambda x: strew.segment_softmax(x, IDS), (5,))
 case("free-softmax-clip", lambda x: strew.segment_softmax(x, WILD, mode="clip", log=True), (5,))

@@ -41,7 +41,9 @@ def test_take(dtype, fill):
 
 
 @pytest.mark.parametrize("reduce", ["sum", "prod", "min", "max"])
-@pytest.mark.parametrize(("dtype", "low", "high"), [("f4", -np.inf, np.inf), ("i1", -128, 127)])
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"), [("f4", -np.inf, np.inf), ("i4", -(2**31), 2**31 - 1)]
+)
 def test_segments(reduce, dtype, low, high):
     """`ops.segment_sum(a, ids, n)`, `_prod`, `_min`, `_max`"""
     a, ids = jnp.array(40 * normal(6, 2)).astype(dtype), np.array([2, -1, 0, 2, 9, 2])
@@ -52,8 +54,8 @@ def test_segments(reduce, dtype, low, high):
 
 def test_one_hot():
     """`nn.one_hot(i, n)`"""
-    assert_same(strew.one_hot(jnp.array(INDICES), 3), jax.nn.one_hot(INDICES, 3))
+    assert_same(strew.one_hot(jnp.array(INDICES), 3, mode="drop"), jax.nn.one_hot(INDICES, 3))
     with jax.enable_x64(True):
         i = jnp.array(INDICES)
-        assert strew.one_hot(i, 3).dtype == np.float32
-        assert_same(strew.one_hot(i, 3, dtype="float64"), jax.nn.one_hot(i, 3))
+        assert strew.one_hot(i, 3, mode="drop").dtype == np.float32
+        assert_same(strew.one_hot(i, 3, dtype="float64", mode="drop"), jax.nn.one_hot(i, 3))

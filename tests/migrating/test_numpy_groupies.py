@@ -26,11 +26,11 @@ def test_aggregate(func):
 @pytest.mark.parametrize("dtype", ["f8", "i8"])
 def test_an_empty_group_with_no_fill_value(func, dtype):
     a = np.arange(6, dtype=dtype)
-    got, theirs = strew.segment_reduce(a, IDS, reduce=func)[1], aggregate(IDS, a, func)[1]
-    if theirs.dtype.kind == "f" and func not in ("sum", "prod"):
-        assert np.isnan(theirs) and got == 0
+    if dtype == "i8" and func in ("min", "max", "first", "last"):
+        with pytest.raises(ValueError, match="Pass default_value"):
+            strew.segment_reduce(a, IDS, reduce=func)
     else:
-        assert got == theirs
+        assert_close(strew.segment_reduce(a, IDS, reduce=func), aggregate(IDS, a, func))
 
 
 @pytest.mark.parametrize("func", ["argmin", "argmax"])
@@ -39,21 +39,11 @@ def test_the_position_of_a_nan(func):
     assert strew.segment_reduce([1, np.nan], [0, 0], reduce=func).tolist() == [1]
 
 
-@pytest.mark.parametrize("func", ["sum", "prod"])
-@pytest.mark.parametrize("dtype", ["?", "u1", "i1"])
-def test_narrow_integers(func, dtype):
-    """`aggregate(ids, a, "sum")` of integers or bools"""
-    a = np.full(6, 100).astype(dtype)
-    want = aggregate(IDS, a, func)
-    assert want.dtype != a.dtype == strew.segment_reduce(a, IDS, reduce=func).dtype
-    assert strew.segment_reduce(a, IDS, reduce=func, dtype="int64").tolist() == want.tolist()
-
-
 @pytest.mark.parametrize("func", ["mean", "var"])
 @pytest.mark.parametrize("dtype", ["?", "u1"])
 def test_moments_of_narrow_integers_need_no_dtype(func, dtype):
     a = np.array([200, 0, 250, 90, 1, 255]).astype(dtype)
-    assert_close(strew.segment_reduce(a, IDS, reduce=func), aggregate(IDS, a, func, fill_value=0))
+    assert_close(strew.segment_reduce(a, IDS, reduce=func), aggregate(IDS, a, func))
 
 
 def test_coordinates():

@@ -43,13 +43,10 @@ def test_groupby(sort):
 def test_agg(r):
     """`g.agg(r)`"""
     options = {"ddof": 1} if r in ("var", "std") else {}
-    if r not in ("sum", "prod", "count", "nunique"):
-        options["default_value"] = np.nan
     assert_equal_values(strew.segment_reduce(V, S, reduce=r, skip_nan=True, **options), G.agg(r))
     for narrow in pd.Series([True, True]), pd.Series([100, 100], dtype="int8"):
         want = narrow.groupby([0, 0]).sum()
-        assert strew.segment_reduce(narrow, [0, 0]).tolist() != want.tolist()
-        assert_equal_values(strew.segment_reduce(narrow, [0, 0], dtype="int64"), want)
+        assert_equal_values(strew.segment_reduce(narrow, [0, 0]), want)
 
 
 def test_transform():
@@ -63,7 +60,7 @@ def test_cumsum():
     got, want = strew.segment_scan(V, S, skip_nan=True), G.cumsum().to_numpy()
     gaps = np.isnan(want)
     assert_equal_values(got[~gaps], want[~gaps])
-    assert got[gaps].tolist() == [4, 0, 0]
+    assert_equal_values(got[gaps], [4, np.nan, 0])
 
 
 def test_ffill_and_shift():
@@ -71,7 +68,9 @@ def test_ffill_and_shift():
     assert_equal_values(strew.segment_scan(V, S, reduce="last", skip_nan=True), G.ffill())
     assert_equal_values(strew.segment_scan(V, S, reduce="last", exclusive=True), G.shift())
     assert_equal_values(pd.Series([5, 6]).groupby([0, 0]).shift(), [np.nan, 5])
-    assert strew.segment_scan([5, 6], [0, 0], reduce="last", exclusive=True).tolist() == [0, 5]
+    assert strew.segment_scan(
+        [5, 6], [0, 0], reduce="last", exclusive=True, default_value=0
+    ).tolist() == [0, 5]
 
 
 def test_nlargest():

@@ -32,13 +32,19 @@ void scatter(Request& r) {
   const bool extreme = reduce == Reduce::kMin || reduce == Reduce::kMax;
   if ((extreme && is_complex(cast)) || (form == 2 && reduce == Reduce::kRaise))
     reduce = Reduce::kSum;
-  if (reduce == Reduce::kSum && form == 0 && cast == Type::kF32 && c.flip())
-    reduce = Reduce::kLongSum;
   const bool averages = reduce == Reduce::kMean || reduce == Reduce::kSqrtN;
   const bool moves = reduce >= Reduce::kFirst && reduce <= Reduce::kRaise,
              weighted = form == 2 && c.flip();
-  const Type out = averages && !is_inexact(cast) ? Type::kF64 : cast;
-  const Type total = is_half(out) && (!moves || weighted) ? Type::kF32 : out;
+  // segment_reduce widens the totals of integers, and works out a mean in 64 bits.
+  const bool widens = form != 1 && !weighted && c.flip();
+  const bool totals = reduce == Reduce::kSum || reduce == Reduce::kProd;
+  const Type out = is_inexact(cast)   ? cast
+                   : averages         ? Type::kF64
+                   : widens && totals ? widest_integer(cast)
+                                      : cast;
+  const Type total = widens && reduce == Reduce::kMean      ? widest_type(out)
+                     : is_half(out) && (!moves || weighted) ? Type::kF32
+                                                            : out;
   const bool scalar = form < 2 && c.below(5) == 0;
   const size_t fill = c.below(2);
   r.put(row, scalar, reduce, source, cast, total, out, moves && total == out ? fill : 0, 0, fill,
@@ -165,16 +171,26 @@ void segment_statistic(Request& r) {
         weighted ? c.among({Reduce::kSum, Reduce::kMean, Reduce::kStd}) : Reduce(c.below(17));
     const bool spread = reduce == Reduce::kVar || reduce == Reduce::kStd;
     const bool exact = !spread && reduce != Reduce::kMean && reduce != Reduce::kLogSumExp;
-    const Type compute = spread               ? widest_type(source)
-                         : is_half(source)    ? Type::kF32
-                         : is_inexact(source) ? source
-                         : exact              ? Type::kI64
-                                              : Type::kF64;
+    const Type compute = spread || reduce == Reduce::kMean ? widest_type(source)
+                         : is_half(source)                 ? Type::kF32
+                         : is_inexact(source)              ? source
+                         : exact                           ? Type::kI64
+                                                           : Type::kF64;
     const bool counts = reduce >= Reduce::kCount && reduce <= Reduce::kArgMax;
     const Type out = counts ? Type::kI64 : exact || is_inexact(source) ? source : Type::kF64;
     r.put(reduce, compute, out, 1, 0);
     r.output(segments.cells * row * size_of(out));
   }
+}
+
+void find_or_check_labels(Request& r) {
+  const size_t count = r.count();
+  const Type type = Type(1 + r.choices.below(8));
+  const bool finds = r.choices.flip();
+  finds ? r.put(Kernel::kFind, size_of(type), count, 1, 0)
+        : r.put(Kernel::kCheckLabels, type, count, 200);
+  r.values(count, type);
+  r.put(r.choices.flip());
 }
 
 void sort_indices(Request& r) {
@@ -384,6 +400,8 @@ void check(const uint8_t* data, size_t size, bool prints = false) {
     order::any_request(request);
   } else if (choices.below(8) == 0) {
     torch::any_request(request);
+  } else if (choices.below(40) == 0) {
+    find_or_check_labels(request);
   } else {
     request.put(kernel);
     kBuilders[kernel](request);

@@ -15,10 +15,15 @@ inline void segment_scan(Request& r) {
   // Some of these have no loops, which the kernel must say.
   const Reduce reduce = c.among({Reduce::kSum, Reduce::kProd, Reduce::kMin, Reduce::kMax,
                                  Reduce::kLast, Reduce::kCount, Reduce::kMean});
-  r.put(row, reduce, type, type == Type::kI64 && c.flip(), c.flip(), c.flip(), c.flip(), 0, 0);
+  const bool widens =
+      type < Type::kF16 && (reduce == Reduce::kSum || reduce == Reduce::kProd) && c.flip();
+  const Type out = reduce == Reduce::kCount ? Type::kI64 : widens ? widest_integer(type) : type;
+  const double decay = type == Type::kF64 && reduce == Reduce::kSum ? c.among({1.0, 0.5}) : 1;
+  r.put(row, reduce, type, out, type == Type::kI64 && c.flip(), c.flip(), c.flip(), c.flip());
+  r.put(bit_cast<int64_t>(decay), 0, 0, 1, 0);
   r.values(size, type);
   c.below(3) == 0 ? r.values(size, Type::kBool) : r.put(0);
-  r.output(size * (reduce == Reduce::kCount ? 8 : size_of(type)));
+  r.output(size * size_of(out));
 }
 
 inline void segment_sort(Request& r) {

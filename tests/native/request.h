@@ -14,6 +14,8 @@
 namespace strew::fuzz {
 
 // Choices come from the input; once that runs out, from a generator that the input seeded.
+inline Type widest_integer(Type type) { return type >= Type::kU8 ? Type::kU64 : Type::kI64; }
+
 class Choices {
  public:
   Choices(const uint8_t* data, size_t size) : data_(data), end_(data + size) {

@@ -15,6 +15,7 @@ def triplets(count, rows, band, dtype=np.float64):
     rng = np.random.default_rng(0)
     near = np.arange(count)[:, None] * rows // count + rng.integers(0, [5, band], (count, 2))
     values = (rng.normal(size=count) * 10.0 ** rng.integers(0, 6, count)).astype(np.int64)
+    values = values % 99 if np.dtype(dtype).kind == "u" or np.dtype(dtype).itemsize == 2 else values
     return (
         near,
         (values if np.dtype(dtype).kind in "iu" else values / 7).astype(dtype),

@@ -44,7 +44,9 @@ CALLS = {
 def needed(name, reduce=None):
     """The keywords that a call cannot do without."""
     if name in ("segment_top_k", "top_positions"):
-        return {"k": 2}
+        return {"k": 1}
+    if reduce in ("cov", "corr"):
+        return {"other": CALLS[name][0] ** 2}
     return {"q": 0.25} if reduce == "quantile" else {}
 
 

@@ -10,8 +10,12 @@ def test_the_default_is_float32(backend):
     assert_same(strew.one_hot([1], 2), f32([[0, 1]]))
 
 
-def test_an_index_out_of_range_gives_a_row_that_is_all_off(backend):
-    assert_same(strew.one_hot([-1, 2, 2**32, 0], 2, 5, 3), f32([[3, 3], [3, 3], [3, 3], [5, 3]]))
+def test_an_index_out_of_range_is_an_error_but_for_no_class(backend):
+    assert_same(strew.one_hot([-1, 0], 2, 5, 3), f32([[3, 3], [5, 3]]))
+    for bad in np.int8(2), np.int8(-2), np.uint8(255), np.uint64(2**64 - 1), 2**32:
+        with pytest.raises(IndexError, match=rf"^one_hot: indices\[1\] is {bad}"):
+            strew.one_hot(np.array([0, bad], np.asarray(bad).dtype), 2)
+    assert_same(strew.one_hot([-2, 2**32, 0], 2, 5, 3, mode="drop"), f32([[3, 3], [3, 3], [5, 3]]))
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2, -1, -3])
@@ -55,7 +59,7 @@ def test_modes(backend):
 
 
 def test_empty_results(backend):
-    assert strew.one_hot([1, 2], 0).shape == (2, 0)
+    assert strew.one_hot([-1, -1], 0).shape == (2, 0)
     assert strew.one_hot([], 3).shape == (0, 3)
 
 

@@ -23,8 +23,8 @@ ONE_SEGMENT = [0, 0, 0, 0]
         ({}, [5, 1, 7, 8, 0]),
         ({"exclusive": True}, [0, 0, 5, 1, 0]),
         ({"reverse": True}, [7, 8, 2, 7, 0]),
-        ({"reduce": "prod"}, [5, 1, 10, 7, 1]),
-        ({"reduce": "prod", "exclusive": True, "reverse": True}, [2, 7, 1, 1, 1]),
+        ({"reduce": "prod"}, [5, 1, 10, 7, 0]),
+        ({"reduce": "prod", "exclusive": True, "reverse": True}, [2, 7, 1, 1, 0]),
         ({"reduce": "min"}, [5, 1, 2, 1, 0]),
         ({"reduce": "max", "exclusive": True}, [0, 0, 5, 1, 0]),
         ({"reduce": "count"}, [1, 1, 2, 2, 0]),
@@ -33,6 +33,7 @@ ONE_SEGMENT = [0, 0, 0, 0]
 )
 def test_scans_of_integers(backend, options, expected):
     data, ids = [5, 1, 2, 7, 9], [1, 0, 1, 0, -1]
+    options = options | {"default_value": 0}
     assert_same(strew.segment_scan(data, ids, mode="drop", **options), i64(expected))
     segments = strew.Segments(ids, mode="drop")
     assert_same(strew.segment_scan(data, segments, **options), i64(expected))
@@ -71,14 +72,18 @@ def test_nulls_are_skipped_or_refused(backend, column):
     names = "median", "max", "nunique", "most_frequent"
     got = strew.segment_reduce(column, ONE_SEGMENT, reduce=names, skip_nan=True)
     assert_same(got, (np.array([2.5]), i64([4]), i64([2]), i64([4])))
-    for op in strew.segment_scan, strew.segment_argsort:
-        with pytest.raises(ValueError, match=rf"^{op.__name__}: data\[0\] is (masked|null)"):
-            op(column, ONE_SEGMENT)
+    assert strew.segment_argsort(column, ONE_SEGMENT).to_lists() == [[3, 1, 0, 2]]
+    with pytest.raises(ValueError, match=r"^segment_scan: data\[0\] is (masked|null).*skip_nan"):
+        strew.segment_scan(column, ONE_SEGMENT)
 
 
-def test_a_scan_keeps_its_dtype_and_rounds_halves_once(backend):
-    assert_same(strew.segment_scan(np.int8([100, 100]), [0, 0]), np.int8([100, -56]))
-    assert strew.segment_scan([False, True, False], [0, 0, 0]).tolist() == [False, True, True]
+def test_a_scan_widens_integers_and_rounds_halves_once(backend):
+    assert_same(strew.segment_scan(np.int8([100, 100]), [0, 0]), i64([100, 200]))
+    assert strew.segment_scan([False, True, False], [0, 0, 0], dtype=bool).tolist() == [
+        False,
+        True,
+        True,
+    ]
     assert strew.segment_scan(np.ones(300, ml_dtypes.bfloat16), [0] * 300)[-1] == 300
     assert strew.segment_scan([1j, 1j], [0, 0], reduce="prod").tolist() == [1j, -1]
     assert_same(strew.segment_scan([0.0, -0.0], [0, 0], reduce="min"), np.array([0.0, -0.0]))
@@ -110,11 +115,14 @@ def test_times(backend):
 def test_strings(backend, dtype):
     words, ids = np.array(["b", "ab", "b", "B", "z"], dtype), [0, 0, 0, 0, 2]
     assert strew.segment_argsort(words, ids).to_lists() == [[3, 1, 0, 2], [], [4]]
-    assert strew.segment_top_k(words, ids, k=1).values[::2, 0].tolist() == words[[0, 4]].tolist()
+    assert (
+        strew.segment_top_k(words, ids, k=1, default_value="").values[::2, 0].tolist()
+        == words[[0, 4]].tolist()
+    )
     assert strew.segment_reduce(words, ids, reduce="nunique").tolist() == [3, 0, 1]
     common = strew.segment_reduce(words, ids, reduce="most_frequent", default_value="none")
     assert common.astype("U9").tolist() == ["b", "none", "z"]
-    previous = strew.segment_scan(words, ids, reduce="last", exclusive=True)
+    previous = strew.segment_scan(words, ids, reduce="last", exclusive=True, default_value="")
     assert previous.astype("U9").tolist() == ["", "b", "ab", "b", ""]
     assert strew.Ragged.from_segment_ids(words, ids).values.tolist() == words.tolist()
 
@@ -130,7 +138,7 @@ def test_distinct_strings_are_counted_with_no_fallback(backend, dtype):
 @pytest.mark.parametrize("make", [list, pl.Series, pa.array, pd.Series])
 def test_nulls_among_strings(backend, make):
     words, options = make([None, "b", None, "a"]), {"skip_nan": True}
-    filled = strew.segment_scan(words, ONE_SEGMENT, reduce="last", **options)
+    filled = strew.segment_scan(words, ONE_SEGMENT, reduce="last", default_value="", **options)
     assert filled.tolist() == ["", "b", "b", "a"]
     got = strew.segment_reduce(words, ONE_SEGMENT, reduce=("nunique", "most_frequent"), **options)
     assert [part.tolist() for part in got] == [[2], ["b"]]
@@ -267,4 +275,9 @@ def test_errors(backend, call, kind, message):
 
 def test_a_scan_needs_no_memory_for_segments_that_no_id_names(backend):
     ids = [2**62, 7, 2**62, -1]
-    assert strew.segment_scan([1, 2, 3, 4], ids, mode="drop").tolist() == [1, 2, 4, 0]
+    assert strew.segment_scan([1, 2, 3, 4], ids, mode="drop", default_value=0).tolist() == [
+        1,
+        2,
+        4,
+        0,
+    ]

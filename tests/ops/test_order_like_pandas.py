@@ -35,14 +35,14 @@ def like_pandas(*strategies):
 @like_pandas(tables(), st.booleans())
 def test_scans(reduce, table, reverse):
     options = {"reduce": reduce, "reverse": reverse, "skip_nan": True, "mode": "drop"}
-    got = strew.segment_scan(table.x, table.id, GROUPS, **options)
+    got = strew.segment_scan(table.x, table.id, GROUPS, default_value=77, **options)
     rows = table[::-1] if reverse else table
     x = rows.x.notna().astype(int) if reduce == "count" else rows.x
     method = {"count": "cumsum", "last": "ffill"}.get(reduce, f"cum{reduce}")
     # pandas leaves a null where strew gives the result so far.
     want = getattr(x.groupby(rows.id), method)().groupby(rows.id).ffill().sort_index()
-    nothing = np.nan if reduce in ("min", "max", "last") and got.dtype.kind == "f" else 0
-    np.testing.assert_array_equal(got, np.nan_to_num(floats(want), nan=nothing))
+    nothing = np.where(table.id.isna(), 77, 77 * (reduce in ("min", "max", "last")))
+    np.testing.assert_array_equal(got, np.where(np.isnan(floats(want)), nothing, floats(want)))
 
 
 @like_pandas(tables(["float64"]))
@@ -58,7 +58,12 @@ def test_order_statistics(table, q):
     got = strew.segment_reduce(table.x, table.id, GROUPS, **options)
     groups = table.dropna().groupby("id").x
     commonest = groups.agg(lambda x: x.value_counts(sort=False).idxmax())
-    expected = groups.median(), groups.quantile(q), groups.nunique(), commonest
+    expected = (
+        groups.median(),
+        groups.quantile(q),
+        groups.nunique().reindex(range(GROUPS), fill_value=0),
+        commonest,
+    )
     for part, want in zip(got, expected, strict=True):
         want = np.nan_to_num(floats(want.reindex(range(GROUPS))), nan=9999)
         np.testing.assert_allclose(part, want, atol=1e-9)
@@ -74,7 +79,7 @@ def test_sorting_and_grouping(table, descending):
     assert strew.segment_argsort(*arguments, descending=descending, mode="drop").to_lists() == want
     top = strew.segment_top_k(*arguments, k=3, largest=descending, mode="drop")
     assert top.indices.tolist() == [[*row, -1, -1, -1][:3] for row in want]
-    assert np.array_equal(top.values, np.append(table.x, 0)[top.indices], equal_nan=True)
+    assert np.array_equal(top.values, np.append(table.x, np.nan)[top.indices], equal_nan=True)
     grouped = strew.Ragged.from_segment_ids(table.index, table.id, GROUPS, mode="drop")
     assert grouped.to_lists() == rows_by_group(kept)
 

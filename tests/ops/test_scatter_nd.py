@@ -76,10 +76,6 @@ def test_extremes_propagate_nan_and_order_the_zeros(backend, reduce, zero):
     assert_same(result, f32([np.nan, np.nan, zero, zero]))
 
 
-def test_integer_sums_wrap(backend):
-    assert_same(strew.scatter_nd([0, 0], i32([2**31 - 1, 2]), (1,)), i32([-(2**31) + 1]))
-
-
 @inexact_on_webgl
 def test_dtype_widens_a_sum_that_would_stall(backend):
     updates = f32([2**24, 1, 1])

@@ -14,20 +14,21 @@ statistic = pytest.mark.falls_back_on("webgl")
 
 
 def test_segments_default_to_the_largest_id_plus_one(backend):
-    assert_same(strew.segment_reduce(i32([1, 2, 3]), [2, 0, 2]), i32([2, 0, 4]))
+    assert_same(strew.segment_reduce(i32([1, 2, 3]), [2, 0, 2]), i64([2, 0, 4]))
     assert strew.segment_reduce(f32([]), []).shape == (0,)
 
 
 def test_ids_cover_the_axes_from_axis_on(backend):
     data = np.arange(8, dtype=np.int32).reshape(2, 2, 2)
-    assert_same(strew.segment_reduce(data, [[0, 1], [1, 1]]), i32([[0, 1], [12, 15]]))
-    assert_same(strew.segment_reduce(data, [[0, 1], [1, 1]], axis=1), i32([[0, 6], [4, 18]]))
-    assert_same(strew.segment_reduce(data, [0, 0], axis=-1), data.sum(-1, "i4", keepdims=True))
+    assert_same(strew.segment_reduce(data, [[0, 1], [1, 1]]), i64([[0, 1], [12, 15]]))
+    assert_same(strew.segment_reduce(data, [[0, 1], [1, 1]], axis=1), i64([[0, 6], [4, 18]]))
+    assert_same(strew.segment_reduce(data, [0, 0], axis=-1), data.sum(-1, keepdims=True))
 
 
+@statistic
 def test_dropped_ids_do_not_count(backend):
     data, ids = f32([1, 100, 3, 100]), [0, -1, 0, 2]
-    assert_same(strew.segment_reduce(data, ids, 2, reduce="mean", mode="drop"), f32([2, 0]))
+    assert_same(strew.segment_reduce(data, ids, 2, reduce="mean", mode="drop"), f32([2, np.nan]))
     assert_same(strew.segment_reduce(data, ids, 2, reduce="count", mode="drop"), i64([2, 0]))
 
 
@@ -120,7 +121,7 @@ def test_the_variance_of_complex_numbers_is_real(backend):
 
 
 @pytest.mark.parametrize("width", [1, 32])
-@pytest.mark.parametrize("reduce", ["sum", "mean", "max", "first"])
+@pytest.mark.parametrize("reduce", ["sum", pytest.param("mean", marks=statistic), "max", "first"])
 def test_segments_give_the_same_bits_as_their_ids(backend, reduce, width):
     rng = np.random.default_rng(0)
     data, ids = f32(rng.normal(size=(500, width))), rng.integers(0, 40, 500)
@@ -133,7 +134,7 @@ def test_segments_give_the_same_bits_as_their_ids(backend, reduce, width):
 
 def test_segments_from_row_splits_keep_empty_rows(backend):
     segments = strew.Segments.from_row_splits([0, 0, 1, 1])
-    assert_same(strew.segment_reduce(i32([5]), segments), i32([0, 5, 0]))
+    assert_same(strew.segment_reduce(i32([5]), segments), i64([0, 5, 0]))
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,7 @@ def test_a_pickled_segments_of_the_first_format_opens():
 @pytest.mark.parametrize("dtype", ["M8[D]", "m8[ns]"])
 def test_skip_nan_leaves_out_nat(backend, dtype):
     data, ids = np.array(["NaT", 3, 5, "NaT", "NaT"], dtype), [0, 0, 0, 0, 1]
-    for reduce, want in ("first", [3, 0]), ("last", [5, 0]):
+    for reduce, want in ("first", [3, "NaT"]), ("last", [5, "NaT"]):
         got = strew.segment_reduce(data, ids, reduce=reduce, skip_nan=True)
         assert_same(got, np.array(want, dtype))
     assert strew.segment_reduce(data, ids, reduce="count", skip_nan=True).tolist() == [2, 0]
@@ -178,4 +179,5 @@ def test_skip_nan_leaves_out_the_nulls_among_strings(backend, null, boxed):
     dtype = object if boxed else np.dtypes.StringDType(na_object=null)
     data, ids = np.array([null, "a", "b", null, null], dtype), [0, 0, 0, 0, 1]
     for reduce, want in ("first", ["a", ""]), ("last", ["b", ""]), ("count", [2, 0]):
-        assert strew.segment_reduce(data, ids, reduce=reduce, skip_nan=True).tolist() == want
+        (got,) = strew.segment_reduce(data, ids, reduce=[reduce], skip_nan=True, default_value="")
+        assert got.tolist() == want

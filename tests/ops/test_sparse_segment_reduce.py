@@ -82,4 +82,5 @@ def test_any_byte_but_zero_is_true(backend):
     weighted = strew.sparse_segment_reduce(odd, [0, 1, 2], [0, 1, 2], weights=odd[[1, 0, 0]])
     assert_same(weighted, np.array([True, True, False]))
     for reduce in "sum", "prod", "min", "max":
-        assert_same(strew.segment_reduce(odd, [0, 0, 1], reduce=reduce), np.array([True, False]))
+        assert_same(strew.scatter_nd([0, 0, 1], odd, 2, reduce=reduce), np.array([True, False]))
+    assert strew.segment_reduce(odd, [0, 0, 1]).tolist() == [2, 0]

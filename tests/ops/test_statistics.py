@@ -22,9 +22,9 @@ def test_weights_of_the_values_that_count_are_the_divisor():
     arguments = [nan, 2, 8], [0, 0, 0], 2
     options = {"weights": [5, 1, 3], "skip_nan": True, "default_value": -1}
     got = strew.segment_reduce(*arguments, reduce=("sum", "mean", "var", "std"), **options)
-    assert np.array(got).tolist() == [[26, -1], [6.5, -1], [6.75, -1], [6.75**0.5, -1]]
+    assert np.array(got).tolist() == [[26, 0], [6.5, -1], [6.75, -1], [6.75**0.5, -1]]
     assert strew.segment_reduce(*arguments, reduce="var", ddof=1, **options)[0] == 9
-    assert np.isnan(strew.segment_reduce(*arguments, reduce="mean", weights=[0, 1, 3])[0])
+    assert strew.segment_reduce(*arguments, reduce="mean", weights=[0, 1, 3])[0] == 6.5
 
 
 @pytest.mark.parametrize("reduce", ["mean", "var", "std"])
@@ -40,9 +40,9 @@ def test_weights_that_sum_to_zero_give_the_default(reduce):
     [
         ("f4", "f8", "f4"),
         ("f2", "i8", "f2"),
-        ("i1", "i4", "i4"),
+        ("i1", "i4", "i8"),
         ("i8", "f4", "f8"),
-        ("?", "u1", "u1"),
+        ("?", "u1", "u8"),
     ],
 )
 def test_the_dtype_of_a_weighted_sum(data, weights, result):
@@ -89,10 +89,13 @@ def test_several_reductions_are_one_kernel_with_the_bits_of_each(dtype):
     data, ids = (rng.random(9000) * 3).astype(dtype), rng.choice([0, 0, 0, 1, 3], 9000)
     names = "max", "sum", "argmin", "mean", "std", "count", "last", "prod", "logsumexp", "sum"
     with strew.profile() as profile:
-        got = strew.segment_reduce(data, ids, reduce=names)
+        got = strew.segment_reduce(data, ids, reduce=names, default_value=0)
     assert len(profile.records) == 1
     assert got[1] is not got[-1]
-    assert_same(got, tuple(strew.segment_reduce(data, ids, reduce=name) for name in names))
+    assert_same(
+        got,
+        tuple(strew.segment_reduce(data, ids, reduce=[name], default_value=0)[0] for name in names),
+    )
 
 
 HOLDERS = {
@@ -108,7 +111,9 @@ HOLDERS = {
 @pytest.mark.parametrize("holder", HOLDERS.values(), ids=HOLDERS)
 def test_nulls_are_skipped_and_the_dtype_and_positions_are_kept(holder):
     column, ids = holder([None, 2**60 + 1, 3, None]), [0, 0, 0, 1]
-    got = strew.segment_reduce(column, ids, reduce=("max", "argmin", "count"), skip_nan=True)
+    got = strew.segment_reduce(
+        column, ids, reduce=("max", "argmin", "count"), skip_nan=True, default_value=0
+    )
     assert_same(got, (i64([2**60 + 1, 0]), i64([2, -1]), i64([2, 0])))
     assert strew.segment_reduce(holder([1, None, 3]), [0] * 3, reduce="mean", skip_nan=True) == 2
     weights = holder([1, None, 3])
@@ -146,7 +151,7 @@ def test_only_timedeltas_have_a_sum():
     spans = np.array([5, 2, 7, "NaT"], "m8[s]")
     assert_same(strew.segment_reduce(spans, [0, 0, 1, 1]), np.array([7, "NaT"], "m8[s]"))
     assert_same(strew.segment_reduce(spans, [0, 0, 1, 1], skip_nan=True), np.array([7, 7], "m8[s]"))
-    with pytest.raises(TypeError, match='can only take "min", "max", "first" or "last"'):
+    with pytest.raises(TypeError, match='can only take "mean", "min", "max", "first" or "last"'):
         strew.segment_reduce(spans.view("M8[s]"), [0, 0, 1, 1])
 
 
@@ -171,7 +176,7 @@ def test_a_variance_of_extreme_values():
 def test_columns_with_nulls_agree_with_pandas(rows):
     frame = pd.DataFrame(rows, columns=["key", "value"], dtype="Int64")
     names = "sum", "mean", "min", "max", "first", "last", "count", "var", "std"
-    options = {"reduce": names, "skip_nan": True, "mode": "drop", "ddof": 1}
+    options = {"reduce": names, "skip_nan": True, "mode": "drop", "ddof": 1, "default_value": 0}
     got = strew.segment_reduce(frame.value, frame.key, 4, **options)
     expected = frame.dropna().groupby("key").value.agg(names).astype(float)
     for name, result in zip(names, got, strict=True):

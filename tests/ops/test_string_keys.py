@@ -167,8 +167,9 @@ def test_a_list_that_only_starts_with_a_string_is_refused(backend):
 @pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
 def test_a_null_is_refused_by_its_row(kind):
     column = pa.chunked_array([pa.array([None, "a"], kind)[1:], pa.array(["b", None], kind)])
-    with raises_exactly(ValueError, "lookup: values[2] is null. Fill or remove nulls first."):
-        strew.lookup(column, ["a"])
+    with raises_exactly(ValueError, "unique: x[2] is null. Fill or remove nulls first."):
+        strew.unique(column)
+    assert strew.lookup(column, ["", "a"]).tolist() == [1, -1, -1]
 
 
 def test_offsets_beyond_the_bytes_are_refused():

@@ -1,6 +1,7 @@
 """The functions that were exported to the .pt2 files, and inputs for them.
 
-The files were saved by version 0.1.0, so neither they nor these functions ever change.
+The files were saved by earlier commits, so they never change. `dense` and `sparse` spell out the
+defaults that they were saved with.
 """
 
 import torch
@@ -27,7 +28,7 @@ def dense(x, ids):
         strew.scatter_along_axis(x, ids[:, None], x, 0, reduce="sum"),
         strew.gather(x, ids, axis=1, mode="drop", default_value=0.25),
         strew.gather_nd(x, ids[:, None]),
-        strew.segment_reduce(x, ids, 3, reduce="var", ddof=0.5),
+        strew.segment_reduce(x, ids, 3, reduce="var", ddof=0.5, default_value=0),
         strew.segment_reduce(x, ids),
         strew.segment_softmax(x, ids, 3, log=True),
         strew.sparse_segment_reduce(x, ids, ids, 3, reduce="sqrtn", weights=column),
@@ -49,7 +50,7 @@ def sparse(values, indices, splits):
         strew.sparse_coalesce(indices, values, (3, 2), reduce="prod"),
         strew.sparse_fill_empty_rows(indices, values, (3, 2), 0.5),
         strew.sparse_reshape(indices, (3, 2), (2, -1)),
-        strew.segment_reduce(values, GROUPED, reduce="mean"),
+        strew.segment_reduce(values, GROUPED, reduce="mean", default_value=0),
     )
 
 
@@ -57,6 +58,40 @@ def grouped(x, ids):
     """Exported with `strict=True`, which makes the `Segments` a node of its own."""
     segments = strew.Segments(ids, 3)
     return strew.segment_reduce(x, segments), strew.segment_softmax(x, segments)
+
+
+def defaults(x, counts, ids):
+    """Its results depend on the defaults of the version that saved it."""
+    return (
+        strew.segment_reduce(x, ids, 3, reduce="mean"),
+        strew.segment_reduce(counts, ids, 3),
+        strew.segment_reduce(counts > 0, ids, 3),
+        strew.bincount(ids, 3, weights=counts),
+        strew.one_hot(ids, 2),
+    )
+
+
+def later(x, counts, ids):
+    """The same for what came with commit d985eaf."""
+    from strew import torch_scatter
+
+    dropping = strew.Segments(ids, 2, mode="drop")
+    return (
+        strew.segment_reduce(counts, ids, 3, reduce="max"),
+        strew.segment_scan(counts, dropping, reduce="prod"),
+        strew.gather(x[:2], dropping),
+        strew.segment_top_k(x, ids, 3, k=1).values,
+        torch_scatter.scatter_sum(counts, ids, dim_size=3),
+        torch_scatter.scatter_max(x, ids, dim_size=3)[0],
+    )
+
+
+def small():
+    return (
+        torch.tensor([1.0, 2, 4]),
+        torch.tensor([5, 6, 7], dtype=torch.int32),
+        torch.tensor([0, 0, 2]),
+    )
 
 
 def rows(count):

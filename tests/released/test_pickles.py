@@ -59,3 +59,22 @@ def test_public_names(stored):
 def test_they_open_before_strew_is_imported():
     code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))['Ragged'].to_lists())"
     assert run_python(code, STORED) == "[[0, 1], [1]]"
+
+
+def test_keys_a_vocabulary_and_top_k():
+    stored = pickle.loads(STORED.with_name("stored-d985eaf.pickle").read_bytes())
+    assert stored["Segments"].ids.tolist() == [1, -1, 0]
+    assert stored["Segments"].keys[0].tolist() == [3.0, 7.0]
+    assert strew.lookup(["b"], stored["Vocabulary"]).tolist() == [1]
+    for top in stored["TopK"], pickle.loads(STORED.with_name("top_k_v1.pickle").read_bytes()):
+        assert (top.values.tolist(), top.indices.tolist()) == ([[9]], [[1]])
+
+
+def test_a_jax_program_that_takes_segments():
+    import jax
+
+    segments = strew.Segments([1, 0, 1], 2)
+    program = jax.export.deserialize(
+        bytearray(STORED.with_name("segments-d985eaf.jax").read_bytes())
+    )
+    assert program.call(f32([1, 2, 4]), segments).tolist() == [2, 5]

@@ -4,8 +4,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import torch
+
+import strew
 
 from ..support import ROOT, run_python
+from . import programs
 
 HERE = Path(__file__).parent
 
@@ -49,6 +53,40 @@ def test_saved_programs_give_the_values_and_gradients_of_eager_calls():
     assert run_python(code, ROOT, timeout=300) == (
         "[[0.75, 1.0], [1.75, 2.0], [1.5, 2.0]] [[5.0, 6.0], [1.0, 2.0], [5.0, 6.0], [3.0, 4.0]]"
     )
+
+
+def run_saved(name, *inputs):
+    strew.gather(torch.zeros(1), [0])
+    results = torch.export.load(HERE / f"{name}.pt2").module()(*inputs or programs.small())
+    return [(str(x.dtype).removeprefix("torch."), x.nan_to_num(-9).tolist()) for x in results]
+
+
+@pytest.mark.parametrize("commit", ["14f89cf", "d985eaf"])
+def test_a_saved_program_keeps_the_defaults_that_it_was_made_with(commit):
+    assert run_saved(f"defaults-{commit}") == [
+        ("float32", [1.5, 0, 4]),
+        ("int32", [11, 0, 7]),
+        ("bool", [True, False, True]),
+        ("int32", [11, 0, 7]),
+        ("float32", [[1, 0], [1, 0], [0, 0]]),
+    ]
+
+
+def test_so_does_one_with_scans_dropped_entries_and_torch_scatter():
+    assert run_saved("later-d985eaf") == [
+        ("int32", [6, 0, 7]),
+        ("int32", [5, 30, 1]),
+        ("float32", [1, 1, 0]),
+        ("float32", [[2], [0], [4]]),
+        ("int32", [11, 0, 7]),
+        ("float32", [2, 0, 4]),
+    ]
+
+
+def test_a_program_of_the_second_format_has_todays_defaults():
+    x, counts, ids = programs.small()
+    got = run_saved("defaults-format-2", x, counts, ids // 2)
+    assert got[:3] == [("float32", [1.5, 4, -9]), ("int64", [11, 7, 0]), ("int64", [2, 1, 0])]
 
 
 @pytest.mark.parametrize(

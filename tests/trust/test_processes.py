@@ -22,7 +22,7 @@ def test_eight_threads_at_once(backend):
         with strew.use_backend(backend, strict=True):
             for size in 5, 3000, 60_000:
                 ids, data = rng.integers(0, 50, size), i32(rng.integers(0, 9, (size, 4)))
-                expected = np.zeros((50, 4), np.int32)
+                expected = np.zeros((50, 4), np.int64)
                 np.add.at(expected, ids, data)
                 with strew.tidy():
                     sums = strew.segment_reduce(strew.tensor(data), ids, 50)

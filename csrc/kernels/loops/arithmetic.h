@@ -126,10 +126,16 @@ ConvertLoop choose_convert(Type to, Type from) {
   if (to == Type::kF64 && from == Type::kF32) return convert<double, float>;
   if (to == Type::kF32 && from == Type::kF64) return convert<float, double>;
   if (to == Type::kI32 && from == Type::kI64) return convert<int32_t, int64_t>;
-  if (to == Type::kI64 && from == Type::kI32) return convert<int64_t, int32_t>;
-  if (to == Type::kF64 && from == Type::kI32) return convert<double, int32_t>;
-  if (to == Type::kF64 && from == Type::kI64) return convert<double, int64_t>;
-  return nullptr;
+  return visit(from, [=](auto tag) -> ConvertLoop {
+    using From = decltype(tag);
+    if constexpr (kIsInteger<From> || kSame<From, Bool>) {
+      if (to == Type::kI64 || to == Type::kU64) return convert<int64_t, From>;
+      if (to == Type::kF64) return convert<double, From>;
+    } else if constexpr (kIsHalf<From>) {
+      if (to == Type::kF64) return convert<double, From>;
+    }
+    return nullptr;
+  });
 }
 
 }  // namespace

@@ -56,12 +56,12 @@ template <class Op, class T>
 constexpr bool kCommon = sizeof(T) >= 4 && !kSame<Op, Product>;
 
 template <class Op, class T, size_t kBytes>
-STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
+STREW_INLINE void combine_piece(Byte* to, const Byte* from, Flag* wrapped = nullptr) {
   if constexpr (kBytes == sizeof(T) && kSame<Op, Sum>) {
-    store(to, Sum::apply<T>(load<T>(to), load<T>(from)));
+    Sum::add_to(to, load<T>(from), wrapped);
   } else {
     Piece<T, kBytes> piece(to);
-    piece.template combine<Op>(from);
+    piece.template combine<Op>(from, wrapped);
     piece.write(to);
   }
 }
@@ -69,9 +69,10 @@ STREW_INLINE void combine_piece(Byte* to, const Byte* from) {
 template <class Op, class T, size_t kWidth>
 void combine_items(const Transfer& transfer) {
   constexpr size_t kBytes = kWidth * sizeof(T);
-  walk_items<kBytes>(transfer, [](Byte* to, const Byte* from) STREW_LAMBDA {
+  Flag* const wrapped = transfer.wrapped;
+  walk_items<kBytes>(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
     for_each_piece<32, sizeof(T)>(kBytes, [&](auto size, size_t at) STREW_LAMBDA {
-      combine_piece<Op, T, size.value>(to + at, from + at);
+      combine_piece<Op, T, size.value>(to + at, from + at, wrapped);
     });
   });
 }
@@ -116,9 +117,10 @@ void combine_rows(const Transfer& transfer) {
     if (bytes == 3 * sizeof(T)) return combine_items<Op, T, 3>(transfer);
     if (bytes == 4 * sizeof(T)) return combine_items<Op, T, 4>(transfer);
   }
+  Flag* const wrapped = transfer.wrapped;
   walk_rows(transfer, [=](Byte* to, const Byte* from) STREW_LAMBDA {
     for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
-      combine_piece<Op, T, size.value>(to + at, from + at);
+      combine_piece<Op, T, size.value>(to + at, from + at, wrapped);
     });
   });
 }
@@ -146,74 +148,12 @@ void combine_runs(const Transfer& transfer) {
           hint(t.upcoming, i * t.upcoming_step);
           prefetch_row(t.source, origin(i + ahead), t.row_bytes);
         }
-        total.template combine<Op>(t.source + origin(i) + at);
+        total.template combine<Op>(t.source + origin(i) + at, t.wrapped);
       } while (++i < t.count && t.to[i] == id);
       total.write(row + at);
       end = i;
     });
   }
-}
-
-// A kHead of 0 means heads of any size in bytes.
-template <class T, size_t kHead>
-void add_weighted_rows(const Transfer& transfer, size_t heads, const T* all_weights,
-                       const Id* listed) {
-  const size_t head_bytes = kHead ? kHead : transfer.row_bytes / heads;
-  size_t i = 0;
-  walk_rows(transfer, [&](Byte* to, const Byte* from) STREW_LAMBDA {
-    const T* weights = all_weights + (listed ? listed[i] : i) * heads;
-    ++i;
-    for (size_t head = 0; head < heads; ++head, to += head_bytes, from += head_bytes) {
-      const T weight = weights[head];
-      for_each_piece<kCacheLine, sizeof(T)>(head_bytes, [&](auto size, size_t at) STREW_LAMBDA {
-        Piece<T, size.value> total(to + at), term(from + at);
-#pragma GCC unroll 4
-        for (size_t part = 0; part < total.kRegisters; ++part) {
-          total.parts[part] = Sum::apply<T>(total.parts[part], term.parts[part] * weight);
-        }
-        total.write(to + at);
-      });
-    }
-  });
-}
-
-// With a weight for each value, the weights are a third row.
-template <class T>
-void add_products(const Transfer& transfer, const Byte* all_weights, const Id* listed) {
-  const size_t bytes = transfer.row_bytes, count = transfer.count;
-  const size_t ahead = transfer.far ? rows_ahead(bytes) : count;
-  size_t i = 0;
-  const auto offset = [=](size_t n) STREW_LAMBDA { return (listed ? listed[n] : n) * bytes; };
-  walk_rows(transfer, [&](Byte* to, const Byte* from) STREW_LAMBDA {
-    if (i + ahead < count) prefetch_row(all_weights, offset(i + ahead), bytes);
-    const Byte* const weights = all_weights + offset(i++);
-    for_each_piece<kCacheLine, sizeof(T)>(bytes, [&](auto size, size_t at) STREW_LAMBDA {
-      Piece<T, size.value> total(to + at), term(from + at);
-      term.template combine<Product>(weights + at);
-#pragma GCC unroll 4
-      for (size_t part = 0; part < total.kRegisters; ++part) {
-        total.parts[part] = Sum::apply<T>(total.parts[part], term.parts[part]);
-      }
-      total.write(to + at);
-    });
-  });
-}
-
-void add_weighted(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
-                  const Id* from) {
-  if (heads > 1 && transfer.row_bytes == heads * size_of(type)) {
-    return (type == Type::kF64 ? add_products<double> : add_products<float>)(transfer, weights,
-                                                                             from);
-  }
-  if (type == Type::kF64) {
-    return add_weighted_rows<double, 0>(transfer, heads, reinterpret_cast<const double*>(weights),
-                                        from);
-  }
-  // Attention heads are often 8 or 16 wide, too short to pay for working out their pieces.
-  const auto loop = transfer.row_bytes == 32 * heads   ? add_weighted_rows<float, 32>
-                    : transfer.row_bytes == 64 * heads ? add_weighted_rows<float, 64>
-                                                       : add_weighted_rows<float, 0>;
-  loop(transfer, heads, reinterpret_cast<const float*>(weights), from);
 }
 
 template <class T>
@@ -249,12 +189,9 @@ Combiner combiner(Reduce reduce, Type type) {
     } else {
       if (reduce == Reduce::kMin) return loops_for<Extreme<false>, T>();
       if (reduce == Reduce::kMax) return loops_for<Extreme<true>, T>();
+      if (reduce == Reduce::kSum) return loops_for<Sum, T>();
       // Unsigned arithmetic wraps, and has the same bits as signed.
-      if constexpr (kIsFloat<T>) {
-        return reduce == Reduce::kSum ? loops_for<Sum, T>() : loops_for<Product, T>();
-      } else {
-        return reduce == Reduce::kSum ? loops_for<Sum, Bits<T>>() : loops_for<Product, Bits<T>>();
-      }
+      return loops_for<Product, Either<kIsFloat<T>, T, Bits<T>>>();
     }
   });
 }

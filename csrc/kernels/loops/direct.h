@@ -1,5 +1,5 @@
 // Loops that read 1-D indices themselves. With one value a row and a table in cache, making ids
-// first would cost as much as the work. With embedding bags, memory would stand idle meanwhile.
+// first would cost as much as the work.
 #pragma once
 
 #include "combine.h"
@@ -9,45 +9,98 @@ namespace {
 
 struct Overwrite {};
 
-// While an index repeats, its total stays in a register.
-template <class Op, class T, class Index>
-size_t scatter_runs(const Direct& direct) {
+// While an index repeats, its total stays in a register. The values are of S, and the totals of T.
+template <class Op, class T, class S, class Index>
+size_t scatter_repeats(const Direct& direct) {
   const Direct d = direct;
   const Index* const indices = reinterpret_cast<const Index*>(d.indices);
   size_t i = 0;
   while (i < d.count) {
     const Index id = read_once(indices + i);
     if (uint64_t(id) - d.low >= d.high - d.low) break;
+    const size_t first = i, end = d.runs ? min(d.count, i + d.runs->room(Id(id))) : d.count;
     Piece<T, sizeof(T)> total(d.table + size_t(id) * sizeof(T));
     do {
       hint(indices + i, kStreamAhead);
-      hint(d.source + i * sizeof(T), kStreamAhead);
-      total.template combine<Op>(d.source + i * sizeof(T));
-    } while (++i < d.count && indices[i] == id);
+      hint(d.source + i * sizeof(S), kStreamAhead);
+      const T value = number_cast<T>(load<S>(d.source + i * sizeof(S)));
+      total.template combine<Op>(reinterpret_cast<const Byte*>(&value));
+    } while (++i < end && indices[i] == id);
     total.write(d.table + size_t(id) * sizeof(T));
+    if (d.runs) d.runs->note(Id(id), i - first);
   }
   return i;
 }
 
-template <class Op, class T, class Index, bool kScalar>
-size_t scatter_direct(const Direct& direct) {
-  if constexpr (!kScalar && kIsFloat<T>) {
-    if (has_long_runs(reinterpret_cast<const Index*>(direct.indices), direct.count, 6))
-      return scatter_runs<Op, T, Index>(direct);
-  }
-  Byte* const cells = direct.table + direct.low * sizeof(T);
+template <class T, class S, class Index>
+size_t sum_between_ends(const Direct& direct) {
+  Byte* const cells = direct.table;
   const Byte* const values = direct.source;
-  const T scalar = load<T>(values);
-  const auto ahead = [=](size_t i) STREW_LAMBDA {
-    if (!kScalar) prefetch(values + i * sizeof(T), kStreamAhead);
-  };
-  return walk_indices<Index>(direct, ahead, [=](size_t i, Id id) STREW_LAMBDA {
-    const Byte* value = kScalar ? reinterpret_cast<const Byte*>(&scalar) : values + i * sizeof(T);
-    if constexpr (kSame<Op, Overwrite>) {
-      store(cells + id * sizeof(T), load<T>(value));
-    } else {
-      combine_piece<Op, T, sizeof(T)>(cells + id * sizeof(T), value);
+  const uint32_t* ends = direct.run_ends;
+  size_t next = *ends;
+  const auto ahead = [=](size_t i) STREW_LAMBDA { prefetch(values + i * sizeof(S), kStreamAhead); };
+  return walk_indices<Index>(direct, ahead, [&, cells, values](size_t i, Id id) STREW_LAMBDA {
+    const T value = number_cast<T>(load<S>(values + i * sizeof(S)));
+    combine_piece<Sum, T, sizeof(T)>(cells + id * sizeof(T), reinterpret_cast<const Byte*>(&value));
+    if (__builtin_expect(i == next, 0)) direct.runs->log_total(id), next = *++ends;
+  });
+}
+
+template <class Index>
+bool ascend_in_short_runs(const Index* indices, size_t count, Id high) {
+  // A longer stretch of one index would cover two places that are half a run apart.
+  constexpr size_t kStep = kRunLength / 2;
+  Index fails = count && (indices[0] < 0 || uint64_t(indices[count - 1]) >= high);
+  for (size_t at = 0; at + 1 < count && !fails; at += kStep) {
+    const size_t end = min(at + kStep, count - 1);
+    for (size_t i = at; i < end; ++i) fails |= indices[i] > indices[i + 1];
+    fails |= end == at + kStep && indices[at] == indices[end];
+  }
+  return !fails;
+}
+
+bool fit_one_run(Type index, const Byte* indices, size_t count, Id high) {
+  return index == Type::kI32
+             ? ascend_in_short_runs(reinterpret_cast<const int32_t*>(indices), count, high)
+             : index == Type::kI64 &&
+                   ascend_in_short_runs(reinterpret_cast<const int64_t*>(indices), count, high);
+}
+
+template <class Op, class T, class S, class Index, bool kScalar = false, bool kRuns = false>
+size_t scatter_direct(const Direct& direct) {
+  if constexpr (kIsFloat<T> && !kRuns) {
+    if constexpr (kSame<Op, Sum>) {
+      if (direct.run_ends) return sum_between_ends<T, S, Index>(direct);
     }
+    if (has_long_runs(reinterpret_cast<const Index*>(direct.indices), direct.count, 6)) {
+      return scatter_repeats<Op, T, S, Index>(direct);
+    }
+    if constexpr (kSame<Op, Sum>) {
+      if (direct.runs) return scatter_direct<Op, T, S, Index, false, true>(direct);
+    }
+  }
+  const Id low = direct.low;
+  Byte* const cells = direct.table + low * sizeof(T);
+  Byte* const lengths = kRuns ? direct.runs->lengths + low : nullptr;
+  const Byte* const values = direct.source;
+  const S scalar = load<S>(values);
+  const auto ahead = [=](size_t i) STREW_LAMBDA {
+    if (!kScalar) prefetch(values + i * sizeof(S), kStreamAhead);
+  };
+  return walk_indices<Index>(direct, ahead, [=, &direct](size_t i, Id id) STREW_LAMBDA {
+    const T value = number_cast<T>(kScalar ? scalar : load<S>(values + i * sizeof(S)));
+    if constexpr (kSame<Op, Overwrite>) {
+      store(cells + id * sizeof(T), value);
+    } else if constexpr (kIsInteger<T> && kSame<Op, Sum>) {
+      T sum;
+      const bool wraps = __builtin_add_overflow(load<T>(cells + id * sizeof(T)), value, &sum);
+      store(cells + id * sizeof(T), sum);
+      if (__builtin_expect(wraps, 0)) direct.wrapped->raise();
+    } else {
+      combine_piece<Op, T, sizeof(T)>(cells + id * sizeof(T),
+                                      reinterpret_cast<const Byte*>(&value));
+    }
+    if (kRuns && __builtin_expect(++lengths[id] % kRunLength == 0, 0)) direct.runs->close(low + id);
   });
 }
 
@@ -78,48 +131,51 @@ size_t gather_direct(const Direct& direct) {
   });
 }
 
+// Sums that widen their values: of bools and integers, of 16-bit floats, and for float32's mean.
 template <class T, class Index>
-DirectLoop scatter_direct_for(Reduce reduce, bool scalar) {
-  if (reduce == Reduce::kSum) {
-    if constexpr (kIsFloat<T>) {
-      return scalar ? nullptr : scatter_direct<Sum, T, Index, false>;
+DirectLoop widening_sum(Type source) {
+  return visit(source, [](auto tag) -> DirectLoop {
+    using S = decltype(tag);
+    constexpr bool kCounts =
+        kSame<T, int64_t> && sizeof(S) < 8 && (kIsInteger<S> || kSame<S, Bool>);
+    constexpr bool kUnsigned = kSame<S, uint8_t> || kSame<S, uint16_t> || kSame<S, uint32_t>;
+    if constexpr (kCounts || (kSame<T, uint64_t> && kUnsigned) || (kSame<T, float> && kIsHalf<S>) ||
+                  (kSame<T, double> && kSame<S, float>)) {
+      return scatter_direct<Sum, T, S, Index>;
     } else {
-      return scalar ? scatter_direct<Sum, Bits<T>, Index, true>
-                    : scatter_direct<Sum, Bits<T>, Index, false>;
+      return nullptr;
     }
-  }
-  if (scalar) return nullptr;
-  if (reduce == Reduce::kFirst) return scatter_first<Bits<T>, Index>;
-  if (reduce == Reduce::kProd) {
-    return kIsFloat<T> ? scatter_direct<Product, Either<kIsFloat<T>, T, float>, Index, false>
-                       : nullptr;
-  }
-  if (reduce == Reduce::kMin) return scatter_direct<Extreme<false>, T, Index, false>;
-  if (reduce == Reduce::kMax) return scatter_direct<Extreme<true>, T, Index, false>;
-  return reduce == Reduce::kLast ? scatter_direct<Overwrite, Bits<T>, Index, false> : nullptr;
-}
-
-template <class Index>
-DirectLoop scatter_direct_by_type(Reduce reduce, Type type, bool scalar) {
-  switch (type) {
-    case Type::kI32: return scatter_direct_for<int32_t, Index>(reduce, scalar);
-    case Type::kI64: return scatter_direct_for<int64_t, Index>(reduce, scalar);
-    case Type::kF32: return scatter_direct_for<float, Index>(reduce, scalar);
-    case Type::kF64: return scatter_direct_for<double, Index>(reduce, scalar);
-    default: break;
-  }
-  // The other integers are summed and moved by their size alone.
-  if (scalar || type == Type::kBool || type > Type::kU64) return nullptr;
-  return visit_integer(type, [=](auto tag) -> DirectLoop {
-    using T = Bits<decltype(tag)>;
-    if (reduce == Reduce::kSum) return scatter_direct<Sum, T, Index, false>;
-    return reduce == Reduce::kLast ? scatter_direct<Overwrite, T, Index, false> : nullptr;
   });
 }
 
-DirectLoop choose_scatter_direct(Reduce reduce, Type type, bool scalar, Type index) {
-  if (index == Type::kI32) return scatter_direct_by_type<int32_t>(reduce, type, scalar);
-  return index == Type::kI64 ? scatter_direct_by_type<int64_t>(reduce, type, scalar) : nullptr;
+template <class Index>
+DirectLoop scatter_direct_for(Reduce reduce, Type total, Type source, bool scalar) {
+  return visit(total, [=](auto tag) -> DirectLoop {
+    using T = decltype(tag);
+    if constexpr (kIsInteger<T> || kIsFloat<T>) {
+      if constexpr (kSame<T, int32_t> || kSame<T, int64_t>) {
+        if (scalar && reduce == Reduce::kSum) return scatter_direct<Sum, T, T, Index, true>;
+      }
+      if (scalar || (source != total && reduce != Reduce::kSum)) return nullptr;
+      if (source != total) return widening_sum<T, Index>(source);
+      if (reduce == Reduce::kSum) return scatter_direct<Sum, T, T, Index>;
+      if (reduce == Reduce::kLast) return scatter_direct<Overwrite, Bits<T>, Bits<T>, Index>;
+      if constexpr (kIsFloat<T>) {
+        if (reduce == Reduce::kProd) return scatter_direct<Product, T, T, Index>;
+      }
+      if constexpr (sizeof(T) >= 4 && !kSame<T, Bits<T>>) {
+        if (reduce == Reduce::kFirst) return scatter_first<Bits<T>, Index>;
+        if (reduce == Reduce::kMin) return scatter_direct<Extreme<false>, T, T, Index>;
+        if (reduce == Reduce::kMax) return scatter_direct<Extreme<true>, T, T, Index>;
+      }
+    }
+    return nullptr;
+  });
+}
+
+DirectLoop choose_scatter_direct(Reduce reduce, Type total, Type source, bool scalar, Type index) {
+  if (index == Type::kI32) return scatter_direct_for<int32_t>(reduce, total, source, scalar);
+  return index == Type::kI64 ? scatter_direct_for<int64_t>(reduce, total, source, scalar) : nullptr;
 }
 
 template <class Index>
@@ -139,121 +195,6 @@ DirectLoop gather_direct_for(size_t row_bytes) {
 DirectLoop choose_gather_direct(size_t row_bytes, Type index) {
   if (index == Type::kI32) return gather_direct_for<int32_t>(row_bytes);
   return index == Type::kI64 ? gather_direct_for<int64_t>(row_bytes) : nullptr;
-}
-
-template <class T, class Index, class Row>
-size_t sum_bags(const Bags& bags) {
-  const Bags b = bags;
-  const Index* const targets = reinterpret_cast<const Index*>(b.targets);
-  const Row* const rows = reinterpret_cast<const Row*>(b.rows);
-  const size_t ahead = 2 * rows_ahead(b.row_bytes);  // There are no targets to fetch.
-  constexpr size_t kMost = min<size_t>(8 * kVectorBytes, 256);
-  const bool aligned = (reinterpret_cast<uintptr_t>(b.source) | b.source_stride) % kCacheLine == 0;
-  size_t begin = 0;
-  while (begin < b.count) {
-    const Index id = read_once(targets + begin);
-    if (uint64_t(id) - b.low >= b.high - b.low) break;
-    hint(targets + begin, 8 * kCacheLine);
-    hint(rows + begin, 8 * kCacheLine);
-    Byte* const cell = b.table + size_t(id) * b.row_bytes;
-    size_t end = b.count;  // The first piece finds where the bag ends.
-    for_each_piece<kMost, sizeof(T)>(b.row_bytes, [&](auto size, size_t at) STREW_LAMBDA {
-      Piece<T, size.value> total(cell + at);
-      size_t i = begin;
-      if (at == 0) {
-        const bool has_more_lines = b.row_bytes > size.value || !aligned;
-        for (; i < end && targets[i] == id; ++i) {
-          const uint64_t row = uint64_t(read_once(rows + i));
-          if (__builtin_expect(row >= b.source_rows, 0)) break;
-          const size_t coming = size_t(rows[min(i + ahead, b.count - 1)]) * b.source_stride;
-          const Byte* const next = reinterpret_cast<const Byte*>(uintptr_t(b.source) + coming);
-#pragma GCC unroll 4
-          for (size_t line = 0; line < size.value; line += kCacheLine) prefetch(next, line);
-          if (has_more_lines) prefetch_row(next, size.value - 1, b.row_bytes - size.value + 1);
-          total.template combine<Sum>(b.source + size_t(row) * b.source_stride);
-        }
-      } else {
-        for (; i < end; ++i) {
-          const uint64_t row = uint64_t(read_once(rows + i));
-          if (row >= b.source_rows) break;
-          total.template combine<Sum>(b.source + size_t(row) * b.source_stride + at);
-        }
-      }
-      total.write(cell + at);
-      end = i;
-    });
-    if (end == begin) break;
-    if (b.counts) b.counts[id] += end - begin;
-    begin = end;
-  }
-  return begin;
-}
-
-// A sparse matrix times a vector. Where bags are long enough, their totals stay in a register.
-template <class T, class Index, class Row, bool kWeighted>
-size_t sum_items(const Bags& bags) {
-  const Bags b = bags;
-  const Index* const targets = reinterpret_cast<const Index*>(b.targets);
-  const Row* const rows = reinterpret_cast<const Row*>(b.rows);
-  const T* const source = reinterpret_cast<const T*>(b.source);
-  const T* const weights = reinterpret_cast<const T*>(b.weights);
-  T* const cells = reinterpret_cast<T*>(b.table) + b.low;
-  const uint64_t span = b.high - b.low;
-  size_t i = 0;
-  if (has_long_runs(targets, b.count, 1)) {
-    constexpr size_t kAhead = 32;
-    const size_t end = b.count - kAhead;
-    const bool far = b.source_rows * sizeof(T) > kLastCacheBytes;
-    while (i < end) {
-      const Index id = read_once(targets + i);
-      if (uint64_t(id) - b.low >= span) return i;
-      T total = cells[uint64_t(id) - b.low];
-      hint(targets + i, kStreamAhead / 2);
-      hint(rows + i, kStreamAhead / 2);
-      uint64_t row;
-      do {
-        if ((row = uint64_t(read_once(rows + i))) >= b.source_rows) break;
-        if (far) hint(source, size_t(rows[i + kAhead]) * sizeof(T));
-        total = Sum::apply<T>(total, kWeighted ? source[row] * weights[i] : source[row]);
-      } while (++i < end && targets[i] == id);
-      cells[uint64_t(id) - b.low] = total;
-      if (row >= b.source_rows) return i;
-    }
-  }
-#pragma GCC unroll 4
-  for (; i < b.count; ++i) {
-    const uint64_t id = uint64_t(read_once(targets + i)) - b.low;
-    const uint64_t row = uint64_t(read_once(rows + i));
-    if (__builtin_expect(id >= span || row >= b.source_rows, 0)) return i;
-    cells[id] = Sum::apply<T>(cells[id], kWeighted ? source[row] * weights[i] : source[row]);
-  }
-  return b.count;
-}
-
-template <class T, class Index, class Row>
-size_t sum_any_items(const Bags& bags) {
-  return (bags.weights ? sum_items<T, Index, Row, true> : sum_items<T, Index, Row, false>)(bags);
-}
-
-BagsLoop choose_sum_bags(Type type, size_t width, Type targets, Type rows) {
-  const auto is_usual = [](Type index) { return index == Type::kI32 || index == Type::kI64; };
-  if (!is_usual(targets) || !is_usual(rows)) return nullptr;
-  const auto choose = [=](auto value, auto target, auto row) -> BagsLoop {
-    using T = decltype(value);
-    if (width == 1) return sum_any_items<T, decltype(target), decltype(row)>;
-// This one prefetches by unchecked indices, which in WebAssembly would be a real load.
-#ifndef __wasm__
-    if (width * sizeof(T) >= kCacheLine) return sum_bags<T, decltype(target), decltype(row)>;
-#endif
-    return nullptr;
-  };
-  const auto by_rows = [=](auto value, auto target) {
-    return rows == Type::kI32 ? choose(value, target, int32_t{}) : choose(value, target, int64_t{});
-  };
-  const auto by_targets = [=](auto value) {
-    return targets == Type::kI32 ? by_rows(value, int32_t{}) : by_rows(value, int64_t{});
-  };
-  return type == Type::kF32 ? by_targets(0.f) : type == Type::kF64 ? by_targets(0.0) : nullptr;
 }
 
 }  // namespace

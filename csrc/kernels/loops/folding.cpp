@@ -1,6 +1,6 @@
 // Loops that take rows of values into the states of folds.h. Like loops.cpp, this is built once for
 // each instruction set, but with less optimisation, which would only multiply its many loops.
-#include "folds.h"
+#include "fold_runs.h"
 #include "walk.h"
 
 namespace strew::STREW_TARGET {
@@ -9,8 +9,8 @@ namespace {
 // A row of states is vectors of them for as many columns as that covers, and then single ones.
 template <template <class, size_t> class Fold, class T>
 struct Folds {
-  static constexpr size_t kMany = kIsComplex<T> ? 1 : kLanes;
   using One = Fold<T, 1>;
+  static constexpr size_t kMany = kIsComplex<T> || !One::kHasVectors ? 1 : kLanes;
   static constexpr size_t kBytes = sizeof(One);
   static_assert(sizeof(Fold<T, kMany>) <= kMany * kBytes);
 
@@ -47,6 +47,17 @@ struct Folds {
     return e;
   }
 
+  // With kRarely, the segments are long.
+  template <bool kRarely = false>
+  static STREW_INLINE void take(const FoldRule& rule, auto& state, const auto& term) {
+    if constexpr (kRarely && One::kPredicts) {
+      state.add_rarely(rule, term);
+    } else {
+      state.add(rule, term);
+    }
+    note_term(rule, state, term);
+  }
+
   static STREW_INLINE int64_t position(const Folding& f, size_t i) {
     return int64_t(f.first + (f.positions ? f.positions[i] : i));
   }
@@ -70,7 +81,7 @@ struct Folds {
         auto e = entry<lanes.value, kSkips>(rule, f, value, i * width + column, i);
         e.position = splat<lanes.value>(position(f, i));
         if constexpr (One::kReadsTop) e.top = state.top;
-        state.add(rule, state.term(rule, e));
+        take(rule, state, state.term(rule, e));
       });
     }
   }
@@ -135,32 +146,32 @@ struct Folds {
 #pragma GCC unroll 8
           for (size_t j = 0; j < 8; ++j) add(i + j);
         }
-        for (; i < count; ++i) state(ids[i]).add(rule, OneTerm{values[i], extras[i]});
+        for (; i < count; ++i) take(rule, state(ids[i]), OneTerm{values[i], extras[i]});
       };
-      const auto add_rarely = [&](One& to, size_t i) STREW_LAMBDA {
-        if constexpr (One::kPredicts) {
-          to.add_rarely(rule, OneTerm{values[i], extras[i]});
-        } else {
-          to.add(rule, OneTerm{values[i], extras[i]});
-        }
-      };
-      if (f.runs) {
+      const auto term = [&](size_t i) STREW_LAMBDA { return OneTerm{values[i], extras[i]}; };
+      if (f.repeats) {
         // While an id repeats, its state stays in registers.
         for (size_t i = 0; i < count;) {
           const Id id = ids[i];
           One own = state(id);
+          bool ends_run = false;
           do {
             hint(next_ids, i * f.upcoming_step);
             hint(next_values, i * sizeof(T) + f.lookahead);
-            add_rarely(own, i);
-          } while (++i < count && ids[i] == id);
+            if constexpr (One::kPredicts) {
+              own.add_rarely(rule, term(i));
+            } else {
+              own.add(rule, term(i));
+            }
+            if constexpr (One::kHasRuns) ends_run = (own.count & kInRun) == 0;
+          } while (++i < count && ids[i] == id && !ends_run);
           state(id) = own;
+          note_term(rule, state(id), term(i - 1));
         }
       } else if (One::kPredicts && rule.crowded) {
-        each([&](size_t i) STREW_LAMBDA { add_rarely(state(ids[i]), i); });
+        each([&](size_t i) STREW_LAMBDA { take<true>(rule, state(ids[i]), term(i)); });
       } else {
-        each([&](size_t i)
-                 STREW_LAMBDA { state(ids[i]).add(rule, OneTerm{values[i], extras[i]}); });
+        each([&](size_t i) STREW_LAMBDA { take(rule, state(ids[i]), term(i)); });
       }
     }
   }
@@ -181,13 +192,6 @@ struct Folds {
       }
       return One::term(rule, e);
     };
-    const auto add_rarely = [&](One& to, size_t i) STREW_LAMBDA {
-      if constexpr (One::kPredicts) {
-        to.add_rarely(rule, term(i));
-      } else {
-        to.add(rule, term(i));
-      }
-    };
     const auto ahead = [&](size_t i) STREW_LAMBDA {
       hint(d.source + i * sizeof(T), kStreamAhead);
       if constexpr (One::kWeighted) hint(d.weights + i * 8, kStreamAhead);
@@ -197,11 +201,11 @@ struct Folds {
       }
     };
     if (One::kPredicts && rule.crowded) {
-      return walk_indices<Index>(d, ahead,
-                                 [&](size_t i, Id id) STREW_LAMBDA { add_rarely(states[id], i); });
+      return walk_indices<Index>(
+          d, ahead, [&](size_t i, Id id) STREW_LAMBDA { take<true>(rule, states[id], term(i)); });
     }
     return walk_indices<Index>(
-        d, ahead, [&](size_t i, Id id) STREW_LAMBDA { states[id].add(rule, term(i)); });
+        d, ahead, [&](size_t i, Id id) STREW_LAMBDA { take(rule, states[id], term(i)); });
   }
 
   // Long runs of one index are left to `items`, which keeps their state in registers.
@@ -234,6 +238,13 @@ struct Folds {
       each_state(into + at, width, [&](auto lanes, auto& state, size_t column) STREW_LAMBDA {
         state.merge(*reinterpret_cast<const Fold<T, lanes.value>*>(from + at + column * kBytes));
       });
+    }
+  }
+
+  static void collect(const FoldRule& rule, Byte* states, size_t count, size_t width) {
+    for (size_t i = 0; i < count; ++i, states += padded_width(width) * kBytes) {
+      each_state(states, width,
+                 [&](auto, auto& state, size_t) STREW_LAMBDA { collect_runs(rule, state); });
     }
   }
 
@@ -272,11 +283,12 @@ struct Folds {
   }
 
   // Only the common statistics get special loops, which keeps the build short.
-  template <bool kTuned = !kIsComplex<T>>
+  template <bool kTuned = kMany != 1>
   static Folder folder() {
-    Folder made = {kBytes, fold<kTuned>, nullptr, nullptr, finish, nullptr};
+    Folder made = {kBytes, fold<kTuned>, nullptr, nullptr, nullptr, finish, nullptr};
     if constexpr (kTuned && !One::kReadsTop) made.direct = direct;
     if constexpr (One::kMerges) made.merge = merge;
+    if constexpr (One::kHasRuns) made.collect = collect;
     if constexpr (One::kRepeats) made.restart = restart;
     return made;
   }
@@ -285,27 +297,22 @@ struct Folds {
 template <class T>
 Folder folder_for(const FoldRule& rule) {
   const Reduce reduce = rule.reduce;
-  if (reduce == Reduce::kSum && rule.weighted) return Folds<WeightedSum, T>::folder();
-  if (reduce == Reduce::kProd || reduce == Reduce::kFirst || reduce == Reduce::kLast) {
-    return Folds<Running, T>::template folder<false>();
-  }
+  const bool sums = reduce == Reduce::kSum, counts = reduce == Reduce::kCount;
   if constexpr (kIsInteger<T>) {
-    if (reduce == Reduce::kSum && rule.times && !rule.skips) {
-      return Folds<Duration, T>::template folder<false>();
-    }
+    if (sums && rule.weighted) return Folds<ExactWeightedSum, T>::folder();
+    if (sums && rule.times && !rule.skips) return Folds<Duration, T>::template folder<false>();
+    if (sums || counts) return Folds<IntegerTotal, T>::folder();
+    if (reduce == Reduce::kProd) return Folds<ExactProduct, T>::folder();
   } else {
+    if (sums && rule.weighted) return Folds<WeightedSum, T>::folder();
+    if (reduce == Reduce::kMean && rule.weighted) return Folds<WeightedMean, T>::folder();
+    if (sums || counts || reduce == Reduce::kMean) return Folds<Total, T>::folder();
     if (reduce == Reduce::kVar || reduce == Reduce::kStd) {
       return rule.weighted ? Folds<WeightedSpread, T>::folder() : Folds<Spread, T>::folder();
     }
-    if (reduce == Reduce::kMean && rule.weighted) return Folds<WeightedMean, T>::folder();
   }
-  if (reduce == Reduce::kSum || reduce == Reduce::kCount ||
-      (reduce == Reduce::kMean && !kIsInteger<T>)) {
-    if constexpr (kSame<typename RealOf<T>::type, float>) {
-      if (rule.long_mean && rule.huge) return Folds<HugeTotal, T>::template folder<false>();
-      if (rule.long_mean) return Folds<LongTotal, T>::folder();
-    }
-    return Folds<Total, T>::folder();
+  if (reduce == Reduce::kProd || reduce == Reduce::kFirst || reduce == Reduce::kLast) {
+    return Folds<Running, T>::template folder<false>();
   }
   if constexpr (kSame<T, float>) {
     if (rule.is_position() && !rule.huge) return Folds<PackedBest, T>::folder();

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "../elementary.h"
+#include "../exact.h"
 #include "lanes.h"
 #include "loops.h"
 #include "sum.h"
@@ -26,8 +27,6 @@ struct Entry {
   Lanes<Weight<T>, kCount> weight;
   Lanes<int64_t, kCount> position;
   Lanes<T, kCount> top;  // For the second pass of LogSumExp.
-
-  STREW_INLINE auto one() const { return or_zero(counts, splat<kCount>(Weight<T>(1))); }
 };
 
 template <class A, class B>
@@ -70,114 +69,161 @@ struct PlainFold {
   static constexpr bool kWeighted = false, kMerges = false, kRepeats = false, kReadsTop = false;
   // It has `add_rarely`, with a branch that is easy to predict where segments are long.
   static constexpr bool kPredicts = false;
+  // It sums floats in runs, and has their `count`, `each_sum`, and `counts` to say what is a term.
+  static constexpr bool kHasRuns = false;
+  static constexpr bool kHasVectors = true;
 };
 
-// Sums, means and counts.
+// Sums, means and counts of floats.
 template <class T, size_t kCount>
 struct Total : PlainFold {
-  static constexpr bool kMerges = kIsInteger<T>;
+  static constexpr bool kHasRuns = true;
   Lanes<T, kCount> sum;
-  Lanes<Weight<T>, kCount> count;
+  Lanes<int64_t, kCount> count;
 
   static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
-    return Term{or_zero(e.counts, e.x), e.one()};
+    return Term{or_zero(e.counts, e.x), e.counts};
   }
+  static STREW_INLINE auto counts(const auto& term) { return term.extra; }
+  STREW_INLINE void each_sum(Total& other, auto body) { body(sum, other.sum); }
   STREW_INLINE void add(const FoldRule&, const auto& term) {
-    if constexpr (kCount == 1 && kSame<T, double>) {
-      using Pair = Vector<double, 16>;
-      const Pair both = Sum::apply<T>(Pair{sum, count}, Pair{term.value, term.extra});
-      sum = both[0], count = both[1];
-    } else {
-      sum = plus<T>(sum, term.value);
-      count += term.extra;
-    }
-  }
-  STREW_INLINE void merge(const Total& other) {
-    sum = plus<T>(sum, other.sum);
-    count += other.count;
-  }
-  STREW_INLINE auto total(const FoldRule& rule) const {
-    if constexpr (!kIsInteger<T>) {
-      if (rule.reduce == Reduce::kMean) {
-        return lanes_as<Wide<T>>(sum / lanes_as<typename RealOf<T>::type>(count));
-      }
-    }
-    return lanes_as<Wide<T>>(sum);
-  }
-  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    if (rule.reduce == Reduce::kCount) {
-      return write_result<int64_t, kCount>(rule, to, mask(count == 0), lanes_as<int64_t>(count));
-    }
-    write_result<Wide<T>, kCount>(rule, to, mask(count == 0), total(rule));
-  }
-};
-
-// The same where a float32 mean may be of a long segment, which is summed in float64.
-template <class T, size_t kCount, class Count>
-struct TwoTotals : PlainFold {
-  Lanes<Wide<T>, kCount> wide_sum;
-  Lanes<T, kCount> sum;
-  Lanes<Count, kCount> count;
-
-  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
-    return Term{or_zero(e.counts, e.x), lanes_as<Count>(e.counts)};
-  }
-  STREW_INLINE void add(const FoldRule&, const auto& term) {
-    wide_sum = plus<Wide<T>>(wide_sum, lanes_as<Wide<T>>(term.value));
     sum = plus<T>(sum, term.value);
     count -= term.extra;
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    const auto size = lanes_as<double>(count);
-    const Total<T, kCount> narrow = {{}, sum, size};
-    if (rule.reduce != Reduce::kMean) return narrow.finish(rule, to);
-    const Total<Wide<T>, kCount> wide = {{}, wide_sum, size};
+    if (rule.reduce == Reduce::kCount) {
+      return write_result<int64_t, kCount>(rule, to, mask(count == 0), count);
+    }
+    const auto total = lanes_as<Wide<T>>(sum);
     write_result<Wide<T>, kCount>(
-        rule, to, mask(size == 0),
-        pick(mask(size > double{kLongSegment}), wide.total(rule), narrow.total(rule)));
-  }
-};
-template <class T, size_t kCount>
-using LongTotal = TwoTotals<T, kCount, int32_t>;
-template <class T, size_t kCount>
-using HugeTotal = TwoTotals<T, kCount, int64_t>;
-
-// A sum of timedeltas that does not skip NaT.
-template <class T, size_t kCount>
-struct Duration : Total<T, kCount> {
-  static constexpr bool kMerges = false;
-  Lanes<int64_t, kCount> unknown;
-
-  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
-    Total<T, kCount>::add(rule, term);
-    unknown |= is_missing<T>(term.value);
-  }
-  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    write_result<T, kCount>(rule, to, mask(this->count == 0),
-                            pick(unknown, splat<kCount>(T{INT64_MIN}), this->sum));
+        rule, to, mask(count == 0),
+        rule.reduce == Reduce::kMean ? total / lanes_as<double>(count) : total);
   }
 };
 
-// Each product is rounded to T, so the bits are those of a sum of `data * weights`.
+// Each product is rounded to T, so the bits are those of a sum of `data * weights`. But a weight of
+// 0 hides even an infinity.
 template <class T, size_t kCount>
 struct WeightedSum : Total<T, kCount> {
   static constexpr bool kWeighted = true;
 
   static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
-    return Term{or_zero(e.counts, product<T>(e.x, lanes_as<T>(e.weight))), e.one()};
+    const auto weighted = product<T>(e.x, lanes_as<T>(e.weight));
+    return Term{or_zero(e.counts & mask(e.weight != 0), weighted), e.counts};
   }
 };
 
 template <class T, size_t kCount>
-struct WeightedMean : Total<Wide<T>, kCount> {
-  static constexpr bool kWeighted = true;
+struct WeightedMean : PlainFold {
+  static constexpr bool kWeighted = true, kHasRuns = true;
+  Lanes<Wide<T>, kCount> sum;
+  Lanes<double, kCount> weight;
+  Lanes<int64_t, kCount> count;
 
   static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
-    return Term{or_zero(e.counts, lanes_as<Wide<T>>(e.x) * e.weight), or_zero(e.counts, e.weight)};
+    const auto counts = e.counts & mask(e.weight != 0);
+    return Term{or_zero(counts, lanes_as<Wide<T>>(e.x) * e.weight), or_zero(counts, e.weight)};
+  }
+  static STREW_INLINE auto counts(const auto& term) { return mask(term.extra != 0); }
+  STREW_INLINE void each_sum(WeightedMean& other, auto body) {
+    body(sum, other.sum);
+    body(weight, other.weight);
+  }
+  STREW_INLINE void add(const FoldRule&, const auto& term) {
+    sum = plus<Wide<T>>(sum, term.value);
+    weight += term.extra;
+    count -= counts(term);
+  }
+  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    write_result<Wide<T>, kCount>(rule, to, mask(weight == 0), sum / weight);
   }
 };
 
-// Products, and the first or the last value.
+// Sums and counts of integers, in 128 bits.
+template <class T, size_t kCount>
+struct IntegerTotal : PlainFold {
+  static constexpr bool kMerges = true;
+  using Words = Lanes<uint64_t, kCount>;
+  Words low;
+  Lanes<int64_t, kCount> high, count;
+
+  static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
+    return Term{e.x & e.counts, e.counts};
+  }
+  STREW_INLINE void add_words(Words own_low, Lanes<int64_t, kCount> own_high) {
+    low += own_low;
+    high += own_high - mask(low < own_low);
+  }
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    add_words(lanes_as<uint64_t>(term.value), (term.value >> 63) & -int64_t(rule.is_signed));
+    count -= term.extra;
+  }
+  STREW_INLINE void merge(const IntegerTotal& other) {
+    add_words(other.low, other.high);
+    count += other.count;
+  }
+  STREW_INLINE auto overflows(const FoldRule& rule) const {
+    const uint64_t span = ~uint64_t{0} >> (64 - 8 * size_of(rule.out_type));
+    IntegerTotal above_least = *this;
+    // The lowest int64 is NaT, and so no duration.
+    const Words offset = splat<kCount>(rule.is_signed ? span / 2 + 1 - rule.times : uint64_t{0});
+    above_least.add_words(offset, splat<kCount>(int64_t{0}));
+    return mask(above_least.high != 0) | mask(above_least.low > span - rule.times);
+  }
+  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    if (rule.judges) return store(to, overflows(rule));
+    write_result<T, kCount>(rule, to, mask(count == 0),
+                            rule.reduce == Reduce::kCount ? count : lanes_as<T>(low));
+  }
+};
+
+// A sum of timedeltas that does not skip NaT.
+template <class T, size_t kCount>
+struct Duration : IntegerTotal<T, kCount> {
+  static constexpr bool kMerges = false;
+  Lanes<int64_t, kCount> unknown;
+
+  STREW_INLINE void add(const FoldRule& rule, const auto& term) {
+    IntegerTotal<T, kCount>::add(rule, term);
+    unknown |= is_missing<T>(term.value);
+  }
+  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    if (rule.judges) return store(to, this->overflows(rule) & ~unknown);
+    write_result<T, kCount>(rule, to, mask(this->count == 0),
+                            pick(unknown, splat<kCount>(T{INT64_MIN}), lanes_as<T>(this->low)));
+  }
+};
+
+// Products of integers, and their weighted sums.
+template <bool kHasWeights>
+struct AnyExactTotal : PlainFold {
+  static constexpr bool kWeighted = kHasWeights, kHasVectors = false;
+  Exact total;
+  int64_t seen;
+
+  static STREW_INLINE auto term(const FoldRule&, const Entry<int64_t, 1>& e) { return e; }
+  STREW_INLINE void add(const FoldRule& rule, const Entry<int64_t, 1>& e) {
+    if (!e.counts) return;
+    Exact own = Exact::of(uint64_t(e.x), rule.is_signed);
+    if constexpr (kWeighted) {
+      own.multiply(uint64_t(e.weight), rule.is_signed);
+      total.add(own);
+    } else {
+      seen ? total.multiply(uint64_t(e.x), rule.is_signed) : void(total = own);
+    }
+    seen = -1;
+  }
+  STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    if (rule.judges) return store(to, int64_t{!total.fits(rule.out_type)});
+    write_result<int64_t, 1>(rule, to, ~seen, int64_t(total.words[0]));
+  }
+};
+template <class, size_t>
+using ExactProduct = AnyExactTotal<false>;
+template <class, size_t>
+using ExactWeightedSum = AnyExactTotal<true>;
+
+// Products of floats, and the first or the last value.
 template <class T, size_t kCount>
 struct Running : PlainFold {
   Lanes<T, kCount> value;
@@ -289,60 +335,78 @@ struct PackedBest : PlainFold {
 };
 
 template <size_t kCount>
-struct Seen : PlainFold {
-  Lanes<int64_t, kCount> seen;
+struct SumOfWeights : PlainFold {
+  Lanes<double, kCount> weights;
 };
 
 // Variances, in one pass that measures from the segment's first value, so that a large mean swamps
 // nothing. Where that value lies so far out that over five bits cancel, a second pass measures from
 // the mean. It gives the other segments the same bits as the first.
 template <class T, size_t kCount, bool kHasWeights>
-struct AnySpread : Either<kHasWeights, Seen<kCount>, PlainFold> {
-  static constexpr bool kWeighted = kHasWeights, kRepeats = true, kPredicts = true;
+struct AnySpread : Either<kHasWeights, SumOfWeights<kCount>, PlainFold> {
+  static constexpr bool kWeighted = kHasWeights, kRepeats = true, kPredicts = true, kHasRuns = true;
   using Reals = Lanes<double, kCount>;
   Lanes<Wide<T>, kCount> origin, sum;
-  Reals squares, weight;
+  Reals squares;
+  Lanes<int64_t, kCount> count;
 
-  // A value that does not count has the weight 0. As in a mean, 0 times infinity is NaN.
+  // With weights, `extra` is 0 for a value that does not count, and NaN for an infinite one.
   static STREW_INLINE auto term(const FoldRule&, const Entry<T, kCount>& e) {
     const auto x = lanes_as<Wide<T>>(e.x);
-    return Term{x, kWeighted ? or_zero(e.counts, e.weight + dot(x - x, x - x)) : e.one()};
-  }
-  STREW_INLINE auto is_new() const {
     if constexpr (kWeighted) {
-      return ~this->seen;
+      return Term{x, or_zero(e.counts & mask(e.weight != 0), e.weight + dot(x - x, x - x))};
     } else {
-      return mask(bit_cast<Lanes<int64_t, kCount>>(weight) == 0);
+      return Term{x, e.counts};
     }
   }
-  STREW_INLINE void measure(Lanes<Wide<T>, kCount> distance, Reals own) {
-    const auto weighted = kWeighted ? distance * own : distance;
+  static STREW_INLINE auto counts(const auto& term) {
+    if constexpr (kWeighted) {
+      return mask(term.extra != 0);
+    } else {
+      return term.extra;
+    }
+  }
+  STREW_INLINE void each_sum(AnySpread& other, auto body) {
+    body(sum, other.sum);
+    body(squares, other.squares);
+    if constexpr (kWeighted) body(this->weights, other.weights);
+  }
+  STREW_INLINE Reals total_weight() const {
+    if constexpr (kWeighted) {
+      return this->weights;
+    } else {
+      return lanes_as<double>(count);
+    }
+  }
+  STREW_INLINE void measure(Lanes<Wide<T>, kCount> distance, const auto& term) {
+    auto weighted = distance;
+    if constexpr (kWeighted) weighted = distance * term.extra, this->weights += term.extra;
     sum = sum + weighted;
     squares += dot(weighted, distance);
-    weight += own;
+    count -= counts(term);
   }
   STREW_INLINE void add(const FoldRule& rule, const auto& term) {
-    const auto counts = mask(term.extra != 0);
-    origin = pick(counts & is_new() & -int64_t(!rule.again), term.value, origin);
-    if constexpr (kWeighted) this->seen |= counts;
-    measure(or_zero(counts, term.value - origin), term.extra);
+    origin = pick(counts(term) & mask(count == 0) & -int64_t(!rule.again), term.value, origin);
+    measure(or_zero(counts(term), term.value - origin), term);
   }
   STREW_INLINE void add_rarely(const FoldRule& rule, const auto& term) {
-    if (__builtin_expect(is_new(), 0)) return add(rule, term);
+    if (__builtin_expect(count == 0, 0)) return add(rule, term);
     const auto distance = term.value - origin;
-    measure(rule.all_count ? distance : or_zero(mask(term.extra != 0), distance), term.extra);
+    measure(rule.all_count ? distance : or_zero(counts(term), distance), term);
   }
-  STREW_INLINE Reals about_mean() const { return squares - dot(sum, sum / weight); }
+  STREW_INLINE Reals about_mean() const { return squares - dot(sum, sum / total_weight()); }
   // Readies the state for a second pass, and gives a mask of whether it needs one.
   STREW_INLINE auto restart() {
+    const Reals weight = total_weight();
     const auto sound = mask(squares * 0x1p-5 <= about_mean()) & mask(squares < infinity<double>());
     const auto needs = ~sound & ~is_missing<Wide<T>>(sum) & mask(weight != 0);
     origin = pick(needs, origin + sum / weight, origin);
-    sum = decltype(sum){};
-    squares = weight = Reals{};
+    each_sum(*this, [](auto& own, auto&) STREW_LAMBDA { own = decltype(own + own){}; });
+    count = decltype(count){};
     return needs;
   }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
+    const Reals weight = total_weight();
     Reals total = about_mean(), divisor = weight - rule.ddof;
     total = or_zero(~(mask(total < 0) & mask(total >= squares * -0x1p-40)), total);
     total = pick(mask(squares == infinity<double>()) & ~is_missing<Wide<T>>(sum), squares, total);
@@ -361,9 +425,8 @@ using WeightedSpread = AnySpread<T, kCount, true>;
 // One pass for the maximum, and one for the exponentials.
 template <class T, size_t kCount>
 struct LogSumExp : PlainFold {
-  static constexpr bool kRepeats = true, kReadsTop = true;
+  static constexpr bool kRepeats = true, kReadsTop = true, kHasRuns = true;
   Lanes<T, kCount> top, sum;
-  Lanes<double, kCount> wide_sum;
   Lanes<int64_t, kCount> count;
 
   static STREW_INLINE auto term(const FoldRule& rule, const Entry<T, kCount>& e) {
@@ -371,23 +434,26 @@ struct LogSumExp : PlainFold {
     const auto all = each_lane(e.x - e.top, [](T x) STREW_LAMBDA { return exp_nonpositive(x); });
     return Term{or_zero(e.counts, all), e.counts};
   }
+  static STREW_INLINE auto counts(const auto& term) { return term.extra; }
+  STREW_INLINE void each_sum(LogSumExp& other, auto body) { body(sum, other.sum); }
   STREW_INLINE void add(const FoldRule& rule, const auto& term) {
     const auto x = term.value;
     if (rule.again) {
       sum += x;
-      wide_sum += lanes_as<double>(x);
     } else {
       top = pick(mask(count == 0) | mask(x > top) | is_missing<T>(x), x, top);
-      count -= term.extra;
     }
+    count -= term.extra;
   }
-  STREW_INLINE auto restart() { return mask(count != 0); }
+  STREW_INLINE auto restart() {
+    const auto needs = mask(count != 0);
+    count = decltype(count){};
+    return needs;
+  }
   STREW_INLINE void finish(const FoldRule& rule, Byte* to) const {
-    const auto is_long = mask(count > int64_t{kLongSegment});
-    const auto wide_top = lanes_as<double>(top);
-    const auto log = each_lane(pick(is_long, wide_sum, lanes_as<double>(sum)),
-                               [](double x) STREW_LAMBDA { return log_of_sum(x); });
-    const auto result = pick(is_long, wide_top + log, lanes_as<double>(top + lanes_as<T>(log)));
+    const auto log =
+        each_lane(lanes_as<double>(sum), [](double x) STREW_LAMBDA { return log_of_sum(x); });
+    const auto wide_top = lanes_as<double>(top), result = lanes_as<double>(top + lanes_as<T>(log));
     write_result<double, kCount>(rule, to, mask(count == 0),
                                  pick(mask(top - top == 0), result, wide_top));
   }

@@ -2,11 +2,13 @@
 #include "loops.h"
 
 #include "arithmetic.h"
+#include "bags.h"
 #include "combine.h"
 #include "direct.h"
 #include "ids.h"
 #include "move.h"
 #include "pairs.h"
+#include "weighted.h"
 
 #define STREW_QUOTE(name) #name
 #define STREW_NAME(name) STREW_QUOTE(name)
@@ -25,6 +27,7 @@ constinit const Loops kLoops = {
     .unpack = unpack,
     .count_ids = count_ids,
     .longest_row = longest_row,
+    .fit_one_run = fit_one_run,
     .fill = fill,
     .copy = copy,
     .contains = contains,
@@ -36,7 +39,7 @@ constinit const Loops kLoops = {
     .gather_direct = choose_gather_direct,
     .sum_bags = choose_sum_bags,
     .scale = choose_scale,
-    .add_weighted = add_weighted,
+    .add_weighted = choose_weighted,
     .dots = dots,
     .count_winners = count_winners,
     .add_matches = add_matches,

@@ -2,7 +2,7 @@
 // Each works on a small block and trusts its ids; the kernels around them do the rest.
 #pragma once
 
-#include "../abi.h"
+#include "../runs.h"
 
 namespace strew {
 
@@ -21,6 +21,7 @@ struct Transfer {
   const Byte* upcoming = nullptr;
   size_t upcoming_step = 0;
   size_t lookahead = kStreamAhead;  // How far on to prefetch narrow rows that lie in order.
+  Flag* wrapped = nullptr;          // Raised if an integer sum wraps, if only for a while.
 };
 using TransferLoop = void (*)(const Transfer&);
 
@@ -33,17 +34,25 @@ struct Direct {
   size_t count;
   Id low, high;
   const Byte* weights = nullptr;  // For a statistic that has them: float64, or else int64.
+  Runs* runs = nullptr;           // For a float sum in which a cell may have several.
+  Flag* wrapped = nullptr;        // For an integer sum, as in a Transfer.
+  // The positions at which runs end, up to kNoMoreEnds, if another thread has done the counting.
+  const uint32_t* run_ends = nullptr;
 };
 // Returns how many it has done. It stops at an index out of range.
+constexpr uint32_t kNoMoreEnds = ~uint32_t{0};
 using DirectLoop = size_t (*)(const Direct&);
 
-// Adds source row `rows[i]` to table row `targets[i]`. Both are the user's 1-D indices.
+// Adds source row `rows[i]` to table row `targets[i]`. Both are the user's 1-D indices, of int32 or
+// int64. For wide rows, null `rows` stand for 0, 1, 2, ...
 struct Bags {
   Byte* table;
   size_t* counts;  // Of updates by cell, or null.
+  Runs* runs;      // As in a Direct.
   const Byte *targets, *rows, *source;
-  const Byte* weights;  // One for each update, or null. Only rows of one value may have them.
-  size_t count, row_bytes, source_rows, source_stride;
+  bool long_targets, long_rows;  // They are int64.
+  const Byte* weights;           // [count, heads], or null.
+  size_t heads, count, row_bytes, source_rows, source_stride;
   Id low, high;
 };
 // Returns how many it has done, as a DirectLoop does.
@@ -88,6 +97,7 @@ using ConvertLoop = void (*)(Byte* to, const Byte* from, size_t count);
 // Multiplies row i of `rows`, seen as [heads, per_head], by row `from[i]` of `weights`, [heads].
 using ScaleLoop = void (*)(Byte* rows, size_t count, size_t heads, size_t per_head,
                            const Byte* weights, const Id* from);
+using WeightedLoop = void (*)(const Transfer&, size_t heads, const Byte* weights, const Id* from);
 
 // How a statistic treats its values. See folds.h.
 struct FoldRule {
@@ -96,11 +106,14 @@ struct FoldRule {
   bool skips;   // NaN does not count, nor, among times, NaT.
   bool times;   // The integers are times.
   bool weighted;
-  bool long_mean;  // A mean is wanted, and a segment may be longer than kLongSegment.
   bool huge;       // A count may not fit in 32 bits.
   bool all_count;  // No value is skipped, masked or weighted.
   bool crowded;    // Most segments are long.
   bool again;      // This is the second pass.
+  bool judges;     // For an integer total, `finish` gives whether it does not fit `out_type`.
+  bool is_signed;
+  Type out_type;
+  size_t level_bytes;  // From a state to the one that sums the totals of its runs.
   // An extreme's key is (x + bias) ^ flip for an integer, and is made from x + zero for a float.
   int64_t bias, flip;
   double zero;
@@ -127,7 +140,7 @@ struct Folding {
   const Byte* weights;       // 64-bit, [count] or [count, width].
   bool weight_for_each_value;
   const Byte* masked;  // Null, or [count, width] flags of the values that do not count.
-  bool runs, far;      // Most ids equal the one before; the states are not in cache.
+  bool repeats, far;   // Most ids equal the one before; the states are not in cache.
   const Byte* upcoming;
   size_t upcoming_step;
 };
@@ -139,6 +152,8 @@ struct Folder {
   void (*fold)(const FoldRule&, const Folding&);
   // Null if the order of the values matters.
   void (*merge)(Byte* into, const Byte* from, size_t count, size_t width);
+  // For float sums, else null. After a pass, it adds the totals of the earlier runs to each state.
+  void (*collect)(const FoldRule&, Byte* states, size_t count, size_t width);
   // Null if one pass is always enough. Otherwise it says whether the states want another.
   bool (*restart)(Byte* states, size_t count, size_t width);
   void (*finish)(const FoldRule&, Byte* states, size_t count, size_t width, Byte* results);
@@ -176,10 +191,13 @@ struct Loops {
   int64_t (*longest_row)(const int64_t* splits, size_t rows);
 
   // `item_bytes` is 1, 2, 4, 8 or 16.
+  // Whether int32 or int64 indices ascend from 0 to below `high`, and none comes over kRunLength
+  // times.
+  bool (*fit_one_run)(Type index, const Byte* indices, size_t count, Id high);
   void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);
   void (*copy)(Byte* to, const Byte* from, size_t bytes);
-  // Whether any of the items has the same bits as `item`, and replacing those that have. For both,
-  // `item_bytes` is 4 or 8.
+  // Whether any of the items has the same bits as `item`, and replacing those that have. For the
+  // first `item_bytes` is up to 8, and for the second 4 or 8.
   bool (*contains)(const Byte* items, size_t count, const Byte* item, size_t item_bytes);
   void (*replace)(Byte* items, size_t count, const Byte* item, const Byte* by, size_t item_bytes);
   TransferLoop move;
@@ -189,13 +207,12 @@ struct Loops {
   // For sum, prod, min and max, of any type but the 16-bit floats.
   Combiner (*combiner)(Reduce reduce, Type type);
   // Null where there is no such loop.
-  DirectLoop (*scatter_direct)(Reduce reduce, Type type, bool scalar, Type index);
+  DirectLoop (*scatter_direct)(Reduce reduce, Type total, Type source, bool scalar, Type index);
   DirectLoop (*gather_direct)(size_t row_bytes, Type index);
-  BagsLoop (*sum_bags)(Type type, size_t width, Type targets, Type rows);
+  BagsLoop (*sum_bags)(Type total, Type source, size_t width);
   ScaleLoop (*scale)(Type type);
-  // A sum of float or double rows, each weighted as by `scale`, in one pass.
-  void (*add_weighted)(Type type, const Transfer& transfer, size_t heads, const Byte* weights,
-                       const Id* from);
+  // A float sum that widens each row, or weights it as `scale` does, as it adds it.
+  WeightedLoop (*add_weighted)(Type total, Type source, bool weighted);
   // These three are for float or double. The first writes the dot product of each pair's heads.
   void (*dots)(Type type, const Pairs& pairs, size_t heads, Byte* out);
   // Keeps the best of the right rows in left[0], and the number that tie with it in left[1].

@@ -60,6 +60,8 @@ bool contains_word(const Byte* items, size_t count, Word word) {
 }
 
 bool contains(const Byte* items, size_t count, const Byte* item, size_t item_bytes) {
+  if (item_bytes == 1) return contains_word(items, count, *item);
+  if (item_bytes == 2) return contains_word(items, count, load<uint16_t>(item));
   return item_bytes == 4 ? contains_word(items, count, load<uint32_t>(item))
                          : contains_word(items, count, load<uint64_t>(item));
 }

@@ -36,18 +36,43 @@ STREW_INLINE T fold(const Byte* values) {
 
 // Every instruction set keeps the same 32 bytes of partial sums, and so gives the same bits.
 template <class T>
-STREW_INLINE T dot(const Byte* a, const Byte* b, size_t bytes) {
-  constexpr size_t kSumBytes = 32, kPartBytes = min(kSumBytes, kVectorBytes);
+struct PartialSums {
+  static constexpr size_t kBytes = 32, kPartBytes = min(kBytes, kVectorBytes);
   using Part = Vector<T, kPartBytes>;
-  Part sums[kSumBytes / kPartBytes] = {};
-  size_t at = 0;
-  for (; at + kSumBytes <= bytes; at += kSumBytes) {
+  Part parts[kBytes / kPartBytes] = {};
+
+  // The products of up to one run of steps.
+  static STREW_INLINE PartialSums of_run(const Byte* a, const Byte* b, size_t bytes) {
+    PartialSums sums;
+    for (size_t at = 0; at < bytes; at += kBytes) {
 #pragma GCC unroll 2
-    for (size_t part = 0; part < kSumBytes; part += kPartBytes) {
-      sums[part / kPartBytes] += load<Part>(a + at + part) * load<Part>(b + at + part);
+      for (size_t part = 0; part < kBytes; part += kPartBytes) {
+        sums.parts[part / kPartBytes] += load<Part>(a + at + part) * load<Part>(b + at + part);
+      }
     }
+    return sums;
   }
-  T total = fold<T, kSumBytes>(reinterpret_cast<const Byte*>(sums));
+
+  static PartialSums of_runs(const Byte* a, const Byte* b, size_t bytes) {
+    if (bytes <= kBytes * kRunLength) return of_run(a, b, bytes);
+    size_t step = kBytes * kRunLength;
+    while ((bytes - 1) / kRunLength >= step) step *= kRunLength;
+    PartialSums sums;
+    for (size_t at = 0; at < bytes; at += step) {
+      const PartialSums more = of_runs(a + at, b + at, min(step, bytes - at));
+      for (size_t i = 0; i < kBytes / kPartBytes; ++i) sums.parts[i] += more.parts[i];
+    }
+    return sums;
+  }
+};
+
+template <class T>
+STREW_INLINE T dot(const Byte* a, const Byte* b, size_t bytes) {
+  using Sums = PartialSums<T>;
+  size_t at = bytes / Sums::kBytes * Sums::kBytes;
+  const Sums sums =
+      at <= Sums::kBytes * kRunLength ? Sums::of_run(a, b, at) : Sums::of_runs(a, b, at);
+  T total = fold<T, Sums::kBytes>(reinterpret_cast<const Byte*>(sums.parts));
   for (; at < bytes; at += sizeof(T)) total += load<T>(a + at) * load<T>(b + at);
   return total;
 }

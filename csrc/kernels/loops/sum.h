@@ -30,7 +30,34 @@ struct Sum {
       return a;
     }
 #endif
-    return V(a + b);
+    if constexpr (kIsInteger<T> && sizeof(V) >= 16) {
+      using Unsigned = Vector<Bits<T>, sizeof(V)>;  // Only these wrap by definition.
+      return V(Unsigned(a) + Unsigned(b));
+    } else {
+      return V(a + b);
+    }
+  }
+
+  // Whether any lane's true sum does not fit the integer type T.
+  template <class T, class V>
+  static STREW_INLINE bool wraps(V first, V second) {
+    using Unsigned = Vector<Bits<T>, sizeof(V)>;
+    const Unsigned a = Unsigned(first), b = Unsigned(second), sum = a + b;
+    constexpr Bits<T> kTop = Bits<T>{1} << (8 * sizeof(T) - 1);
+    return any((T(-1) < T(0) ? (a ^ sum) & (b ^ sum) : (a & b) | ((a | b) & ~sum)) & kTop);
+  }
+
+  // Adds to one total in memory.
+  template <class T>
+  static STREW_INLINE void add_to(Byte* total, T value, [[maybe_unused]] Flag* wrapped) {
+    if constexpr (kIsInteger<T>) {
+      T sum;
+      const bool wraps = __builtin_add_overflow(load<T>(total), value, &sum);
+      store(total, sum);
+      if (__builtin_expect(wraps, 0)) wrapped->raise();
+    } else {
+      store(total, apply<T>(load<T>(total), value));
+    }
   }
 };
 

@@ -25,10 +25,60 @@ struct VectorOf {
 template <class T, size_t kBytes = kVectorBytes>
 using Vector = typename VectorOf<T, kBytes>::type;
 
+struct Sum;
+
 template <size_t kValue>
 struct Size {
   static constexpr size_t value = kValue;
 };
+
+// Whether any bit is set, in an integer or in a vector of 16 bytes or more.
+template <class V>
+STREW_INLINE bool any(V bits) {
+  if constexpr (sizeof(V) <= 8) {
+    return bits != 0;
+#if defined(__AVX512F__)
+  } else if constexpr (sizeof(V) == 64) {
+    return _mm512_test_epi64_mask(__m512i(bits), __m512i(bits));
+#endif
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(V) == 32) {
+    return !_mm256_testz_si256(__m256i(bits), __m256i(bits));
+#endif
+  } else {
+    const auto halves = bit_cast<Vector<uint64_t, 16>>(bits);
+    return (halves[0] | halves[1]) != 0;
+  }
+}
+
+// Loads kBytes of T from as many values of S: T itself, or else float for double and BFloat for
+// float. GCC would convert half a vector at a time. The masked forms have no undefined operand.
+template <class T, class S, size_t kBytes>
+STREW_INLINE Vector<T, kBytes> load_as(const Byte* from) {
+  using V = Vector<T, kBytes>;
+  if constexpr (kSame<T, S>) {
+    return load<V>(from);
+  } else if constexpr (kSame<S, float>) {
+#if defined(__AVX512F__)
+    if constexpr (kBytes == 64) return V(_mm512_maskz_cvtps_pd(0xFF, load<__m256>(from)));
+#endif
+#if defined(__AVX2__)
+    if constexpr (kBytes == 32) return V(_mm256_cvtps_pd(load<__m128>(from)));
+#endif
+    return __builtin_convertvector(load<Vector<float, kBytes / 2>>(from), V);
+  } else {
+    using Words = Vector<uint32_t, kBytes>;
+#if defined(__AVX512F__)
+    if constexpr (kBytes == 64) {
+      return V(Words(_mm512_maskz_cvtepu16_epi32(0xFFFF, load<__m256i>(from))) << 16);
+    }
+#endif
+#if defined(__AVX2__)
+    if constexpr (kBytes == 32) return V(Words(_mm256_cvtepu16_epi32(load<__m128i>(from))) << 16);
+#endif
+    return V(__builtin_convertvector(load<Vector<uint16_t, kBytes / 2>>(from), Words) << 16);
+  }
+}
 
 // kBytes of a row, held in as many registers as that takes. A short piece is padded with zeros.
 template <class T, size_t kBytes>
@@ -53,11 +103,32 @@ struct Piece {
     for (size_t part = 0; part < kRegisters; ++part) parts[part] = load_part(from, part);
   }
 
+  // From values of S, as `load_as` takes them.
+  template <class S>
+  STREW_INLINE Piece(const Byte* from, S) {
+    if constexpr (kSame<S, T>) {
+      *this = Piece(from);
+    } else if constexpr (kBytes >= 16) {
+#pragma GCC unroll 8
+      for (size_t part = 0; part < kRegisters; ++part) {
+        parts[part] = load_as<T, S, kRegisterBytes>(from + part * kRegisterBytes / 2);
+      }
+    } else {
+      Byte padded[8] = {};
+      __builtin_memcpy(padded, from, kBytes / 2);
+      parts[0] = load_as<T, S, 16>(padded);
+    }
+  }
+
   template <class Op>
-  STREW_INLINE void combine(const Byte* from) {
+  STREW_INLINE void combine(const Byte* from, Flag* wrapped = nullptr) {
 #pragma GCC unroll 8
     for (size_t part = 0; part < kRegisters; ++part) {
-      parts[part] = Op::template apply<T>(parts[part], load_part(from, part));
+      const Register value = load_part(from, part), before = parts[part];
+      parts[part] = Op::template apply<T>(before, value);
+      if constexpr (kSame<Op, Sum> && kIsInteger<T>) {
+        if (__builtin_expect(Op::template wraps<T>(before, value), 0)) wrapped->raise();
+      }
     }
   }
 

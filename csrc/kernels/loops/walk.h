@@ -62,8 +62,8 @@ STREW_INLINE void walk_items(const Transfer& transfer, Body body) {
        [=](size_t i) STREW_LAMBDA { return in_order ? listed_origin(i) : values; });
 }
 
-// The same for rows of any size.
-template <bool kMayGather = false, class Body>
+// The same for rows of any size. The source's may be narrower than the table's, by kRatio.
+template <bool kMayGather = false, size_t kRatio = 1, class Body>
 STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
   const Transfer t = transfer;  // A copy, which stores to the table cannot alias.
   if constexpr (kMayGather) {
@@ -85,7 +85,7 @@ STREW_INLINE void walk_rows(const Transfer& transfer, Body body) {
 #ifdef __wasm__
     if (!t.from) return;  // A real load of rows that come in order would only hold things up.
 #endif
-    prefetch_row(t.source, origin(i), t.row_bytes);
+    prefetch_row(t.source, origin(i), t.row_bytes / kRatio);
   };
   pipeline(t.count, t.far ? rows_ahead(t.row_bytes) : 0, warm,
            [&](size_t i) STREW_LAMBDA { body(t.table + target(i), t.source + origin(i)); });

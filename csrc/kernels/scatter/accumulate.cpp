@@ -13,18 +13,14 @@ void ScatterJob::combine(const Part& part, const Block& block, size_t worker) co
   const bool far = spread > host.threshold(kNearBytes);
   Transfer transfer = {totals_,     block.ids,   block.values, from,
                        block.count, row_bytes(), stride,       far};
-  if (block.upcoming) {
-    transfer.upcoming = block.upcoming;
-    transfer.upcoming_step =
-        min(kCacheLine, size_t(uint32_t(block.upcoming_bytes) / uint32_t(block.count)));
-  }
+  transfer.upcoming = block.upcoming;
+  transfer.upcoming_step = block.upcoming_step;
+  transfer.wrapped = wrapped_;
   if (block.rows || part.pile.first) transfer.lookahead = 0;
-  const TransferLoop loop = block.runs ? combiner_.runs : combiner_.rows;
-  const bool plain_floats =
-      source_type == total_type && (total_type == Type::kF32 || total_type == Type::kF64);
-  if (weights && plain_floats && sums()) {
-    const Byte* first = weights + block.first * heads * size_of(weight_type);
-    loops.add_weighted(total_type, transfer, heads, first, block.positions);
+  const TransferLoop loop = block.repeats ? combiner_.runs : combiner_.rows;
+  if (weighted_) {
+    const Byte* first = weights ? weights + block.first * heads * size_of(weight_type) : nullptr;
+    weighted_(transfer, heads, first, block.positions);
   } else if (staged_) {
     combine_staged(block, transfer, loop, worker);
   } else {
@@ -65,7 +61,10 @@ void ScatterJob::combine_staged(const Block& block, Transfer all, TransferLoop l
                                weights + first * heads * size,
                                block.positions ? block.positions + at : nullptr);
     }
-    loop({totals_, all.to + at, values, nullptr, count, row_bytes(), row_bytes(), all.far});
+    Transfer staged = {totals_, all.to + at, values,      nullptr,
+                       count,   row_bytes(), row_bytes(), all.far};
+    staged.wrapped = wrapped_;
+    loop(staged);
   }
 }
 
@@ -91,34 +90,84 @@ void ScatterJob::total_weights(const Block& block, size_t worker) const {
 }
 
 // Combines the part's first updates without making ids, and returns how many.
-size_t ScatterJob::combine_directly(const Part& part) const {
-  const size_t count = part.end - part.begin, item = row_bytes();
+size_t ScatterJob::combine_directly(const Part& part, Runs* runs) const {
+  const size_t count = part.end - part.begin;
   const bool near =
-      part.local || uint64_t{part.high - part.low} * item <= 2 * host.threshold(kNearBytes);
+      part.local || uint64_t{part.high - part.low} * row_bytes() <= 2 * host.threshold(kNearBytes);
   if (!(direct_ || bags_) || !part.exclusive || !near || count == 0) return 0;
-  if (bags_) {
-    return bags_({totals_, counts_, targets.address(part.begin), rows.address(part.begin), source,
-                  weights ? weights + part.begin * item : nullptr, count, item, rows.cells,
-                  source_stride, part.low, part.high});
+  const Byte* const ids = targets.address(part.begin);
+  const Byte* const own = rows.present() ? source : source + part.begin * source_stride;
+  if (direct_ && runs && part.has_idle_thread) {
+    if (const size_t done = add_behind_counter(*runs)) return done;
   }
-  const Byte* values = scalar ? source : source + part.begin * item;
-  return direct_({totals_, targets.address(part.begin), values, count, part.low, part.high});
+  if (direct_)
+    return direct_({totals_, ids, own, count, part.low, part.high, nullptr, runs, wrapped_});
+  return bags_({
+      .table = totals_,
+      .counts = counts_,
+      .runs = runs,
+      .targets = ids,
+      .rows = rows.present() ? rows.address(part.begin) : nullptr,
+      .source = own,
+      .long_targets = targets.type() == Type::kI64,
+      .long_rows = rows.type() == Type::kI64,
+      .weights = weights ? weights + part.begin * heads * size_of(weight_type) : nullptr,
+      .heads = heads,
+      .count = count,
+      .row_bytes = row_bytes(),
+      .source_rows = rows.present() ? rows.cells : count,
+      .source_stride = source_stride,
+      .low = part.low,
+      .high = part.high,
+  });
 }
 
-Outcome ScatterJob::accumulate(const Part& part, size_t worker, bool marking) const {
+Outcome ScatterJob::accumulate_into(const Part& part, size_t worker, bool marking,
+                                    Runs* runs) const {
   Part rest = part;
-  if (!(marking && marks_)) rest.begin += combine_directly(part);
+  if (!(marking && marks_)) rest.begin += combine_directly(part, runs);
   return each_block(rest, [&](const Block& block) {
-    combine(part, block, worker);
     const Id* const ids = block.ids;
+    const auto add = [&](size_t first, size_t count) {
+      const Block some = block.some(first, count);
+      combine(part, some, worker);
+      if (weight_sums_) total_weights(some, worker);
+    };
+    runs ? runs->in_stretches(ids, block.count, add) : add(0, block.count);
     if (size_t* const counts = counts_) {
       for (size_t i = 0, count = block.count; i < count; ++i) ++counts[ids[i]];
     }
     if (Byte* const marks = marking ? marks_ : nullptr) {
       for (size_t i = 0, count = block.count; i < count; ++i) marks[ids[i]] = 1;
     }
-    if (weight_sums_) total_weights(block, worker);
   });
+}
+
+Runs ScatterJob::new_runs() const {
+  const Runs::Table divisors = {weight_sums_, weight_sums_ ? heads * size_of(weight_type) : 0};
+  return Runs(loops, *store_, lengths_, real_type(total_type), {totals_, row_bytes()}, divisors);
+}
+
+Outcome ScatterJob::accumulate(const Part& part, size_t worker, bool marking) const {
+  if (!lengths_) return accumulate_into(part, worker, marking, nullptr);
+  Runs runs = new_runs();
+  Part rest = part;
+  for (size_t n = 0; n < stretch_count_; ++n) {
+    const Stretch& stretch = stretches_[n];
+    if (stretch.id < part.low || stretch.id >= part.high) continue;
+    if (stretch.begin < rest.begin || stretch.end > part.end) return Outcome::kStray;
+    rest.end = stretch.begin;
+    const Outcome outcome = accumulate_into(rest, worker, marking, &runs);
+    if (outcome != Outcome::kDone) return outcome;
+    if (lengths_[stretch.id] != 0) return Outcome::kStray;
+    runs.adopt(stretch.id, stretch.runs);
+    if (counts_) counts_[stretch.id] += stretch.end - stretch.begin;
+    if (marks_) marks_[stretch.id] = 1;
+    rest.begin = stretch.end, rest.end = part.end;
+  }
+  const Outcome outcome = accumulate_into(rest, worker, marking, &runs);
+  if (outcome == Outcome::kDone) runs.finish();
+  return outcome;
 }
 
 }  // namespace strew

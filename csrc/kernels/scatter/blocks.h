@@ -13,8 +13,8 @@ inline void reverse(Id* ids, size_t count) {
   }
 }
 
-// Each run's end is a mispredicted branch, which narrow rows take longer to pay for.
-inline bool ScatterJob::has_runs(size_t count, size_t repeats) const {
+// Each change of id is a mispredicted branch, which narrow rows take longer to pay for.
+inline bool ScatterJob::mostly_repeat(size_t count, size_t repeats) const {
   return (count - repeats) * (row_bytes() < kCacheLine ? 16 : 4) <= count;
 }
 
@@ -34,9 +34,9 @@ void ScatterJob::each_page(const Pile& pile, Body body) const {
     }
     if (after) {
       block.upcoming = reinterpret_cast<const Byte*>(after);
-      block.upcoming_bytes = count * record_bytes;
+      block.upcoming_step = record_bytes;
     }
-    block.runs = has_runs(count, loops.unpack(records, record_bytes, count, ids));
+    block.repeats = mostly_repeat(count, loops.unpack(records, record_bytes, count, ids));
     if (backwards) {
       reverse(ids, count);
       for (size_t i = 0; i < count; ++i) positions[i] = count - 1 - i;
@@ -76,9 +76,7 @@ Outcome ScatterJob::each_block(const Part& part, Body body) const {
       block.values += first * source_stride;
     }
     const Indexing& next = rows.present() ? rows : targets;
-    if (!backwards && total - done >= kBlock && (block.upcoming = next.address(first + length))) {
-      block.upcoming_bytes = kBlock * next.list_bytes();
-    }
+    if (!backwards && total - done >= kBlock) block.upcoming = next.address(first + length);
     Survey survey = {false, 0};
     if (part.exclusive) survey = loops.survey(ids, length, part.low, part.high);
     if (!survey.inside || backwards) {
@@ -99,7 +97,11 @@ Outcome ScatterJob::each_block(const Part& part, Body body) const {
                    ? loops.survey(ids, block.count, part.low, part.high)
                    : Survey{};
     }
-    block.runs = has_runs(block.count, survey.repeats);
+    block.repeats = mostly_repeat(block.count, survey.repeats);
+    if (block.upcoming) {
+      const uint32_t bytes = uint32_t(kBlock * next.list_bytes());
+      block.upcoming_step = min<size_t>(kCacheLine, bytes / uint32_t(block.count));
+    }
     body(block);
   }
   return Outcome::kDone;

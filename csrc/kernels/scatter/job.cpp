@@ -10,8 +10,12 @@ enum class Form : int64_t { kFresh, kOntoBase, kListedRows };
 
 }  // namespace
 
-ScatterJob::ScatterJob(Host& running, Arguments& arguments)
-    : host(running), loops(running.loops), targets(loops, arguments) {
+ScatterJob::ScatterJob(Host& running, Arguments& arguments, RunStore& store, Flag& wrapped)
+    : host(running),
+      loops(running.loops),
+      targets(loops, arguments),
+      store_(&store),
+      wrapped_(&wrapped) {
   width = arguments.size();
   scalar = arguments.next<bool>();
   reduce = arguments.next<Reduce>();
@@ -56,12 +60,7 @@ Status ScatterJob::prepare(size_t workers) {
   const size_t cells = targets.cells, total_size = size_of(total_type);
   combiner_ = moves() ? Combiner{loops.move, loops.move}
                       : loops.combiner(sums() ? Reduce::kSum : reduce, total_type);
-  const bool may_be_long = sums() && reduce != Reduce::kSum &&
-                           real_type(total_type) == Type::kF32 &&
-                           targets.group() + include_self > kLongSegment;
-  // A long cell is totalled twice, so its first operand must outlast the first time.
-  const bool apart = total_type != out_type || (may_be_long && include_self);
-  totals_ = apart ? host.scratch<Byte>(cells, row_bytes()) : out;
+  totals_ = total_type != out_type ? host.scratch<Byte>(cells, row_bytes()) : out;
 
   Byte converted[16];
   if (total_type != out_type) converter(loops, out_type, total_type)(converted, start, 1);
@@ -74,8 +73,12 @@ Status ScatterJob::prepare(size_t workers) {
   touched_only_ = base || (few && (default_differs || averages() || totals_ != out));
 
   if (averages() && weights) weight_sums_ = host.scratch<Byte>(cells, heads * size_of(weight_type));
-  if ((averages() && !weights) || may_be_long || (touched_only_ && totals_ != out)) {
+  if ((averages() && !weights) || (touched_only_ && totals_ != out)) {
     counts_ = host.scratch<size_t>(cells);
+  }
+  if (sums() && total_type >= Type::kF32 && may_fill_a_run()) {
+    lengths_ = host.scratch<Byte>(cells);
+    store_->reserve(host, targets.count, row_bytes() + heads * size_of(weight_type));
   }
 
   const bool casts = source_type != cast_type || cast_type != total_type;
@@ -93,25 +96,53 @@ Status ScatterJob::prepare(size_t workers) {
     by_value_ = !crowded() && identity_is_absent();
     if (!by_value_) marks_ = host.scratch<Byte>(cells);
   }
-  if (width == 1 && targets.plain() && !staged_ && !counts_ && !rows.present()) {
-    direct_ =
-        loops.scatter_direct(sums() ? Reduce::kSum : reduce, total_type, scalar, targets.type());
+  // These loops make the one cast that there may be themselves.
+  const auto is_usual = [](const Indexing& indices) {
+    return indices.plain() && (indices.type() == Type::kI32 || indices.type() == Type::kI64);
+  };
+  if (scalar || cast_type == source_type || cast_type == total_type) {
+    const Type given = scalar ? total_type : source_type;
+    if (width == 1 && is_usual(targets) && !counts_ && !rows.present()) {
+      direct_ = loops.scatter_direct(sums() ? Reduce::kSum : reduce, total_type, given, scalar,
+                                     targets.type());
+    }
+    const bool suits = width > 1 ? !scalar && (rows.present() || casts)
+                                 : rows.present() && !counts_ && source_stride == total_size;
+    if (sums() && suits && !weight_sums_ && is_usual(targets) &&
+        (!rows.present() || is_usual(rows))) {
+      bags_ = loops.sum_bags(total_type, given, width);
+    }
+    if (sums() && staged_) weighted_ = loops.add_weighted(total_type, given, weights);
   }
-  const bool bare_items = !casts && !counts_ && !weight_sums_ && source_stride == total_size;
-  if (rows.present() && rows.plain() && targets.plain() && sums() &&
-      (width == 1 ? bare_items : !staged_)) {
-    bags_ = loops.sum_bags(total_type, width, targets.type(), rows.type());
-  }
-  if (may_be_long) prepare_long_cells();
-  if (staged_ || may_be_long) {
-    const uint64_t widest =
-        max(max(size_of(source_type), size_of(cast_type)), total_size << may_be_long);
+  if (staged_) {
+    const uint64_t widest = max(max(size_of(source_type), size_of(cast_type)), total_size);
     const uint64_t bytes =
         (max<uint64_t>(kStageBytes, widest * width) + kCacheLine) & ~(kCacheLine - 1ull);
     stages_ = host.scratch<Byte>(2 * workers, bytes);
     stage_bytes_ = size_t(bytes);
   }
   return host.shortage();
+}
+
+// Where the updates are few beside the cells, counting them by hash spares a count for each cell.
+bool ScatterJob::may_fill_a_run() const {
+  if (targets.group() + include_self <= kRunLength) return false;
+  if (targets.count >= targets.cells / 8) return true;
+  unsigned bits = 4;
+  while ((uint64_t{16} << bits) < targets.count) ++bits;
+  Byte* const counts = host.spare<Byte>(uint64_t{1} << bits);
+  if (!counts) return true;
+  __builtin_memset(counts, 0, size_t{1} << bits);
+  Id ids[kBlock];
+  for (size_t begin = 0; begin < targets.count; begin += kBlock) {
+    const size_t length = min(kBlock, targets.count - begin);
+    if (targets.decode(begin, length, ids) == Decoded::kBadIndex) return true;
+    for (size_t i = 0; i < length; ++i) {
+      Byte& count = counts[uint64_t{ids[i]} * 0x9E3779B97F4A7C15 >> (64 - bits)];
+      if ((count += ids[i] != kDropped) == kRunLength) return true;
+    }
+  }
+  return false;
 }
 
 bool ScatterJob::commutes() const {

@@ -13,6 +13,7 @@ struct Part {
   bool exclusive;      // No other part reads these updates, so each must fall in these cells.
   Pile pile = {};      // Or else its updates have been dealt onto these pages.
   bool local = false;  // Updates that are close have close cells, so any table acts as if in cache.
+  bool has_idle_thread = false;  // It is the whole job, and a second thread could help.
 };
 
 // Checked updates, ready for a loop. Update i is number `first + (positions ? positions[i] : i)`.
@@ -24,24 +25,40 @@ struct Block {
   size_t stride;
   size_t first;
   size_t count;
-  bool runs = false;  // Most ids equal the one before.
+  bool repeats = false;  // Most ids equal the one before.
   // What the next block begins by reading, if that is known.
   const Byte* upcoming = nullptr;
-  size_t upcoming_bytes = 0;
+  size_t upcoming_step = 0;  // Its bytes for each update of this block.
+
+  Block some(size_t skipped, size_t length) const {
+    Block part = *this;
+    part.ids += skipped, part.count = length;
+    if (rows) part.rows += skipped;
+    positions ? void(part.positions += skipped) : void(part.first += skipped);
+    if (!rows && !positions) part.values += skipped * stride;
+    if (upcoming) part.upcoming += skipped * upcoming_step;
+    return part;
+  }
 };
 
-// A cell with so many updates that it is totalled again, in 64 bits.
-struct LongCell {
+// The whole runs at the start of a long sorted segment, which all threads have summed.
+struct Stretch {
   Id id;
-  size_t count;
-  LongCell* next;  // Of the same part.
+  size_t begin, end;
+  RunLog runs;
 };
+
+// Where a table would start whose byte number `offset` is at `address`.
+template <class T>
+T* before(T* address, size_t offset) {
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(address) - offset);
+}
 
 // Updates that are cast or weighted pass through buffers of about this size.
 constexpr size_t kStageBytes = 8 << 10;
 
 struct ScatterJob {
-  ScatterJob(Host& host, Arguments& arguments);
+  ScatterJob(Host& host, Arguments& arguments, RunStore& store, Flag& wrapped);
 
   // Checks what must be known before anything is written, and gets all working memory.
   Status prepare(size_t workers);
@@ -50,13 +67,21 @@ struct ScatterJob {
   // The same for all cells, by threads that each total a share of the updates in their own table.
   Outcome run_in_shares(size_t workers) const;
   Status failure() const;
-  // Forgets the long cells of an attempt that was given up.
-  void restart() const { long_cells_taken_ = 0; }
+  // The same as `run`, for a part of up to `most` cells whose working memory need not outlast it.
+  Outcome run_in_cache(const Part& part, size_t worker, size_t workers, size_t most) const;
+  // For ids that seem to ascend. Later parts take the stretches that it finds as done.
+  void sum_long_segments(size_t workers);
+  // Forgets the runs of an attempt that was given up.
+  void restart() { store_->clear(), stretch_count_ = 0; }
+  // Works integer totals out exactly, and reports the first that does not fit. With `is_added`, the
+  // updates have been added in place already, and are taken back if one does not.
+  Status find_overflow(bool is_added) const;
 
   bool in_place() const { return base == out; }
   bool moves() const { return reduce >= Reduce::kFirst && reduce <= Reduce::kRaise; }
   bool averages() const { return reduce == Reduce::kMean || reduce == Reduce::kSqrtN; }
-  bool sums() const { return reduce == Reduce::kSum || reduce == Reduce::kLongSum || averages(); }
+  bool sums() const { return reduce == Reduce::kSum || averages(); }
+  bool has_runs() const { return lengths_ != nullptr; }
   // Whether a cell's result is the same for its updates in any order.
   bool commutes() const;
   // Whether the updates are plain rows of totals, and nothing else is read with them.
@@ -96,9 +121,13 @@ struct ScatterJob {
   Outcome each_block(const Part& part, Body body) const;
   template <class Body>
   void each_page(const Pile& pile, Body body) const;
-  bool has_runs(size_t count, size_t repeats) const;
+  bool mostly_repeat(size_t count, size_t repeats) const;
   Outcome accumulate(const Part& part, size_t worker, bool marking) const;
-  size_t combine_directly(const Part& part) const;
+  Outcome accumulate_into(const Part& part, size_t worker, bool marking, Runs* runs) const;
+  size_t add_behind_counter(Runs& runs) const;  // In counter_thread.cpp.
+  size_t combine_directly(const Part& part, Runs* runs) const;
+  Runs new_runs() const;
+  bool may_fill_a_run() const;
   void combine(const Part& part, const Block& block, size_t worker) const;
   void combine_staged(const Block& block, Transfer transfer, TransferLoop loop,
                       size_t worker) const;
@@ -106,11 +135,6 @@ struct ScatterJob {
   Outcome run_every_cell(const Part& part, size_t worker) const;
   Outcome run_touched_cells(const Part& part, size_t worker) const;
   void start_cells(Id low, Id high) const;
-  void prepare_long_cells();
-  Outcome total_long_cells(const Part& part, size_t worker, LongCell*& found) const;
-  void add_to_long_cells(const Block& block, size_t worker) const;
-  void write_long_cells(const LongCell* found) const;
-  double* long_totals(size_t slot) const;
   Outcome finish_cells(const Part& part) const;
   bool crowded() const { return targets.count / 16 > targets.cells; }
   bool may_have_untouched(Id low, Id high) const;
@@ -122,6 +146,7 @@ struct ScatterJob {
   Combiner combiner_{};
   DirectLoop direct_ = nullptr;
   BagsLoop bags_ = nullptr;
+  WeightedLoop weighted_ = nullptr;
   bool touched_only_ = false;  // Cells that no update reaches are right from the start.
   bool by_value_ = false;      // Only cells that no update reaches end up holding the identity.
   bool staged_ = false;
@@ -131,11 +156,11 @@ struct ScatterJob {
   size_t* counts_ = nullptr;     // Of updates, by cell.
   Byte* marks_ = nullptr;        // Whether any update reached the cell.
   Byte* weight_sums_ = nullptr;  // [cells, heads]
-
-  LongCell* long_cells_ = nullptr;  // Null if no cell can be long.
-  double* long_totals_ = nullptr;   // For each of them a row, and then the sums of its weights.
-  size_t most_long_cells_ = 0;
-  mutable size_t long_cells_taken_ = 0;
+  Byte* lengths_ = nullptr;      // For `Runs`. Null if no cell can have more than one.
+  RunStore* store_;
+  Flag* wrapped_;
+  Stretch* stretches_ = nullptr;
+  size_t stretch_count_ = 0;
 };
 
 }  // namespace strew

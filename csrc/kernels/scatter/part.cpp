@@ -22,11 +22,32 @@ Outcome ScatterJob::run(const Part& part, size_t worker) const {
   return touched_only_ ? run_touched_cells(part, worker) : run_every_cell(part, worker);
 }
 
+// Each worker uses the same few rows of the working tables for all its parts.
+Outcome ScatterJob::run_in_cache(const Part& part, size_t worker, size_t workers,
+                                 size_t most) const {
+  ScatterJob own = *this;
+  // Short cells of sorted ids need no counting, which for narrow rows is a large part of the work.
+  if (lengths_ && direct_ && !include_self && !part.pile.first && !stretch_count_ &&
+      loops.fit_one_run(targets.type(), targets.address(part.begin), part.end - part.begin,
+                        part.high)) {
+    own.lengths_ = nullptr;
+  }
+  if (targets.cells / workers < most) return own.run(part, worker);
+  const size_t shift = part.low - worker * most;  // It may wrap, and the addresses then wrap back.
+  if (totals_ != out) own.totals_ = before(totals_, shift * row_bytes());
+  if (counts_) own.counts_ = before(counts_, shift * sizeof *counts_);
+  if (marks_) own.marks_ = before(marks_, shift);
+  if (own.lengths_) own.lengths_ = before(lengths_, shift);
+  if (weight_sums_) own.weight_sums_ = before(weight_sums_, shift * heads * size_of(weight_type));
+  return own.run(part, worker);
+}
+
 void ScatterJob::start_cells(Id low, Id high) const {
   const size_t cells = high - low;
   loops.fill(totals_ + low * row_bytes(), cells * width, start, size_of(total_type));
   if (counts_) loops.fill(reinterpret_cast<Byte*>(counts_ + low), cells, kZeros, sizeof(size_t));
   if (marks_) loops.fill(marks_ + low, cells, kZeros, 1);
+  if (lengths_) loops.fill(lengths_ + low, cells, kZeros, 1);
   if (weight_sums_) {
     const size_t size = size_of(weight_type);
     loops.fill(weight_sums_ + low * heads * size, cells * heads, kZeros, size);
@@ -52,12 +73,8 @@ Outcome ScatterJob::finish_cells(const Part& part) const {
 
 Outcome ScatterJob::run_every_cell(const Part& part, size_t worker) const {
   start_cells(part.low, part.high);
-  LongCell* long_cells = nullptr;
-  Outcome outcome = accumulate(part, worker, !crowded());
-  if (outcome == Outcome::kDone) outcome = total_long_cells(part, worker, long_cells);
-  if (outcome == Outcome::kDone) outcome = finish_cells(part);
-  write_long_cells(long_cells);
-  return outcome;
+  const Outcome outcome = accumulate(part, worker, !crowded());
+  return outcome == Outcome::kDone ? finish_cells(part) : outcome;
 }
 
 // Fills or copies all cells, but does the rest of the work only where updates land.
@@ -75,12 +92,16 @@ Outcome ScatterJob::run_touched_cells(const Part& part, size_t worker) const {
   if (include_self && reduce == Reduce::kFirst) return Outcome::kDone;
 
   Outcome outcome = Outcome::kDone;
-  if (counts_ || !(include_self || moves())) {
+  const Byte first_length = include_self;
+  const bool few = targets.count < targets.cells / 64;
+  if (lengths_ && !few) loops.fill(lengths_ + part.low, cells, &first_length, 1);
+  if (counts_ || (lengths_ && few) || !(include_self || moves())) {
     const ConvertLoop widen = totals_ == out ? nullptr : converter(loops, total_type, out_type);
     outcome = each_block(part, [&](const Block& block) {
       for (size_t i = 0; i < block.count; ++i) {
         const Id id = block.ids[i];
         if (counts_) counts_[id] = include_self;
+        if (lengths_ && few) lengths_[id] = first_length;
         if (include_self && widen) widen(totals_ + id * row_bytes(), out + id * out_row, width);
         if (!include_self && width > 1) {
           loops.fill(totals_ + id * row_bytes(), width, start, size_of(total_type));
@@ -93,18 +114,13 @@ Outcome ScatterJob::run_touched_cells(const Part& part, size_t worker) const {
   }
   if (outcome == Outcome::kDone) outcome = accumulate(part, worker, false);
   if (outcome != Outcome::kDone || !counts_) return outcome;
-  LongCell* long_cells = nullptr;
-  if (outcome = total_long_cells(part, worker, long_cells); outcome != Outcome::kDone)
-    return outcome;
-  outcome = each_block(part, [&](const Block& block) {
+  return each_block(part, [&](const Block& block) {
     for (size_t i = 0; i < block.count; ++i) {
       const Id id = block.ids[i];
       if (counts_[id]) finish(id, id + 1);
       counts_[id] = 0;
     }
   });
-  write_long_cells(long_cells);
-  return outcome;
 }
 
 // A cell that no update has reached still begins with the identity.

@@ -6,12 +6,13 @@
 namespace strew {
 namespace {
 
-Outcome by_tiles(const ScatterJob& job, size_t workers, size_t unit) {
+Outcome by_tiles(ScatterJob& job, size_t workers, size_t unit) {
+  if (unit == 1) job.sum_long_segments(workers);
   const size_t tile =
       max<size_t>(1, job.host.threshold(kTileBytes) / job.row_bytes() / unit) * unit;
   return in_tiles(job.host, job.targets, unit, tile, job.table_bytes() + job.update_bytes(),
                   workers, [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                    return job.run({begin, end, low, high, true}, worker);
+                    return job.run_in_cache({begin, end, low, high, true}, worker, workers, tile);
                   });
 }
 
@@ -46,8 +47,9 @@ struct Sample {
 Outcome by_buckets(const ScatterJob& job, size_t workers, Buckets& buckets) {
   if (!buckets.deal()) return Outcome::kBadIndex;
   job.host.parallel(buckets.count(), workers, [&](size_t bucket, size_t worker) {
-    job.run({0, 0, buckets.low(bucket), buckets.low(bucket + 1), false, buckets.pile(bucket)},
-            worker);
+    const Part part = {
+        0, 0, buckets.low(bucket), buckets.low(bucket + 1), false, buckets.pile(bucket)};
+    job.run_in_cache(part, worker, workers, buckets.low(1));
   });
   return Outcome::kDone;
 }
@@ -104,7 +106,7 @@ Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
   // Within the shared cache, a direct loop is a quarter of the work of dealing, and beats sifting.
   const bool suffices = workers <= 4 && table <= job.host.threshold(kLastCacheBytes);
   if (!in_cache && job.has_direct_loop() && (suffices || drifts(job))) {
-    return job.run({0, targets.count, 0, targets.cells, true, {}, true}, 0);
+    return job.run({0, targets.count, 0, targets.cells, true, {}, true, workers > 1}, 0);
   }
   // Dealing pays from a table of 8 MB on one thread, and sooner on more, which would all sift.
   const bool may_deal = !in_cache && table * workers > 16 * near && targets.count > table / 64 &&
@@ -112,7 +114,7 @@ Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
                         !job.in_place();
   // Narrow rows in a table that fits in cache cost no more to combine than to sift.
   const bool alone = workers == 1 || (in_cache && job.row_bytes() < 32);
-  const Part whole = {0, targets.count, 0, targets.cells, true};
+  const Part whole = {0, targets.count, 0, targets.cells, true, {}, false, workers > 1};
   if (alone && !may_deal) return job.run(whole, 0);
 
   const Sample sample(job);
@@ -126,7 +128,7 @@ Outcome schedule_unordered(const ScatterJob& job, size_t workers) {
   return alone ? job.run(whole, 0) : by_owners(job, workers, sample);
 }
 
-Outcome schedule(const ScatterJob& job, size_t workers) {
+Outcome schedule(ScatterJob& job, size_t workers) {
   const Indexing& targets = job.targets;
   // A failed attempt at tiles starts again, which work in place cannot do.
   if ((workers > 1 || job.table_bytes() > job.host.threshold(kNearBytes)) && targets.count >= 64 &&
@@ -135,7 +137,8 @@ Outcome schedule(const ScatterJob& job, size_t workers) {
     const size_t row = targets.unit();
     const bool fine = uint64_t{row} * job.row_bytes() > job.host.threshold(kTileBytes) &&
                       looks_ordered(targets, 1);
-    if (fine || (row < targets.cells && looks_ordered(targets, row))) {
+    if (fine ||
+        ((row < targets.cells || (row == 1 && job.has_runs())) && looks_ordered(targets, row))) {
       const Outcome outcome = by_tiles(job, workers, fine ? 1 : row);
       if (outcome != Outcome::kStray) return outcome;
       job.restart();
@@ -147,13 +150,24 @@ Outcome schedule(const ScatterJob& job, size_t workers) {
 }  // namespace
 
 Status scatter(Host& host, Arguments& arguments) {
-  ScatterJob job(host, arguments);
-  if (job.reduce > Reduce::kLongSum) return {Problem::kUnknownReduction};
+  RunStore store;
+  Flag wrapped;
+  ScatterJob job(host, arguments, store, wrapped);
+  if (job.reduce > Reduce::kSqrtN) return {Problem::kUnknownReduction};
   const uint64_t cell_bytes = job.in_place() ? 0 : job.table_bytes();
   const size_t workers = host.workers(job.targets.bytes() + job.update_bytes() + cell_bytes);
   const Status status = job.prepare(workers);
   if (status.failed() || job.table_bytes() == 0) return status;
-  return schedule(job, workers) == Outcome::kDone ? Status{} : job.failure();
+  // The loops notice a plain integer sum that wraps, which in place can then be taken back.
+  const bool may_overflow =
+      is_integer(job.total_type) && (job.reduce == Reduce::kSum || job.reduce == Reduce::kProd);
+  const bool is_watched =
+      job.reduce == Reduce::kSum && !job.weights && (job.include_self || !job.in_place());
+  if (may_overflow && !is_watched) {
+    if (const Status checked = job.find_overflow(false); checked.failed()) return checked;
+  }
+  if (schedule(job, workers) != Outcome::kDone) return job.failure();
+  return is_watched && wrapped.raised() ? job.find_overflow(job.in_place()) : Status{};
 }
 
 }  // namespace strew

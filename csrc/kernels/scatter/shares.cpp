@@ -33,7 +33,9 @@ Outcome ScatterJob::run_in_shares(size_t workers) const {
     // A whole table is one long row.
     const Id row = 0;
     const ScatterJob own = share_of(worker);
-    combiner_.rows({totals_, &row, own.totals_, nullptr, 1, bytes, bytes, false});
+    Transfer whole_table = {totals_, &row, own.totals_, nullptr, 1, bytes, bytes, false};
+    whole_table.wrapped = wrapped_;
+    combiner_.rows(whole_table);
     if (marks_) {
       loops.combiner(Reduce::kMax, Type::kU8)
           .rows({marks_, &row, own.marks_, nullptr, 1, cells, cells, false});

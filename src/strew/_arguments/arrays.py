@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from numbers import Number
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -83,9 +84,26 @@ def as_skippable(op: str, name: str, x: Any) -> Any:
         array, mask = np.asarray(x), getattr(x, "mask", None)
     elif columns.is_column(x):
         array, mask = columns.read(op, name, x)
+    elif isinstance(x, list | tuple):
+        array, mask = _numbers_and_nulls(op, name, lists.from_python(op, name, x))
     else:
         return as_any_array(op, name, x)
     return Masked(array, np.asarray(mask)) if mask is not None and mask.any() else array
+
+
+def _numbers_and_nulls(op: str, name: str, items: Array) -> tuple[Array, Array | None]:
+    if items.dtype.kind != "O" or not any(isinstance(item, Number) for item in items.flat):
+        return items, None
+    nulls = np.fromiter(map(objects.is_missing, items.flat), bool).reshape(items.shape)
+    filled = np.where(nulls, items.flat[nulls.argmin()], items)
+    return lists.from_python(op, name, filled.tolist()), nulls
+
+
+def refuse_hidden(op: str, name: str, x: Any, hidden: Masked) -> NoReturn:
+    """For an op that would skip the masked or null entries of `x`, if it were asked to."""
+    what = "masked" if isinstance(x, np.ndarray) else "null"
+    fact = f"is {what}. To leave such entries out, pass skip_nan=True."
+    raise at_element(ValueError, op, name, hidden.mask.shape, int(hidden.mask.argmax()), None, fact)
 
 
 def as_variable_width(op: str, name: str, x: Any) -> Any:

@@ -1,6 +1,7 @@
 """Columns of pandas, Arrow, Polars and Awkward as plain arrays. None of these is imported here.
 
-Each library has a reader in `strew._interop`, with its own `read`, `keys` and `lists`.
+Each library has a reader in `strew._interop`, with its own `read`, `keys`, `is_ranked`,
+`zoned_rows` and `lists`.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from .._base.casting import representable
 from .._base.dtypes import Array, Shape
 from .._base.encoded import PackedStrings
 from .._base.errors import at_element
-from .._base.picking import assign, pick
+from .._base.fancy_indexing import assign, pick
 from .._base.text_sizes import longest_text, pads_cheaply
 from . import libraries
 from .objects import integers
@@ -87,6 +88,18 @@ def keys(op: str, name: str, x: Any) -> KeyColumn | None:
     reader = _reader(x)
     column: KeyColumn | None = libraries.adapter(reader).keys(op, name, x) if reader else None
     return column
+
+
+def is_ranked(x: Any) -> bool:
+    """Whether `x` is an ordered categorical, which compares in the order of its categories."""
+    reader = _reader(x)
+    return bool(reader and libraries.adapter(reader).is_ranked(x))
+
+
+def zoned_rows(x: Any, rows: Array) -> Any:
+    """Those rows in the column's own library, if it has a time zone, which NumPy would lose."""
+    reader = _reader(x)
+    return libraries.adapter(reader).zoned_rows(x, rows) if reader else None
 
 
 def lists(x: Any) -> Lists | None:

@@ -12,30 +12,11 @@ import numpy as np
 
 from .._base.casting import cast_exactly
 from .._base.dtypes import FLOAT32, FLOAT64, Array, DType
+from .._base.encoded import Prepared
 from .._base.errors import at_element
 from .._base.reductions import REDUCERS
 from . import libraries
 from .arrays import as_any_array, host
-
-# The arguments that reach each op's result. The first has its dtype, unless `dtype=` says another.
-MOVED = {
-    "gather": ("x", "default_value"),
-    "gather_nd": ("x", "default_value"),
-    "ragged_from_segment_ids": ("values",),
-    "ragged_gather": ("values",),
-    "ragged_to_dense": ("values", "default_value"),
-    "ragged_to_sparse": ("values",),
-    "reshape": ("x",),
-    "scatter_along_axis": ("x", "updates"),
-    "scatter_nd": ("updates", "default_value"),
-    "scatter_update": ("x", "updates"),
-    "segment_reduce": ("data", "default_value"),
-    "sparse_coalesce": ("values",),
-    "sparse_fill_empty_rows": ("values", "default_value"),
-    "sparse_segment_reduce": ("data", "default_value"),
-    "sparse_to_dense": ("values", "default_value"),
-    "sparse_to_ragged": ("values",),
-}
 
 
 def name_of(dtype: DType) -> str | None:
@@ -51,29 +32,34 @@ def tagged(name: str) -> DType:
     return np.dtype([(name, np.uint8)])
 
 
-def as_bits(op: str, name: str, given: dict[str, Any]) -> tuple[dict[str, Any], DType | None]:
+def as_bits(
+    op: str, moved: tuple[str, ...], given: dict[str, Any]
+) -> tuple[dict[str, Any], DType | None]:
     """An op's arguments with no float8 in them, and the dtype of its result if that is float8.
 
     A call that does more than move its values is left as it is.
     """
-    first = given[MOVED[name][0]]
+    first = given[moved[0]]
     dtype = first.dtype if isinstance(first, np.ndarray) and name_of(first.dtype) else None
     if dtype is None:  # Every float8 fits in float32, from which the op casts as usual.
-        widened = {n: _widen(x) for n in MOVED[name][1:] if is_float8(x := given.get(n))}
+        widened = {n: _widen(x) for n in moved[1:] if is_float8(x := given.get(n))}
         return given | widened, None
     reduce = given.get("reduce", "last")
     moves = isinstance(reduce, str) and reduce in REDUCERS and REDUCERS[reduce].moves
     computes = given.get("skip_nan") or any(given.get(n) is not None for n in ("weights", "dtype"))
     if computes or not moves:
         raise TypeError(
-            f"{op}: {MOVED[name][0]} has dtype {name_of(dtype)}, which strew can only move, as "
+            f"{op}: {moved[0]} has dtype {name_of(dtype)}, which strew can only move, as "
             'with reduce="first" or "last". To compute with it, cast it to float32.'
         )
-    bits = {n: _encode(op, n, x, dtype) for n in MOVED[name] if (x := given.get(n)) is not None}
+    has_no_value = "skip_nan" in given or isinstance(given.get("indices"), Prepared)
+    if has_no_value and given["default_value"] is None:  # As in a segment op, not in a scatter.
+        given = given | {"default_value": np.nan}
+    bits = {n: _encode(op, n, x, dtype) for n in moved if (x := given.get(n)) is not None}
     if (out := given.get("out")) is not None:
         if not is_float8(out) or name_of(out.dtype) != name_of(dtype):
             raise ValueError(f"{op}: out must be an array of dtype {name_of(dtype)}.")
-        bits["out"] = bits[MOVED[name][0]] if out is first else out.view(np.uint8)
+        bits["out"] = bits[moved[0]] if out is first else out.view(np.uint8)
     return given | bits, dtype
 
 

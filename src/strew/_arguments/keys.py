@@ -9,9 +9,10 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import Array
-from .._base.encoded import Coded, ListedStrings
+from .._base.encoded import Coded, Encoded, ListedStrings, plain
+from .._base.no_value import missing_value
 from . import columns, libraries, objects
-from .arrays import as_array, as_keys, host
+from .arrays import Masked, as_array, as_keys, as_skippable, host
 
 
 def read_keys(op: str, name: str, x: Any) -> Any:
@@ -20,7 +21,7 @@ def read_keys(op: str, name: str, x: Any) -> Any:
         return as_array(op, name, x)
     if isinstance(x, list | tuple) and x and type(x[0]) is str:
         return ListedStrings(x, lambda: as_keys(op, name, x))
-    if (found := _encoded(op, name, x)) is None:
+    if (found := read_encoded(op, name, x)) is None:
         return as_keys(op, name, x)
     columns.refuse_nulls(op, name, found[1], "Fill or remove nulls first.")
     return found[0]
@@ -28,7 +29,7 @@ def read_keys(op: str, name: str, x: Any) -> Any:
 
 def read_keys_and_nulls(op: str, name: str, x: Any) -> tuple[Any, Array | None]:
     """Keys on the host, and where they are null or masked, and so arbitrary, if anywhere."""
-    if found := _encoded(op, name, x := libraries.unlabelled(x)):
+    if found := read_encoded(op, name, x := libraries.unlabelled(x)):
         return found
     if columns.is_column(x):
         array, nulls = columns.read(op, name, x)
@@ -43,6 +44,52 @@ def read_keys_and_nulls(op: str, name: str, x: Any) -> tuple[Any, Array | None]:
     return as_array(op, name, array), nulls
 
 
+def read_looked_up(op: str, name: str, x: Any) -> Any:
+    """Like `read_keys`, but `Masked` if any is null or masked."""
+    is_listed = isinstance(x, list | tuple) and type(None) in set(map(type, x))
+    if not (is_listed or columns.is_column(x) or isinstance(x, np.ma.MaskedArray)):
+        return read_keys(op, name, x)
+    keys, nulls = read_keys_and_nulls(op, name, x)
+    if nulls is None or not nulls.any():
+        return keys
+    is_objects = isinstance(keys, np.ndarray) and keys.dtype.kind == "O"
+    return Masked(np.where(nulls, "", keys) if is_objects else keys, nulls)
+
+
+def ranks_of(column: Coded) -> Array:
+    """Each row's place in the order of the categories. One that is listed twice has its first."""
+    if column.are_distinct:
+        return column.codes
+    _, firsts, inverse = np.unique(plain(column.categories), return_index=True, return_inverse=True)
+    ranks: Array = firsts[inverse][column.codes]
+    return ranks
+
+
+class SortKeys(Encoded):
+    """Stands for an array that sorts as `values` must: by category, and with the nulls last."""
+
+    def __init__(self, keys: Array, values: Array, nulls: Array | None) -> None:
+        super().__init__(keys.shape, keys.dtype, lambda: keys)
+        self.values, self.nulls = values, nulls
+
+
+def read_sortable(op: str, name: str, x: Any, arguments: object = None) -> Any:
+    """An array or a `Tensor`, or `SortKeys` if its values alone do not tell their order."""
+    if columns.is_ranked(x) and (found := read_encoded(op, name, x)):
+        column, nulls = found
+        ranks = ranks_of(column)
+        return SortKeys(
+            ranks if nulls is None else np.where(nulls, np.nan, ranks), column.plain(), nulls
+        )
+    if not isinstance(x := as_skippable(op, name, x), Masked):
+        return as_array(op, name, x)
+    if (missing := missing_value(x.array.dtype)) is not None:
+        return SortKeys(x.filled(dtypes.convert(missing.array, x.array.dtype)), *x)
+    ranks = np.full(x.mask.shape, np.nan)
+    ranks[~x.mask] = np.unique(as_array(op, name, x.array[~x.mask]), return_inverse=True)[1]
+    return SortKeys(ranks, *x)
+
+
 def _read_list(op: str, name: str, x: Sequence[Any]) -> tuple[Any, Array | None]:
     if set(map(type, x)) <= {str, bytes, int, bool}:
         return read_keys(op, name, x), None
@@ -54,13 +101,13 @@ def _read_list(op: str, name: str, x: Sequence[Any]) -> tuple[Any, Array | None]
     return read_keys(op, name, filled), np.array(nulls)
 
 
-def _encoded(op: str, name: str, x: Any) -> tuple[Any, Array | None] | None:
+def read_encoded(op: str, name: str, x: Any) -> tuple[Any, Array | None] | None:
     """The keys and their nulls, if `x` is a column of strings or categories."""
     if (column := columns.keys(op, name, x)) is None:
         return None
     if not isinstance(keys := column.keys, columns.Categorical):
         return column
-    if found := _encoded(op, name, keys.categories):
+    if found := read_encoded(op, name, keys.categories):
         categories, nulls = found
     else:
         categories, nulls = columns.read(op, name, keys.categories)

@@ -31,7 +31,8 @@ def are_among(values: Iterable[Any]) -> bool:
     for x in values:
         if type(x) not in _UNLABELLED:
             item = x[0] if type(x) in (list, tuple) and len(x) else x
-            if type(item) not in _UNLABELLED and _library(item):
+            # `torch.compile` traces this, and cannot follow `_library` for Python's own classes.
+            if type(item) not in (*_UNLABELLED, list, tuple, type) and _library(item):
                 return True
     return False
 
@@ -127,8 +128,9 @@ def _difference(first: str, a: Axis, second: str, b: Axis, found: Mapping[str, L
     levels = () if a.ticks is None or b.ticks is None else a.ticks.names
     for name, x in a.coordinates.items():
         y = b.coordinates.get(name)
-        comparable = y is not None and name not in levels and dict(x.sizes) == dict(y.sizes)
-        if comparable and not x.equals(y if x.dims == y.dims else y.transpose(*x.dims)):
+        if y is None or name in levels or dict(x.sizes) != dict(y.sizes):
+            continue
+        if not x.equals(y if x.dims == y.dims else y.transpose(*x.dims)):
             return f"their coordinates {name!r} differ"
     return ""
 

@@ -7,11 +7,12 @@ and it uses import statements, which are the only imports that can be traced.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final, Literal, Protocol
 
 import numpy as np
 
 from .._base import forks
+from .._base.arithmetic import Arithmetic
 from .._base.encoded import Prepared
 
 _FRAMEWORKS = {"torch": "torch", "jax": "jax", "jaxlib": "jax", "dask": "dask", "xarray": "xarray"}
@@ -19,7 +20,19 @@ _PLAIN = frozenset({np.ndarray, int, float, str, bool, type, type(None)})
 _PLAIN_ITEMS = _PLAIN | {list, tuple}
 
 # In place of an adapter: which one the call needs is not known before `without_labels`.
-LABELLED = "labelled"
+LABELLED: Final = "labelled"
+
+
+class Adapter(Protocol):
+    """What the module of a framework offers: torch's, JAX's or Dask's."""
+
+    ARITHMETIC: Arithmetic  # For the definitions of reductions.
+
+    def call(self, op: Any, given: dict[str, Any]) -> Any:
+        """Run an `Op` whose arguments include the framework's arrays."""
+
+    def shares_passes(self, given: dict[str, Any]) -> bool:
+        """Whether several reductions can be one call."""
 
 
 def adapter(name: str) -> Any:
@@ -98,7 +111,7 @@ def is_on_device(value: Any) -> bool:
     return framework_of(value) == "torch" and adapter("torch").is_on_device(value)
 
 
-def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
+def adapter_for(op: str, arguments: Iterable[Any]) -> Adapter | Literal["labelled"] | None:
     """The adapter of the framework arrays among an op's arguments, `LABELLED` or None."""
     found: tuple[tuple[str, Any], ...] = ()
     for value in arguments:
@@ -121,7 +134,8 @@ def adapter_for(op: str, arguments: Iterable[Any]) -> Any:
             f"{op}: the arguments mix arrays of {' and '.join(sorted(names))}. "
             "Convert them to one kind first."
         )
-    return adapter(names.pop())
+    chosen: Adapter = adapter(names.pop())
+    return chosen
 
 
 def _is_size(name: str, value: Any) -> bool:

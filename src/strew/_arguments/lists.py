@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.casting import ends_in_nul
-from .._base.dtypes import MAX_RANK, Array
+from .._base.casting import cast_exactly, ends_in_nul
+from .._base.dtypes import MAX_RANK, Array, DType
 from .._base.errors import at_element
 from .._base.limits import require_memory
 from .._base.text_sizes import longest_text, pads_cheaply
@@ -55,7 +55,18 @@ def from_python(op: str, name: str, x: Any) -> Array:
         return array if pads else unpadded(op, name, items)
     if array.dtype.kind in "fc" and array.ndim and array.size:
         return _unrounded(op, name, x, array)
+    if array.dtype.kind in "mM" and isinstance(x, list | tuple):
+        _refuse_wrapped_times(op, name, x, array.dtype)
     return array
+
+
+def _refuse_wrapped_times(op: str, name: str, items: Any, dtype: DType) -> None:
+    """NumPy gives times the finest of their units, even those that it cannot hold."""
+    for n, item in enumerate(items):
+        if isinstance(item, list | tuple):
+            _refuse_wrapped_times(op, f"{name}[{n}]", item, dtype)
+        elif getattr(item, "dtype", dtype) != dtype:
+            cast_exactly(op, f"{name}[{n}]", np.asarray(item), dtype)
 
 
 def _depth(x: Any) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.dtypes import Array
-from .._base.errors import at_element
+from .._base.errors import TAKES_DTYPE, at_element
 
 
 def is_missing(item: Any) -> bool:
@@ -63,9 +63,9 @@ def refuse_numbers(op: str, name: str, items: Array) -> None:
                     f"it. Convert {name} to one dtype first."
                 )
                 raise at_element(ValueError, op, name, items.shape, n, item, fact)
-    fact = (
-        f"is {first!r}, but dtype object is for strings. Convert {name} to a numeric dtype first."
-    )
+    advice = f"Convert {name} to a numeric dtype first"
+    advice += ', or pass dtype="float64"' * (op in TAKES_DTYPE and name != "x")
+    fact = f"is {first!r}, but dtype object is for strings. {advice}."
     raise at_element(TypeError, op, name, items.shape, position, first, fact)
 
 

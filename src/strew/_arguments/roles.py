@@ -13,10 +13,10 @@ import numpy as np
 
 from .._base import dtypes, reductions
 from .._base.dtypes import Shape
+from .._base.fancy_indexing import pick
 from .._base.indexing import MODES
 from .._base.order_plans import SCANS
-from .._base.picking import pick
-from . import arrays, keys, options, text
+from . import arrays, columns, keys, options, text
 
 # Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
 Reader: TypeAlias = Callable[[str, str, Any, Mapping[str, Any]], Any]
@@ -58,10 +58,19 @@ def _cast_values(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> An
     return (arrays.as_any_array if casts else arrays.as_array)(op, name, x)
 
 
+def _with_mask(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    if type(x) is np.ndarray:
+        return x
+    found = arrays.as_skippable(op, name, x)
+    if type(found) is arrays.Masked and not arguments["skip_nan"]:
+        arrays.refuse_hidden(op, name, x, found)
+    return found
+
+
 def _skippable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
     """With `skip_nan`, values that are partly masked or null become `Masked`."""
     dtype = arguments.get("dtype")
-    if arguments["skip_nan"] and type(x := arrays.as_skippable(op, name, x)) is arrays.Masked:
+    if type(x := _with_mask(op, name, x, arguments)) is arrays.Masked:
         if x.array.dtype.kind == "O" or dtype is not None:  # What is hidden must not be checked.
             shown = pick(x.array, ~x.mask)
             x = x._replace(array=x.filled(shown[0] if len(shown) else dtypes.zero(shown.dtype)))
@@ -71,7 +80,7 @@ def _skippable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
 
 def _weights(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
     """With `skip_nan`, a weight that is masked or null becomes NaN, or 0 among integers."""
-    if arguments["skip_nan"] and type(x := arrays.as_skippable(op, name, x)) is arrays.Masked:
+    if type(x := _with_mask(op, name, x, arguments)) is arrays.Masked:
         x = x.filled(np.nan if dtypes.kind(x.array.dtype) == "float" else 0)
     return arrays.as_array(op, name, x)
 
@@ -105,7 +114,16 @@ def read_indices(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> An
 
 
 def _values(read: Reader) -> Role:
-    return Role("values", "ArrayLike", read)
+    def checked(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+        reduce = arguments.get("reduce")
+        if type(x) is not np.ndarray and reduce in reductions.ORDERING and columns.is_ranked(x):
+            raise TypeError(
+                f'{op}: {name} is an ordered categorical, which cannot take reduce="{reduce}" '
+                "here. Pass its codes."
+            )
+        return read(op, name, x, arguments)
+
+    return Role("values", "ArrayLike", checked)
 
 
 _VALUES = _values(_alone(arrays.as_array))
@@ -123,9 +141,12 @@ Values = Annotated[Any, _VALUES]
 OptionalValues = Annotated[Any, _optional(_VALUES)]
 CastValues = Annotated[Any, _values(_cast_values)]
 SkippableValues = Annotated[Any, _values(_skippable)]
+OptionalSkippableValues = Annotated[Any, _optional(_values(_skippable))]
 SkippableWeights = Annotated[Any, _optional(_values(_weights))]
 Entries = Annotated[Any, _values(_entries)]
 Keys = Annotated[Any, _values(_alone(keys.read_keys))]
+LookedUp = Annotated[Any, _values(_alone(keys.read_looked_up))]
+Sortable = Annotated[Any, Role("values", "ArrayLike", keys.read_sortable)]
 Numbers = Annotated[Any, _values(_alone(_number))]
 Strings = Annotated[text.Text, _values(_alone(text.as_text))]
 StringsOrNulls = Annotated[text.Text, _TEXT_OR_NULLS]
@@ -153,5 +174,5 @@ Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
 BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]
 SegmentReduce = Annotated[
-    Any, _one_or_more(_choice(reductions.names("scatter", "statistic", "order")))
+    Any, _one_or_more(_choice(reductions.names("scatter", "statistic", "order", "defined")))
 ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._base import forks
 from .._engine import registry
-from .._engine.slot import Slot
+from .._engine.backend_entry import BackendEntry
 
 
 def _add(name: str, priority: int, is_fallback: bool = False) -> None:
@@ -14,7 +14,9 @@ def _add(name: str, priority: int, is_fallback: bool = False) -> None:
         return forks.import_module(f"{__name__}.{name}")
 
     registry.add(
-        Slot(name, lambda: package().start, priority, lambda: package().KERNELS, is_fallback)
+        BackendEntry(
+            name, lambda: package().start, priority, lambda: package().KERNELS, is_fallback
+        )
     )
 
 

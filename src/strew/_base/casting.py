@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def always_fits(source: DType, target: DType) -> bool:
         return True
     kinds = dtypes.kind(source), dtypes.kind(target)
     if "string" in kinds or "time" in kinds:
-        return kinds[0] == "time" and dtypes.native(source) == target
+        return dtypes.native(source) == target
     if kinds[0] == "int" and kinds[1] in ("float", "complex") and target != np.float16:
         return True
     if dtypes.is_bfloat16(target):
@@ -115,11 +116,26 @@ def _objects_to_numbers(op: str, argument: str, array: Array, dtype: DType) -> A
             value = np.asarray(item)
             if value.dtype.kind == "O" and isinstance(item, int):
                 value = np.asarray(float(item) if dtypes.kind(dtype) != "int" else None)
+            elif isinstance(item, Decimal):
+                value = _from_decimal(item, dtype)
             check_cast(op, argument, value, dtype)
             result[position] = dtypes.convert(value, dtype)
         except (ValueError, OverflowError):
             raise _misfit(op, argument, array, position, dtype) from None
     return result.reshape(array.shape)
+
+
+def _from_decimal(item: Decimal, dtype: DType) -> Array:
+    """A number that rounds to `dtype` as the decimal does. It is None if no cast can be right."""
+    if dtypes.kind(dtype) in ("bool", "int"):
+        return np.asarray(int(item) if item == item.to_integral_value() else None)
+    nearest = np.asarray(float(item))
+    if not item.is_finite() or not np.isfinite(nearest):
+        return np.asarray(None) if item.is_finite() else nearest
+    # With its last bit set if any was lost, it is safe to round again.
+    if dtypes.real(dtype).itemsize < 8 and item != float(item) and not nearest.view(np.int64) & 1:
+        return np.asarray(np.nextafter(nearest, np.inf if item > float(item) else -np.inf))
+    return nearest
 
 
 def _to_strings(op: str, argument: str, array: Array, dtype: DType) -> Array:

@@ -15,6 +15,7 @@ INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
+COMPLEX128 = np.dtype(np.complex128)
 STRING_KINDS = "USTO"
 MAX_RANK = 64  # NumPy's limit.
 

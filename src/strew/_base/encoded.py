@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .dtypes import Array, DType, Shape
-from .picking import pick
+from .fancy_indexing import pick
 
 Table = TypeVar("Table")
 

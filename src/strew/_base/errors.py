@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import Shape
+from .dtypes import DType, Shape
 
 
 class BackendError(RuntimeError):
@@ -37,12 +37,15 @@ class Problem(enum.IntEnum):
     NO_MEMORY = 5
     UNKNOWN_REDUCTION = 6
     UNSURE = 7  # A helper kernel leaves this input to its NumPy version.
+    OVERFLOW = 8  # The true value of an element of the output does not fit its dtype.
+    NO_VALUE = 9  # An array holds the mark of a place that has no value.
 
 
 class Fault(Exception):
     """A kernel's report of a bad value. The kernel's plan words it, so all backends read alike.
 
-    `position` counts elements of the offending array in row-major order.
+    `position` counts elements of the offending array in row-major order. For an overflow that is
+    the output, and `position` is the first of its elements that does not fit.
     """
 
     def __init__(self, problem: int, position: int = 0, value: int = 0) -> None:
@@ -65,6 +68,19 @@ def at_element(
     It has the fields `argument`, `position` (the element's index, as a tuple) and `value`.
     """
     return _located(kind, op, name, _index(shape, position), value, fact)
+
+
+# The ops that have a `dtype` option, for the advice of an error. Their declarations add them.
+TAKES_DTYPE: set[str] = set()
+
+
+def overflow(op: str, shape: Shape, dtype: DType, position: int) -> Exception:
+    """The error for the element of a result whose true value does not fit `dtype`."""
+    wider = "float64" if dtype.itemsize == 8 else "int64"
+    advice = f'Pass dtype="{wider}".' if op in TAKES_DTYPE else f"Cast the values to {wider}."
+    advice = "Cast the values to a coarser unit." if dtype.kind == "m" else advice
+    fact = f"does not fit {dtype}. {advice}"
+    return at_element(OverflowError, op, "result", shape, position, None, fact)
 
 
 def moved(error: Any, origin: Shape) -> Exception:

@@ -20,16 +20,23 @@ SORT_GOALS = ("order", "top", "median", "quantile", "nunique", "most_frequent")
 class ScanPlan(IndexedPlan):
     """SegmentScan: (ids, data[, mask]) -> each segment's running result, in the data's shape.
 
-    16-bit floats are combined in float32, and each result is rounded from that.
+    A running float sum is the sum so far within the current run of `RUN_LENGTH` values, added to
+    the running sum of the earlier runs' totals. 16-bit floats are combined in float32, and each
+    result is rounded from that.
+
+    `dtype` is `source`, but int64 for a count, and may be int64 or uint64 for a sum or a product
+    of bools or integers. Any result whose true value does not fit is `Problem.OVERFLOW`.
     """
 
     width: int
     name: str  # One of SCANS.
     source: DType
-    nothing: Array  # The result before a segment's first value, and of a dropped row.
+    nothing: Array  # The result before a segment's first value.
+    dropped: Array  # The result of a dropped row.
     exclusive: bool
     reverse: bool
     skip_nan: bool
+    decay: float = 1.0  # A float64 sum so far is multiplied by this before each entry.
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

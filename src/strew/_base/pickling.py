@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .picking import MISHANDLES_STRINGS
+from .fancy_indexing import MISHANDLES_STRINGS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)

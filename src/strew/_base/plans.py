@@ -1,7 +1,7 @@
 """Plans: all that a kernel is told apart from its inputs' values.
 
 An op checks its arguments and writes a plan. Every backend's kernel of that name reads the plan
-and trusts it. Registered kernels read these fields too, so none may be renamed or removed.
+and trusts it.
 """
 
 from __future__ import annotations
@@ -11,11 +11,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .dtypes import INT64, Array, DType, Shape
-from .errors import Fault, Problem, at_element
+from .errors import Fault, Problem, at_element, overflow
 from .indexing import Indexing, check_integers
 from .limits import format_bytes
 from .reductions import Reduction
 from .shapes import result_bytes
+from .statistics import Statistic
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -38,6 +39,8 @@ class Plan(Mapping[str, Any]):
 
     def explain(self, fault: Fault) -> Exception:
         """The exception that the user sees for a kernel's fault."""
+        if fault.problem is Problem.OVERFLOW:
+            return overflow(self.op, self.shape, self.dtype, fault.position)
         if fault.problem is Problem.NO_MEMORY:
             return MemoryError(
                 f"{self.op}: could not get {format_bytes(fault.value)} of working memory."
@@ -102,6 +105,7 @@ class ScatterPlan(IndexedPlan):
 
     width: int
     scalar: bool = False
+    counts: bool = False  # It is an int64 sum of the one value 1.
     reduction: Reduction
 
 
@@ -175,36 +179,21 @@ class EmbeddingBagPlan(ScatterPlan):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
-class StatisticPlan(IndexedPlan):
-    """SegmentStatistic: (ids, data) -> output, for reductions that a scatter cannot do.
-
-    Those are argmin, argmax, var, std and logsumexp, and any reduction that skips missing values.
-    The data is [indexing.count, width], and goes from `source` to `cast` to `compute`.
-    """
-
-    width: int
-    name: str
-    source: DType
-    cast: DType
-    compute: DType
-    default: Array
-    skip_nan: bool
-    ddof: float
-
-
-@dataclass(slots=True, eq=False, kw_only=True)
 class StatisticsPlan(IndexedPlan):
     """SegmentStatistics: (ids, data[, weights][, mask]) -> one output for each of `parts`.
 
-    The parts differ only in their reduction and its dtypes, and share their passes over the data.
-    They may also be sums of integers, and extremes and sums of times, in which NaT acts as NaN.
+    The data is [indexing.count, width]. The parts share their passes over it. They may be extremes
+    and sums of times, in which NaT acts as NaN.
 
     Weights are real, and have the shape of the ids ("entry") or of the data ("value"). A sum
     multiplies by them in `compute`, and a mean or a variance works in 64 bits. With `skip_nan`, a
     NaN weight skips its values. The mask is bools of the data's shape, true for what is skipped.
     """
 
-    parts: tuple[StatisticPlan, ...]
+    parts: tuple[Statistic, ...]
+    width: int
+    skip_nan: bool
+    ddof: float
     weights: str | None
     masked: bool
     several: bool  # The result is a tuple. Otherwise it is the only part's array.
@@ -212,6 +201,11 @@ class StatisticsPlan(IndexedPlan):
     def optional(self, inputs: tuple[Any, ...]) -> tuple[Any, Any]:
         """The weights and the mask among the kernel's inputs, each None if there is none."""
         return inputs[2] if self.weights else None, inputs[-1] if self.masked else None
+
+    def explain(self, fault: Fault) -> Exception:
+        if fault.problem is Problem.OVERFLOW:  # Its value is the number of the part.
+            return overflow(self.op, self.shape, self.parts[fault.value].dtype, fault.position)
+        return IndexedPlan.explain(self, fault)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -40,6 +40,16 @@ class Backend:
         """One of the backend's arrays as the kind of object that `adopt` takes, with no copy."""
         return data
 
+    def computes_elementwise(self) -> bool:
+        """Whether the next two give its arrays to a framework. If not, NumPy does such work."""
+        return False
+
+    def to_operand(self, data: Any) -> Any:
+        return data
+
+    def from_operand(self, x: Any) -> Any:
+        return x
+
     def assign(self, target: Any, source: Any) -> None:
         """Overwrite `target`, and whatever shares its storage, with `source`."""
         raise BackendError("This backend has no `assign` method, so its tensors cannot be `out`.")
@@ -59,8 +69,8 @@ class Backend:
     def synchronize(self) -> None:
         """Wait for queued work, so that a profile's times are true."""
 
-    def offer_shortcuts(self, slot: object) -> None:
-        """Given its slot while its kernels are its own, and None while any is replaced."""
+    def offer_shortcuts(self, entry: object) -> None:
+        """Given its entry while its kernels are its own, and None while any is replaced."""
 
     def set_num_threads(self, count: int) -> None:
         """Take note of how many threads a kernel may use."""

@@ -13,7 +13,7 @@ from .._base import dtypes as _dtypes
 from .._base import forks
 from . import registry
 from .backend import Kernel
-from .slot import kernel_table
+from .backend_entry import kernel_table
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,8 +23,8 @@ _replaced: dict[tuple[str, str], list[Kernel]] = {}
 
 
 def _table(backend_name: str) -> dict[str, Kernel]:
-    slot = registry.known(backend_name)
-    return slot.table() if slot else kernel_table(backend_name)
+    entry = registry.known(backend_name)
+    return entry.table() if entry else kernel_table(backend_name)
 
 
 def _parameters(function: Callable[..., Any]) -> Iterable[str]:
@@ -81,8 +81,8 @@ def unregister_kernel(kernel_name: str, backend_name: str) -> None:
 
 
 def _changed(backend_name: str) -> None:
-    if (slot := registry.known(backend_name)) and slot.started:
-        slot.offer_shortcuts()
+    if (entry := registry.known(backend_name)) and entry.started:
+        entry.offer_shortcuts()
 
 
 def kernels(backend_name: str) -> list[str]:

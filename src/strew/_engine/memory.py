@@ -42,16 +42,16 @@ def memory() -> Memory:
         if (tensor := reference()) is not None and (held := tensor._stored) is not None:
             tensors += 1
             on_host = isinstance(held.data, np.ndarray)
-            owner = (Backend().storage if on_host else held.slot.method("storage"))(held.data)
+            owner = (Backend().storage if on_host else held.entry.method("storage"))(held.data)
             owners[id(owner[0])] = owner
-    pooled = sum(slot.method("pooled_bytes")() for slot in registry.started())
+    pooled = sum(entry.method("pooled_bytes")() for entry in registry.started())
     return Memory(tensors, len(owners), sum(size for _, size in owners.values()), pooled)
 
 
 def trim() -> None:
     """Hand the memory that backends hold for reuse back to the system."""
-    for slot in registry.started():
-        slot.method("trim")()
+    for entry in registry.started():
+        entry.method("trim")()
 
 
 @contextmanager

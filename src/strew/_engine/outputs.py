@@ -10,7 +10,7 @@ from .._base import dtypes
 from .._base.errors import BackendError
 from .._base.plans import Plan
 from .backend import Kernel
-from .slot import Slot
+from .backend_entry import BackendEntry
 from .storage import Stored, place
 from .tensor import Tensor, stored
 
@@ -42,14 +42,14 @@ def check_fit(plan: Plan, out: Any) -> None:
 
 
 def direct_target(
-    plan: Plan, out: Any, slot: Slot, kernel: Kernel, inputs: tuple[Any, ...]
+    plan: Plan, out: Any, entry: BackendEntry, kernel: Kernel, inputs: tuple[Any, ...]
 ) -> tuple[Any, tuple[Any, ...]]:
     """`out`'s storage if the kernel can write straight into it, else None; and its inputs."""
     target = stored(out, plan.op).data if isinstance(out, Tensor) else out
     if not kernel.writes_out or target.dtype != plan.dtype:
         return None, inputs
     if isinstance(target, np.ndarray):
-        if not (slot.on_host and target.flags.c_contiguous and target.flags.aligned):
+        if not (entry.on_host and target.flags.c_contiguous and target.flags.aligned):
             return None, inputs
         target = np.asarray(target)
         overlaps = [n for n, x in enumerate(inputs) if np.may_share_memory(x, target)]
@@ -60,9 +60,9 @@ def direct_target(
         if sum(inputs[n].nbytes for n in overlaps) > target.nbytes // 2:
             return None, inputs
         return target, tuple(x.copy() if n in overlaps else x for n, x in enumerate(inputs))
-    if stored(out).slot is not slot:
+    if stored(out).entry is not entry:
         return None, inputs
-    owner = slot.method("storage")
+    owner = entry.method("storage")
     overlaps = [n for n, x in enumerate(inputs) if owner(x)[0] is owner(target)[0]]
     in_place = overlaps == [kernel.in_place] and inputs[overlaps[0]] is target
     return target if in_place or not overlaps else None, inputs
@@ -82,7 +82,7 @@ def write(out: Any, result: Any) -> None:
     if result.shape != out.shape:
         raise BackendError(f"The kernel gave shape {result.shape}, where {out.shape} was due.")
     if held and not isinstance(target, np.ndarray):
-        source = result.on(held.slot) if isinstance(result, Stored) else place(result, held.slot)
-        held.slot.method("assign")(target, source)
+        source = result.on(held.entry) if isinstance(result, Stored) else place(result, held.entry)
+        held.entry.method("assign")(target, source)
     elif not _same_view(values := result.host() if isinstance(result, Stored) else result, target):
         target[...] = values

@@ -7,24 +7,24 @@ from collections.abc import Callable
 
 from .._base import forks
 from .._base.errors import BackendError, SettingError
-from .slot import Slot, in_a_factory
+from .backend_entry import BackendEntry, in_a_factory
 
 ENTRY_POINT_GROUP = "strew.backends"
 
 # Held only to change the variables below, never while a backend starts or a module is imported.
 _lock = forks.new_lock()
-_slots: dict[str, Slot] = {}
+_slots: dict[str, BackendEntry] = {}
 _discovered = False
 _chosen: str | None = None
 _changes = 0  # How often something that decides the default has changed.
 
 # Started backends by name, with the default under None. Dispatch looks here first.
-resolved: dict[str | None, Slot] = {}
+resolved: dict[str | None, BackendEntry] = {}
 
 
-def add(slot: Slot) -> None:
+def add(entry: BackendEntry) -> None:
     with _lock:
-        _slots[slot.name] = slot
+        _slots[entry.name] = entry
         _forget_resolved()
 
 
@@ -45,7 +45,7 @@ def register_backend(name: str, factory: Callable[[], object], priority: float =
         raise TypeError("register_backend: it takes a string, a callable and a number.")
     if name in _slots and _slots[name].is_built_in:
         raise ValueError(f"register_backend: {name!r} is the name of a built-in backend.")
-    add(Slot(name, lambda: factory, priority))
+    add(BackendEntry(name, lambda: factory, priority))
 
 
 def _discover() -> None:
@@ -54,64 +54,64 @@ def _discover() -> None:
     if not _discovered:
         read = forks.import_module("importlib.metadata").entry_points
         for point in forks.postponing(lambda: read(group=ENTRY_POINT_GROUP)):
-            _slots.setdefault(point.name, Slot(point.name, point.load, 0))
+            _slots.setdefault(point.name, BackendEntry(point.name, point.load, 0))
         _discovered = True
 
 
-def slots() -> list[Slot]:
+def entries() -> list[BackendEntry]:
     """Every registered backend, best first."""
     _discover()
     return ranked()
 
 
-def ranked() -> list[Slot]:
+def ranked() -> list[BackendEntry]:
     """The backends that are known without reading entry points, best first."""
-    return sorted(_slots.values(), key=lambda slot: -slot.priority)
+    return sorted(_slots.values(), key=lambda entry: -entry.priority)
 
 
-def started() -> list[Slot]:
-    return [slot for slot in ranked() if slot.started]
+def started() -> list[BackendEntry]:
+    return [entry for entry in ranked() if entry.started]
 
 
-def fallbacks() -> list[Slot]:
-    return [slot for slot in ranked() if slot.is_fallback]
+def fallbacks() -> list[BackendEntry]:
+    return [entry for entry in ranked() if entry.is_fallback]
 
 
-def best_on_host() -> Slot:
-    return next(filter(Slot.try_start, fallbacks()))
+def best_on_host() -> BackendEntry:
+    return next(filter(BackendEntry.try_start, fallbacks()))
 
 
-def known(name: str) -> Slot | None:
+def known(name: str) -> BackendEntry | None:
     return _slots.get(name)
 
 
-def find(name: str) -> Slot:
+def find(name: str) -> BackendEntry:
     if not (isinstance(name, str) and name in _slots):
-        names = [slot.name for slot in slots()]
+        names = [entry.name for entry in entries()]
         if not isinstance(name, str) or name not in names:
             known = ", ".join(names)
             raise BackendError(f"There is no backend named {name!r}. The backends are: {known}.")
     return _slots[name]
 
 
-def _can_be_default(slot: Slot) -> bool:
-    if not slot.try_start() and isinstance(slot.failure, SettingError):
-        slot.start()
-    return slot.started
+def _can_be_default(entry: BackendEntry) -> bool:
+    if not entry.try_start() and isinstance(entry.failure, SettingError):
+        entry.start()
+    return entry.started
 
 
-def resolve(name: str | None) -> Slot:
+def resolve(name: str | None) -> BackendEntry:
     """The started backend of that name, or the process's default."""
-    if isinstance(name, str | None) and (slot := resolved.get(name)):
-        return slot
+    if isinstance(name, str | None) and (entry := resolved.get(name)):
+        return entry
     before = _changes
     wanted = (_chosen or os.environ.get("STREW_BACKEND") or None) if name is None else name
-    slot = next(filter(_can_be_default, ranked())) if wanted is None else find(wanted).start()
+    entry = next(filter(_can_be_default, ranked())) if wanted is None else find(wanted).start()
     with _lock:
         # Within a factory, the default is only the best of the other backends.
         if before == _changes and not in_a_factory():
-            resolved[name] = slot
-    return slot
+            resolved[name] = entry
+    return entry
 
 
 def set_backend(name: str) -> None:
@@ -129,4 +129,4 @@ def backends() -> list[str]:
     >>> "reference" in strew.backends()
     True
     """
-    return [slot.name for slot in slots() if slot.try_start()]
+    return [entry.name for entry in entries() if entry.try_start()]

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from .._base import dtypes
 from .._base.casting import always_fits
-from .._base.dtypes import DType
+from .._base.dtypes import Array, DType
 from .._base.indexing import check_integers
+from .._base.no_value import advice
 from .._base.plans import Plan
 
 
-class Runner:
+class Runner(Protocol):
     """Carries out one call's plans. An op reads only the shapes and dtypes of its arrays.
 
     Whatever else it must know of them comes from a helper kernel. Those are described in
@@ -20,6 +24,7 @@ class Runner:
     """
 
     op: str  # The name that errors use.
+    has_out: bool = False  # `finish` writes to the user's `out`.
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         """Run a kernel, and give its array or its tuple of arrays."""
@@ -28,6 +33,45 @@ class Runner:
     def finish(self, plan: Plan, *inputs: Any) -> Any:
         """Run the op's last kernel, into `out` if there is one."""
         return self.kernel(plan, *inputs)
+
+    def finish_with_values(
+        self,
+        plan: Plan,
+        inputs: tuple[Any, ...],
+        placeholders: Sequence[Array | None],
+        count: Callable[[], Any],
+    ) -> Any:
+        """`finish`, where the default of some outputs is a placeholder, which no place may keep.
+
+        `count` gives the number of values behind each place. It runs only if an output holds its
+        placeholder, which a real value may equal.
+        """
+        wanted = [x for x in placeholders if x is not None]
+        if self.has_out or any(dtypes.is_string(x.dtype) for x in wanted):
+            self.require_values(count(), 0, wanted[0].dtype)
+            return self.finish(plan, *inputs)
+        result = self.finish(plan, *inputs)
+        for x, value in zip(
+            result if type(result) is tuple else [result], placeholders, strict=True
+        ):
+            if value is not None and self.helper("Contains", x, value=value):
+                self.require_values(count(), 0, value.dtype)
+                break
+        return result
+
+    def compose(self, plan: Plan, compute: Callable[..., Any], **inputs: Any) -> Any:
+        """Finish with the plan's output as other ops give it, by `compute(backend, **inputs)`.
+
+        It gets the inputs as arrays that have operators, such as NumPy's or JAX's.
+        """
+        raise TypeError(f"{self.op}: this call cannot be made of other ops here.")
+
+    def require_values(self, marks: Any, blank: int, dtype: DType, name: str = "result") -> None:
+        """Raise if any of these integers is `blank`, which marks a place that has no value."""
+        value = np.array(blank, marks.dtype)
+        if self.helper("Contains", marks, value=value):
+            fact = f"has no value, and {advice(dtype)}"
+            self.helper("RefuseValue", marks, value=value, name=name, fact=fact)
 
     def fused(self, plan: Plan, *inputs: Any) -> Any:
         """Run an optional kernel that does the work of several, or give () if there is none."""

@@ -8,17 +8,17 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import Array, DType, Shape
-from .slot import Slot
+from .backend_entry import BackendEntry
 
 
 class Stored:
     """An array and the backend that it belongs to. `data` is a NumPy array or the backend's own."""
 
-    __slots__ = ("data", "slot")
+    __slots__ = ("data", "entry")
 
-    def __init__(self, data: Any, slot: Slot) -> None:
+    def __init__(self, data: Any, entry: BackendEntry) -> None:
         self.data = data
-        self.slot = slot
+        self.entry = entry
 
     @property
     def shape(self) -> Shape:
@@ -32,19 +32,19 @@ class Stored:
     def host(self) -> Array:
         """The values as a NumPy array, which may be the storage itself."""
         data = self.data
-        return data if isinstance(data, np.ndarray) else self.slot.method("download")(data)
+        return data if isinstance(data, np.ndarray) else self.entry.method("download")(data)
 
-    def on(self, slot: Slot) -> Any:
-        """The values in the form that `slot`'s kernels take."""
-        if slot is self.slot and not isinstance(self.data, np.ndarray):
+    def on(self, entry: BackendEntry) -> Any:
+        """The values in the form that `entry`'s kernels take."""
+        if entry is self.entry and not isinstance(self.data, np.ndarray):
             return self.data
-        return place(self.host(), slot)
+        return place(self.host(), entry)
 
 
-def place(array: Array, slot: Slot, packed: bool | None = None) -> Any:
-    """Put a NumPy array where `slot` wants it. The result may be `array` itself."""
-    if slot.on_host or not slot.method("holds")(array.dtype):
+def place(array: Array, entry: BackendEntry, packed: bool | None = None) -> Any:
+    """Put a NumPy array where `entry` wants it. The result may be `array` itself."""
+    if entry.on_host or not entry.method("holds")(array.dtype):
         return array
     array = np.asarray(array, dtypes.native(array.dtype), order="C")
-    upload = slot.backend.upload
+    upload = entry.backend.upload
     return upload(array) if packed is None else upload(array, packed)

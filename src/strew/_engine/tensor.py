@@ -14,7 +14,7 @@ from .._base.dtypes import Array, DType, Shape
 from .._base.errors import BackendError
 from .._base.pickling import holds_strings, pickled
 from . import registry, scope
-from .slot import Slot
+from .backend_entry import BackendEntry
 from .storage import Stored, place
 
 _HAS_DLPACK_1 = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
@@ -40,7 +40,7 @@ class Tensor:
     _dtype: DType
     _kept: bool
     _shape: Shape
-    _slot: Slot
+    _slot: BackendEntry
     _stored: Stored | None
 
     def __init__(self) -> None:
@@ -72,10 +72,10 @@ class Tensor:
 
     def to(self, backend: str) -> Tensor:
         """A copy on another backend, or a tensor that shares this one's storage on its own."""
-        slot = registry.resolve(backend)
-        if slot is self._slot:
+        entry = registry.resolve(backend)
+        if entry is self._slot:
             return wrap(stored(self))
-        return from_host(stored(self).host(), slot)
+        return from_host(stored(self).host(), entry)
 
     def dispose(self) -> None:
         """Let go of the storage now. Any later use of the values is a `ValueError`."""
@@ -150,8 +150,8 @@ def stored(tensor: Tensor, op: str = "Tensor") -> Stored:
 def wrap(held: Stored) -> Tensor:
     """A new tensor that shares `held`'s storage."""
     tensor = object.__new__(Tensor)
-    tensor._stored = Stored(held.data, held.slot)
-    tensor._shape, tensor._dtype, tensor._slot = held.shape, held.dtype, held.slot
+    tensor._stored = Stored(held.data, held.entry)
+    tensor._shape, tensor._dtype, tensor._slot = held.shape, held.dtype, held.entry
     tensor._kept = False
     live[id(tensor)] = weakref.ref(tensor)
     if (block := tidy_block.get()) is not None:
@@ -159,13 +159,13 @@ def wrap(held: Stored) -> Tensor:
     return tensor
 
 
-def from_host(array: Array, slot: Slot | None, packed: bool | None = None) -> Tensor:
+def from_host(array: Array, entry: BackendEntry | None, packed: bool | None = None) -> Tensor:
     """A tensor with its own copy of `array`."""
-    slot = slot or registry.resolve(scope.current().backend)
-    data = place(array, slot, packed)
+    entry = entry or registry.resolve(scope.current().backend)
+    data = place(array, entry, packed)
     if isinstance(data, np.ndarray):
         data = np.array(data, dtypes.native(data.dtype), order="C")
-    return wrap(Stored(data, slot))
+    return wrap(Stored(data, entry))
 
 
 @pickled

@@ -8,7 +8,7 @@ import sys
 
 from .._base import limits
 from . import registry
-from .slot import Slot
+from .backend_entry import BackendEntry
 
 MAX_THREADS = 256
 
@@ -18,9 +18,9 @@ def set_num_threads(n: int) -> None:
     count = operator.index(n)
     if count < 1:
         raise ValueError(f"set_num_threads: n is {count}, but must be at least 1.")
-    Slot.threads = min(count, MAX_THREADS)
-    for slot in registry.ranked():
-        slot.follow_threads()
+    BackendEntry.threads = min(count, MAX_THREADS)
+    for entry in registry.ranked():
+        entry.follow_threads()
 
 
 def get_num_threads() -> int:
@@ -29,7 +29,9 @@ def get_num_threads() -> int:
     Unless set, that is `STREW_NUM_THREADS`, else `OMP_NUM_THREADS`, else the process's cores.
     In a worker of torch's `DataLoader`, it is 1 in place of the last two.
     """
-    count = Slot.threads or limits.setting("STREW_NUM_THREADS", 1) or int(in_loader_worker())
+    count = (
+        BackendEntry.threads or limits.setting("STREW_NUM_THREADS", 1) or int(in_loader_worker())
+    )
     return min(count or _openmp_threads() or limits.usable_cores(), MAX_THREADS)
 
 

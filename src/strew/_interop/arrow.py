@@ -97,6 +97,16 @@ def keys(op: str, name: str, x: Any) -> KeyColumn | None:
     return KeyColumn(PackedStrings(parts, is_text, lambda: read(op, name, x).array, nulls), nulls)
 
 
+def is_ranked(x: Any) -> bool:
+    return bool(getattr(getattr(x, "type", None), "ordered", False))
+
+
+def zoned_rows(x: Any, rows: Array) -> Any:
+    kind = getattr(x, "type", None)
+    kind = kind.value_type if isinstance(kind, pa.DictionaryType) else kind
+    return x.take(rows).cast(kind) if getattr(kind, "tz", None) is not None else None
+
+
 def _bytes(buffer: Any) -> Array:
     return np.frombuffer(buffer or b"", np.uint8)
 

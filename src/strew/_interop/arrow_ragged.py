@@ -14,7 +14,7 @@ from .._base import dtypes
 from .._base.casting import cast_exactly
 from .._base.dtypes import Array, DType
 from .._base.errors import element
-from .._base.picking import pick
+from .._base.fancy_indexing import pick
 from .._base.shapes import splits_from_lengths
 from .._ops.containers import Ragged, on_host
 

@@ -47,6 +47,14 @@ def keys(op: str, name: str, x: Any) -> KeyColumn | None:
     return KeyColumn(PackedStrings([chunk], is_text, lambda: read(op, name, x).array, mask), mask)
 
 
+def is_ranked(x: Any) -> bool:
+    return False
+
+
+def zoned_rows(x: Any, rows: Any) -> None:
+    """Awkward has no time zones."""
+
+
 def lists(x: Any) -> Lists | None:
     if not isinstance(x, ak.Array):
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import itertools
 from typing import Any
 
@@ -12,11 +13,13 @@ from .._arguments import columns
 from .._arguments.arrays import as_any_array
 from .._arguments.columns import Categorical, KeyColumn, Lists, Values
 from .._arguments.objects import is_missing
+from .._base.casting import cast_exactly
 from .._base.dtypes import Array
 
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _ROWS = (list, tuple, np.ndarray)
 _NUMBERS = (int, float, complex, np.number, np.bool_)
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
 def read(op: str, name: str, x: Any) -> Values:
@@ -46,7 +49,18 @@ def read(op: str, name: str, x: Any) -> Values:
         return columns.rectangle(op, name, rows)
     if isinstance(first, dict):
         return _read_dicts(op, name, values, nulls)
+    if type(first) is datetime.date and pd.api.types.infer_dtype(values[~nulls]) == "date":
+        return Values(_read_dates(op, name, values, nulls), nulls)
     return Values(values, nulls)
+
+
+def _read_dates(op: str, name: str, cells: Array, nulls: Array) -> Array:
+    """A `datetime` among them is refused, unless it is midnight."""
+    days, shown = np.full(len(cells), "NaT", "M8[D]"), cells[~nulls]
+    if set(map(type, shown)) != {datetime.date}:
+        return cast_exactly(op, name, np.where(nulls, np.array(None), cells), days.dtype)
+    days[~nulls] = np.fromiter(map(datetime.date.toordinal, shown), np.int64) - _EPOCH
+    return days
 
 
 def _read_dicts(op: str, name: str, cells: Array, nulls: Array) -> Values:
@@ -104,6 +118,18 @@ def keys(op: str, name: str, x: Any) -> KeyColumn | None:
         if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
             return KeyColumn(cells, None)
     return None
+
+
+def is_ranked(x: Any) -> bool:
+    dtype = getattr(x, "dtype", None)
+    return bool(getattr(getattr(dtype, "pyarrow_dtype", dtype), "ordered", False))
+
+
+def zoned_rows(x: Any, rows: Array) -> Any:
+    dtype = getattr(x, "dtype", None)
+    dtype = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
+    has_zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None) is not None
+    return getattr(x, "array", x).take(rows).astype(dtype) if has_zone else None
 
 
 def lists(x: Any) -> Lists | None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from .._arguments import columns
 from .._arguments.columns import Categorical, KeyColumn, Lists, Values
+from .._base.dtypes import Array
 from .._base.encoded import PackedStrings
 from .arrow_stream import string_chunks
 
@@ -49,6 +50,15 @@ def keys(op: str, name: str, x: Any) -> KeyColumn | None:
         x = x.cast(pl.String)
     chunks = string_chunks(x)
     return KeyColumn(PackedStrings(chunks, x.dtype == pl.String, x.to_numpy, nulls), nulls)
+
+
+def is_ranked(x: Any) -> bool:
+    return isinstance(x, pl.Series) and x.dtype == pl.Enum
+
+
+def zoned_rows(x: Any, rows: Array) -> Any:
+    has_zone = isinstance(x, pl.Series) and getattr(x.dtype, "time_zone", None) is not None
+    return x.gather(rows) if has_zone else None
 
 
 def _categorical(x: Any) -> Categorical | None:

@@ -30,7 +30,7 @@ from .._base.limits import require_memory
 from .._base.pickling import holds_strings
 from .._base.plans import plan_sort
 from .._base.shapes import count_entries, count_rows
-from .._declare import primitive
+from .._declare import OPS, primitive
 from .._engine import registry
 from .._engine.dispatch import Call
 from .._engine.runner import Runner
@@ -150,8 +150,7 @@ class Ragged(NamedTuple, Generic[Kind]):
         >>> strew.Ragged.from_segment_ids([5, 6, 7], [2, 0, 2]).to_lists()
         [[6], [], [5, 7]]
         """
-        from .sort import ragged_from_segment_ids as group  # That module needs this class.
-
+        group = OPS["ragged_from_segment_ids"].function
         ragged: Ragged[Any] = group(values, segment_ids, num_segments, mode=mode, backend=backend)
         return ragged
 
@@ -208,7 +207,7 @@ Sparse.__new__.__annotations__.update(indices="Array", values="Array", shape="tu
 Ragged.__new__.__annotations__.update(values="Array", row_splits="Array")
 
 
-@primitive(title="Sparse.to_ragged", pairs=pairing.by_row)
+@primitive(title="Sparse.to_ragged", pairs=pairing.by_row, moves=("values",), needs_values=True)
 def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims) -> Ragged[Any]:
     op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
     if len(shape) != 2:
@@ -223,7 +222,7 @@ def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims
     return Ragged(call.kernel(plan_take(op, values, order), order, values), splits)
 
 
-@primitive(title="Ragged.to_sparse")
+@primitive(title="Ragged.to_sparse", moves=("values",), needs_values=True)
 def ragged_to_sparse(call: Runner, values: Values, row_splits: NestedSplits) -> Sparse[Any]:
     op, inner = call.op, values.shape[1:]
     if isinstance(row_splits, list):

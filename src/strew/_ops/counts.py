@@ -21,7 +21,7 @@ from .._arguments.roles import (
 from .._base import dtypes
 from .._base.indexing import Indexing, check_integers
 from .._base.plans import MultiHotPlan, ScatterPlan
-from .._base.reductions import plan_reduction
+from .._base.reductions import REDUCERS, plan_reduction
 from .._base.scalars import scalar
 from .._base.shapes import check_flat
 from .._declare import primitive
@@ -31,7 +31,7 @@ _ADVICE = 'To skip such values, pass mode="drop".'
 ONE = np.ones((), np.int64)
 
 
-@primitive(pairs=pairing.alike)
+@primitive(pairs=pairing.alike, any_chunks=True)
 def bincount(
     call: Runner,
     x: Indices,
@@ -40,6 +40,7 @@ def bincount(
     weights: OptionalValues = None,
     binary: Flag = False,
     mode: Mode = "raise",
+    dtype: OptionalDType = None,
 ) -> Any:
     """Count how often each integer below `size` occurs in 1-D `x`, or in each row of 2-D `x`.
 
@@ -48,9 +49,11 @@ def bincount(
     Args:
         x: Integers.
         size: The number of bins. By default the largest value plus one.
-        weights: Of `x`'s shape. They are summed in place of ones, in their own dtype.
+        weights: Of `x`'s shape. They are summed in place of ones. Floats keep their dtype, and
+            bools and integers give int64, or uint64 if they are unsigned.
         binary: Give 1 for any count above 0. It cannot be combined with weights.
         mode: What a value out of range does: "raise", "drop", "wrap" or "clip".
+        dtype: Cast the weights, or the ones, to this before summing. The result has it too.
         backend: The backend to run on.
 
     >>> strew.bincount([[0, 2, 2], [1, 1, 1]])
@@ -64,7 +67,10 @@ def bincount(
         raise ValueError(f"{op}: binary=True counts no weights, so pass only one of the two.")
     if weights is not None and weights.shape != x.shape:
         raise ValueError(f"{op}: weights has shape {weights.shape}, but x has {x.shape}.")
-    reduction = plan_reduction(op, "weights", updates.dtype, "last" if binary else "sum")
+    updates = call.cast_unless_numbers("weights", updates, dtype)
+    if dtype is None:
+        dtype = REDUCERS["sum"].segment_dtype(dtypes.value_dtype(op, "weights", updates.dtype))
+    reduction = plan_reduction(op, "weights", updates.dtype, "last" if binary else "sum", dtype)
     size = call.count_ids("x", x, "size") if size is None else size
     layout = {"dims": (size,), "batches": prod(x.shape[:-1]), "group": x.shape[-1]}
     plan = ScatterPlan(
@@ -75,12 +81,15 @@ def bincount(
         indexing=Indexing.of(x, **layout, name="x", mode=mode, bound="size", advice=_ADVICE),
         width=1,
         scalar=weights is None,
+        counts=weights is None and not binary and dtype == dtypes.INT64,
         reduction=reduction,
     )
+    if weights is not None:
+        call.check_cast("weights", updates, reduction.cast)
     return call.finish(plan, x, updates)
 
 
-@primitive("MultiHot")
+@primitive("MultiHot", differentiable=False)
 def multi_hot(
     call: Runner,
     values: Indices,

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments.roles import Flag, Keys, OptionalInt, Scalar
+from .._arguments.arrays import Masked
+from .._arguments.roles import Flag, Keys, LookedUp, OptionalInt, Scalar
 from .._base import dtypes
 from .._base.dtypes import INT64, DType
 from .._base.encoded import Coded, Encoded
-from .._base.plans import LookupPlan
-from .._base.scalars import scalar
+from .._base.gathers import plan_take
+from .._base.plans import LookupPlan, Plan
+from .._base.scalars import freeze, scalar
 from .._base.shapes import check_flat, normal_axis
 from .._declare import primitive
 from .._engine.runner import Runner
@@ -20,7 +22,7 @@ from .keys import decode, number_keys, take, take_keys
 from .vocabulary import Vocabulary, VocabularyLike, comparable
 
 
-@primitive("Unique")
+@primitive("Unique", needs_values=True)
 def unique(
     call: Runner,
     x: Keys,
@@ -55,9 +57,9 @@ def unique(
     return values, inverse, *[index] * return_index, *[counts] * return_counts
 
 
-@primitive("Lookup")
+@primitive("Lookup", differentiable=False, needs_values=True)
 def lookup(
-    call: Runner, values: Keys, vocabulary: VocabularyLike, *, default_value: Scalar = -1
+    call: Runner, values: LookedUp, vocabulary: VocabularyLike, *, default_value: Scalar = -1
 ) -> Any:
     """Each value's position in a 1-D `vocabulary`, or `default_value` if it is not there.
 
@@ -68,17 +70,18 @@ def lookup(
         values: What to look up, in any shape.
         vocabulary: The entries. A repeated one gives its first position. A table of them is built
             in every call, unless this is a `Vocabulary`.
-        default_value: The result for a value that is not there.
+        default_value: The result for a value that is not there, or is null.
         backend: The backend to run on.
 
     >>> strew.lookup(["b", "z", "a"], ["a", "b"])
     array([ 1, -1,  0])
     """
+    values, nulls = values if isinstance(values, Masked) else (values, None)
     op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
     entries = vocabulary._values if isinstance(vocabulary, Vocabulary) else vocabulary
     check_flat(op, "vocabulary", entries.shape)
     default = scalar(op, "default_value", -1 if default_value is None else default_value, INT64)
-    if not prod(values.shape) or not entries.shape[0]:
+    if not prod(values.shape) or not entries.shape[0] or (nulls is not None and nulls.all()):
         known = np.empty(0, dtype), np.empty(0, INT64)
     else:
         if entries.dtype is not dtype:
@@ -95,7 +98,14 @@ def lookup(
         kernel="Lookup", op=op, shape=shape, dtype=dtype, nbytes=8 * prod(shape), default=default
     )
     found = call.kernel(plan, keys, *known)
-    return found if codes is None else take(call, found, codes)
+    found = found if codes is None else take(call, found, codes)
+    if nulls is None:
+        return found
+    flat = call.kernel(Plan(kernel="Reshape", op=op, shape=(nulls.size,), dtype=INT64), found)
+    places = np.where(nulls, -1, np.arange(nulls.size).reshape(nulls.shape))
+    return call.kernel(
+        plan_take(op, flat, places, default=freeze(default), mode="drop"), places, flat
+    )
 
 
 def _check_comparable(op: str, values: DType, vocabulary: DType) -> None:

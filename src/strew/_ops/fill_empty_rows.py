@@ -37,7 +37,7 @@ def filled_rows_v1(*fields: Any) -> FilledRows[Any]:
     return FilledRows(*fields)
 
 
-@primitive("SparseFillEmptyRows", pairs=pairing.by_row)
+@primitive("SparseFillEmptyRows", pairs=pairing.by_row, moves=("values", "default_value"))
 def sparse_fill_empty_rows(
     call: Runner, indices: Indices, values: Entries, shape: Dims, default_value: Scalar
 ) -> FilledRows[Any]:

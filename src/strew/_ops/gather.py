@@ -10,6 +10,8 @@ from .._arguments.roles import Flag, Indices, Int, Mode, Scalar, Values
 from .._base.dtypes import Shape
 from .._base.gathers import plan_gather, plan_take
 from .._base.indexing import Indexing
+from .._base.no_value import missing_value
+from .._base.scalars import Frozen
 from .._base.shapes import count_rows, normal_axis
 from .._declare import primitive
 from .._engine.runner import Runner
@@ -19,7 +21,7 @@ from .segments import Segments
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
-@primitive("Gather", out=True, pairs=pairing.batches)
+@primitive("Gather", out=True, pairs=pairing.batches, moves=("x", "default_value"), any_chunks=True)
 def gather(
     call: Runner,
     x: Values,
@@ -45,7 +47,8 @@ def gather(
         batch_dims: How many leading axes `x` and `indices` share, at most `axis`. Each batch is
             indexed by its own indices. A negative number counts from `indices.ndim`.
         mode: What an index out of range does: "raise", "drop", "wrap" or "clip".
-        default_value: What a dropped index gives. None is zero.
+        default_value: What a dropped index gives. None is zero. But an entry that a `Segments`
+            drops has no value: NaN or NaT, or else an error that asks for this.
         sparse_grad: Give `x` a sparse COO gradient in torch, for axis 0. It does nothing elsewhere.
         out: An array to overwrite with the result.
         backend: The backend to run on.
@@ -56,7 +59,7 @@ def gather(
     axis, mode = normal_axis(call.op, axis, len(x.shape), "x"), mode_for(indices, mode)
     if isinstance(indices, Segments):
         check_slices(call.op, x.shape, axis, indices._count)
-        indices = indices._ids
+        indices, default_value = indices._ids, default_for(call, x, indices, default_value)
     batch = _count_batch_axes(
         call.op, x.shape, indices.shape, batch_dims, min(axis, len(indices.shape))
     )
@@ -66,7 +69,7 @@ def gather(
     return call.finish(plan, indices, x)
 
 
-@primitive(out=True, pairs=pairing.batches)
+@primitive(out=True, pairs=pairing.batches, moves=("x", "default_value"))
 def gather_nd(
     call: Runner,
     x: Values,
@@ -107,6 +110,13 @@ def gather_nd(
     return call.finish(
         plan_gather(op, indexing, lead, shape[end:], x.dtype, default_value), indices, x
     )
+
+
+def default_for(call: Runner, x: Any, segments: Segments, default: Frozen | None) -> Frozen | None:
+    """The `default_value` of a gather by these segments, whose dropped entries have no value."""
+    if default is None and segments._drops and (default := missing_value(x.dtype)) is None:
+        call.require_values(segments._ids, -1, x.dtype, "indices")
+    return default
 
 
 def check_slices(op: str, shape: Shape, axis: int, segments: int) -> None:

@@ -13,7 +13,7 @@ from .._declare import internal
 from .._engine.runner import Runner
 
 
-@internal
+@internal(gradient_reads=("left", "right"))
 def row_dots(
     call: Runner, left: Values, left_rows: Indices, right: Values, right_rows: Indices, axes: Int
 ) -> Any:
@@ -21,7 +21,7 @@ def row_dots(
     return call.helper("RowDots", left, left_rows, right, right_rows, axes=axes)
 
 
-@internal
+@internal(differentiable=False)
 def count_winners(
     call: Runner,
     left_rows: Indices,
@@ -34,7 +34,7 @@ def count_winners(
     return call.helper("CountWinners", left_rows, right, right_rows, count=count, largest=largest)
 
 
-@internal
+@internal(gradient_reads=("left", "right"))
 def sum_matches(
     call: Runner,
     left: Values,

@@ -12,8 +12,8 @@ from .._arguments.keys import read_keys_and_nulls
 from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.encoded import Coded
+from .._base.fancy_indexing import pick
 from .._base.gathers import plan_take
-from .._base.picking import pick
 from .._base.plans import UniquePlan
 from .._base.shapes import check_flat
 from .._engine.runner import Runner

@@ -21,7 +21,7 @@ from .._engine.runner import Runner
 _ADVICE = 'To give such indices a row that is all off, pass mode="drop".'
 
 
-@primitive("OneHot", out=True)
+@primitive("OneHot", out=True, any_chunks=True)
 def one_hot(
     call: Runner,
     indices: Indices,
@@ -31,7 +31,7 @@ def one_hot(
     *,
     axis: Int = -1,
     dtype: OptionalDType = None,
-    mode: Mode = "drop",
+    mode: Mode = "raise",
 ) -> Any:
     """Add an axis of size `depth` that is `on_value` at each index and `off_value` elsewhere.
 
@@ -45,8 +45,8 @@ def one_hot(
         axis: Where the new axis goes in the result.
         dtype: The result's dtype. By default it is that of `on_value` and `off_value`, where
             Python numbers count as float32 (complex64 if complex) and two Python bools as bool.
-        mode: What an index outside [0, depth) does. "drop" gives a row that is all off;
-            the others are "raise", "wrap" and "clip".
+        mode: What an index outside [0, depth) does: "raise", "drop", "wrap" or "clip". "drop"
+            gives a row that is all off. So does "raise" for -1, which is `lookup`'s "no class".
         out: An array to overwrite with the result.
         backend: The backend to run on.
 
@@ -59,11 +59,15 @@ def one_hot(
     before, after = indices.shape[:axis], indices.shape[axis:]
     on, off = on_and_off(on_value, off_value, dtype)
     layout = {"dims": (depth,), "batches": prod(before), "group": 1, "lanes": prod(after)}
-    indexing = Indexing.of(indices, **layout, mode=mode, bound="depth", advice=_ADVICE)
+    # The kernel drops what is out of range, which after the check below can only be -1.
+    lenient = "drop" if mode == "raise" else mode
+    indexing = Indexing.of(indices, **layout, mode=lenient, bound="depth", advice=_ADVICE)
     shape = (*before, depth, *after)
     plan = OneHotPlan(
         kernel="OneHot", op=call.op, shape=shape, dtype=on.dtype, indexing=indexing, on=on, off=off
     )
+    if mode == "raise":
+        call.helper("CheckLabels", indices, indexing=indexing)
     return call.finish(plan, indices)
 
 

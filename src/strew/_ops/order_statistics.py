@@ -8,8 +8,9 @@ from typing import Any
 from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.gathers import plan_take
+from .._base.no_value import missing_value
 from .._base.order_plans import SegmentSortPlan
-from .._base.plans import Plan
+from .._base.plans import Plan, StatisticsPlan
 from .._base.scalars import Frozen
 from .._base.statistics import Statistic
 from .._engine.runner import Runner
@@ -25,30 +26,29 @@ def check_q(op: str, reduce: str | tuple[str, ...], q: float | None) -> None:
 
 def order_statistic(
     call: Runner,
+    whole: StatisticsPlan,
     statistic: Statistic,
-    fields: dict[str, Any],
     ids: Any,
     data: Any,
     mask: Any,
-    *,
-    width: int,
-    skip_nan: bool,
     q: float | None,
     default: Frozen | None,
 ) -> Any:
-    """Run one of them. `fields` has the op's name, the result's shape and the indexing."""
+    """Run one of them, which is a part of `whole`."""
     if statistic.cast != statistic.source:
         data = call.cast("data", data, statistic.cast)
     picks = statistic.name == "most_frequent"
     plan = SegmentSortPlan(
         kernel="SegmentSort",
-        **fields,
+        op=call.op,
+        shape=whole.shape,
         dtype=INT64 if picks else statistic.dtype,
+        indexing=whole.indexing,
         goal=statistic.name,
         source=statistic.cast,
         default=dtypes.zero(INT64) if picks else statistic.default,
-        width=width,
-        skip_nan=skip_nan,
+        width=whole.width,
+        skip_nan=whole.skip_nan,
         q=q if statistic.name == "quantile" and q is not None else 0.5,
     )
     masks = () if mask is None else (mask,)
@@ -56,8 +56,11 @@ def order_statistic(
         return call.finish(plan, ids, data, *masks)
     # The kernel gives positions, so that a gather can move values of any dtype bit for bit.
     positions = call.kernel(plan, ids, data, *masks)
+    if statistic.needs_values:
+        call.require_values(positions, -1, statistic.dtype)
     if len(data.shape) != 1:
         flat = Plan(kernel="Reshape", op=call.op, shape=(prod(data.shape),), dtype=statistic.cast)
         data = call.kernel(flat, data)
+    default = default or missing_value(statistic.dtype)
     take = plan_take(call.op, data, positions, default=default, mode="drop")
     return call.finish(take, positions, data)

@@ -26,12 +26,12 @@ from .._base.plans import RaggedRowsPlan
 from .._base.scalars import scalar
 from .._base.shapes import check_flat, count_rows
 from .._declare import primitive
-from .._engine.excerpts import is_much_more
 from .._engine.runner import Runner
+from .._engine.shrinking import is_much_more
 from .containers import Ragged
 
 
-@primitive("RaggedToDense")
+@primitive("RaggedToDense", moves=("values", "default_value"))
 def ragged_to_dense(
     call: Runner,
     values: Entries,
@@ -111,7 +111,7 @@ def _fit(op: str, natural: Shape, shape: Shape | None) -> Shape:
     return tuple(own if size == -1 else size for size, own in zip(shape, natural, strict=True))
 
 
-@primitive("RaggedGather")
+@primitive("RaggedGather", moves=("values",))
 def ragged_gather(
     call: Runner, values: Values, row_splits: RowSplits, indices: Indices
 ) -> Ragged[Any]:

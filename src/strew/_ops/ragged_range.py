@@ -16,7 +16,7 @@ from .._engine.runner import Runner
 from .containers import Ragged
 
 
-@primitive("RaggedRange", pairs=pairing.by_row)
+@primitive("RaggedRange", pairs=pairing.by_row, needs_values=True)
 def ragged_range(
     call: Runner, starts: Numbers, limits: Numbers, deltas: Numbers = 1
 ) -> Ragged[Any]:

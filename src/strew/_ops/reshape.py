@@ -12,7 +12,7 @@ from .._declare import primitive
 from .._engine.runner import Runner
 
 
-@primitive("Reshape")
+@primitive("Reshape", moves=("x",))
 def reshape(call: Runner, x: Values, shape: Dims) -> Any:
     """Give `x` a new shape with the same elements in row-major order.
 

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from .._arguments import libraries
 from .._arguments.arrays import Masked
-from .._arguments.roles import Flag, Int, Mode, OptionalSize, ScanReduce, SkippableValues
+from .._arguments.roles import (
+    Flag,
+    Int,
+    Mode,
+    OptionalDType,
+    OptionalSize,
+    Scalar,
+    ScanReduce,
+    SkippableValues,
+)
 from .._base import dtypes
-from .._base.dtypes import INT64, Array, DType
+from .._base.dtypes import INT64, DType
 from .._base.errors import one_of
+from .._base.no_value import no_value
 from .._base.order_plans import SCANS, ScanPlan
+from .._base.reductions import REDUCERS
 from .._base.scalars import scalar
-from .._declare import primitive
+from .._declare import Arguments, primitive
 from .._engine.runner import Runner
+from .coded_columns import reduce_codes
 from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
-@primitive("SegmentScan")
+def _on_codes(given: Arguments, adapter: Any) -> Any:
+    is_plain = type(data := given["data"]) is np.ndarray or libraries.framework_of(data)
+    return None if is_plain else reduce_codes("segment_scan", given, adapter)
+
+
+@primitive("SegmentScan", rewrite=_on_codes)
 def segment_scan(
     call: Runner,
     data: SkippableValues,
@@ -32,18 +51,21 @@ def segment_scan(
     reverse: Flag = False,
     skip_nan: Flag = False,
     mode: Mode = "raise",
+    dtype: OptionalDType = None,
+    default_value: Scalar = None,
 ) -> Any:
     """The running result within each segment, in input order and in the shape of `data`.
 
-    With nothing so far, and for a dropped entry, the result is 0, or 1 for "prod". For "min",
-    "max" and "last" it is NaN or NaT where the dtype has one.
+    With nothing so far, a sum or a count is 0 and a product is 1, while "min", "max" and "last"
+    have no value. Nor has a dropped entry.
 
     "sum" takes numbers and timedeltas, "prod" numbers, "min" and "max" real numbers and times, and
     "last" and "count" any dtype. Working memory follows the entries, however large `num_segments`
     is.
 
     Args:
-        data: The values. Their dtype is kept, so integers wrap and a sum of bools is an OR.
+        data: The values. Their dtype is kept, but sums and products of bools and integers are
+            int64, or uint64 if they are unsigned.
         segment_ids: Integers in any order, or a `Segments`. Their shape matches `data`'s from
             `axis` on.
         num_segments: By default the largest id plus one.
@@ -54,6 +76,9 @@ def segment_scan(
         skip_nan: Leave out NaN, NaT, masked entries and nulls. Each gets the result so far, so
             "last" fills forward.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
+        dtype: Cast the data to this first. A sum or a product then has it too.
+        default_value: What stands for no value. None is NaN or NaT, or else an error if it is
+            needed.
         backend: The backend to run on.
 
     >>> strew.segment_scan([5, 1, 2, 7], [1, 0, 1, 0])
@@ -62,6 +87,7 @@ def segment_scan(
     array([nan,  3.,  3.])
     """
     data, *mask = data if isinstance(data, Masked) else (data,)
+    data = data if dtype is None else call.cast("data", data, dtype)
     op, source = call.op, dtypes.value_dtype(call.op, "data", data.dtype)
     if reduce not in (allowed := _scans_of(source)):
         raise TypeError(
@@ -70,22 +96,37 @@ def segment_scan(
         )
     ids, segments = ids_and_count(call, segment_ids, num_segments)
     outer, piece = split_data(op, data.shape, ids.shape, axis)
-    dtype = INT64 if reduce == "count" else source
+    reducer, mode = REDUCERS[reduce], mode_for(segment_ids, mode)
+    result = reducer.segment_dtype(source, dtype is not None)
+    blank, is_placeholder = no_value(op, default_value, result, reduce)
     plan = ScanPlan(
         kernel="SegmentScan",
         op=op,
         shape=data.shape,
-        dtype=dtype,
-        indexing=index_segments(ids, segments, mode_for(segment_ids, mode), prod(outer)),
+        dtype=blank.dtype,
+        indexing=index_segments(ids, segments, mode, prod(outer)),
         width=prod(piece),
         name=reduce,
         source=source,
-        nothing=_nothing(op, reduce, dtype),
+        nothing=blank if reducer.empty is None else scalar(op, "", reducer.empty or None, result),
+        dropped=blank,
         exclusive=exclusive,
         reverse=reverse,
         skip_nan=skip_nan and dtypes.can_be_missing(source),
     )
-    return call.finish(plan, ids, data, *mask)
+    starts_blank = reducer.empty is None and (exclusive or plan.skip_nan or bool(mask))
+    if not (is_placeholder and (starts_blank or mode == "drop")):
+        return call.finish(plan, ids, data, *mask)
+
+    def count() -> Any:
+        """How many values lie behind each result. A total needs only that its entry is kept."""
+        zero = dtypes.zero(INT64)
+        counts = replace(plan, name="count", dtype=INT64, nbytes=-1, nothing=zero, dropped=zero)
+        if starts_blank:
+            return call.kernel(counts, ids, data, *mask)
+        return call.kernel(replace(counts, exclusive=False, skip_nan=False), ids, data)
+
+    return call.finish_with_values(plan, (ids, data, *mask), [blank], count)
 
 
 def _scans_of(dtype: DType) -> tuple[str, ...]:
@@ -93,12 +134,3 @@ def _scans_of(dtype: DType) -> tuple[str, ...]:
         return "count", "last"
     refused = {"c": ("min", "max"), "m": ("prod",), "M": ("sum", "prod")}.get(dtype.kind, ())
     return tuple(name for name in SCANS if name not in refused)
-
-
-def _nothing(op: str, reduce: str, dtype: DType) -> Array:
-    picks = reduce in ("min", "max", "last")
-    if picks and dtypes.kind(dtype) == "time":
-        return np.array("NaT", dtype)
-    if picks and dtypes.kind(dtype) in ("float", "complex"):
-        return scalar(op, "the result", np.nan, dtype)
-    return scalar(op, "the result", 1 if reduce == "prod" else None, dtype)

@@ -28,7 +28,13 @@ from .._engine.runner import Runner
 SKIP_ADVICE = 'To skip such updates, pass mode="drop".'
 
 
-@primitive("ScatterNd", out=True, pairs=pairing.scatters)
+@primitive(
+    "ScatterNd",
+    out=True,
+    pairs=pairing.scatters,
+    moves=("updates", "default_value"),
+    any_chunks=True,
+)
 def scatter_nd(
     call: Runner,
     indices: Indices,
@@ -69,7 +75,13 @@ def scatter_nd(
     return call.finish(plan, indices, updates)
 
 
-@primitive("SparseToDense", out=True, pairs=pairing.by_row)
+@primitive(
+    "SparseToDense",
+    out=True,
+    pairs=pairing.by_row,
+    moves=("values", "default_value"),
+    any_chunks=True,
+)
 def sparse_to_dense(
     call: Runner,
     indices: Indices,

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any
 
+import numpy as np
+
+from .._arguments import libraries
 from .._arguments.arrays import Masked
 from .._arguments.roles import (
     Flag,
@@ -13,6 +18,7 @@ from .._arguments.roles import (
     OptionalDType,
     OptionalReal,
     OptionalSize,
+    OptionalSkippableValues,
     Real,
     Scalar,
     SegmentReduce,
@@ -21,37 +27,61 @@ from .._arguments.roles import (
 )
 from .._base import dtypes
 from .._base.dtypes import INT64
-from .._base.plans import Plan, ScatterPlan, StatisticPlan, StatisticsPlan
-from .._base.reductions import REDUCERS, plan_reduction
-from .._base.statistics import plan_statistic, weights_layout
+from .._base.errors import one_of
+from .._base.plans import Plan, ScatterPlan, StatisticsPlan
+from .._base.reductions import REDUCERS, Reducer
+from .._base.scalars import freeze
+from .._base.statistics import Statistic, plan_statistic, weights_layout
 from .._declare import OPS, Arguments, primitive
 from .._engine.runner import Runner
+from . import coded_columns
 from .counts import ONE
+from .definitions import composed, is_composed
 from .order_statistics import check_q, order_statistic
 from .segment_ids import SegmentIds, grouping, ids_and_count, index_segments, mode_for, split_data
+from .segments import Segments
 from .sparse_segment import plan_bags
 
 
-def _divert(given: Arguments, adapter: Any) -> Any:
-    """Several reductions are one call each, where passes over the data cannot be shared."""
+def _one_call_each(given: Arguments, adapter: Any) -> Any:
+    """Several reductions are separate calls where they cannot share their passes over the data."""
+    is_plain = type(data := given["data"]) is np.ndarray or libraries.framework_of(data)
     if not (isinstance(names := given.get("reduce"), (list, tuple)) and names):
-        return None
+        return None if is_plain else coded_columns.reduce_codes("segment_reduce", given, adapter)
     if given.get("out") is not None:
         raise ValueError("segment_reduce: out cannot take several reductions. Use the result.")
-    if adapter is None or adapter.shares_passes(given):
+    is_coded = not is_plain and coded_columns.is_coded(data)
+    if not is_coded and (adapter is None or adapter.shares_passes(given)):
         return None
-    # Only a quantile takes `q`. If there is none, the others are left to refuse it.
-    others = {**given, "q": None} if "quantile" in names else given
-    calls = [{**(given if n == "quantile" else others), "reduce": _one(n)} for n in names]
-    return tuple([OPS["segment_reduce"].function(**call) for call in calls])
+    # A list within the list is no name, and must be refused as one.
+    names = [name if isinstance(name, str) else repr(name) for name in names]
+    reducers = [REDUCERS.get(name, REDUCERS["sum"]) for name in names]
+    results = []
+    for name, reducer in zip(names, reducers, strict=True):
+        own = {**given, "reduce": name}
+        # An option goes to those that take it. If none does, they are left to refuse it.
+        for option, unset in ("q", None), ("other", None), ("ddof", 0):
+            if not _takes(reducer, option) and True in [_takes(r, option) for r in reducers]:
+                own[option] = unset
+        if reducer.empty is not None:
+            own["default_value"] = None
+        results.append(OPS["segment_reduce"].function(**own))
+    return tuple(results)
 
 
-def _one(name: Any) -> Any:
-    """A list within the list is no name, and must be refused as one."""
-    return name if isinstance(name, str) else repr(name)
+def _takes(reducer: Reducer, option: str) -> bool:
+    if option == "q":
+        return reducer.name == "quantile"
+    return reducer.paired if option == "other" else reducer.takes_ddof
 
 
-@primitive("SegmentStatistic", out=True, divert=_divert)
+@primitive(
+    "SegmentStatistics",
+    out=True,
+    rewrite=_one_call_each,
+    moves=("data", "default_value"),
+    any_chunks=True,
+)
 def segment_reduce(
     call: Runner,
     data: SkippableValues,
@@ -67,25 +97,34 @@ def segment_reduce(
     dtype: OptionalDType = None,
     weights: SkippableWeights = None,
     q: OptionalReal = None,
+    other: OptionalSkippableValues = None,
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
 
     The reductions are:
 
-    - "sum", "mean", "prod", "min", "max", "first" and "last", as in `scatter_nd`.
+    - "sum" and "prod". Bools and integers give int64, or uint64 if they are unsigned.
+    - "mean": worked out in float64, and rounded once.
+    - "min", "max", "first" and "last", as in `scatter_nd`.
+    - "any" and "all": whether some value, or every value, is other than zero.
     - "count": int64, in the shape that a sum would have.
     - "argmin" and "argmax": the position of the first tie or NaN, counted along the flattened ids,
       skipped entries included.
     - "var" and "std": worked out in float64. A large mean costs no accuracy, and a difference that
       overflows gives NaN.
+    - "skew": the third moment over the cube of the standard deviation, with no correction for bias.
+    - "cov" and "corr": the covariance and Pearson's correlation of `data` with `other`.
     - "logsumexp": safe for large values.
     - "median" and "quantile": interpolated linearly as in NumPy, in float64, and rounded once. NaN
       propagates.
     - "nunique" (int64) and "most_frequent", for any dtype. Of a tie, the first to appear wins. All
       NaNs are one value, and so are 0 and -0.0.
 
-    Integers give float64 for "mean", "var", "std", "logsumexp", "median" and "quantile". Times also
-    have extremes and their positions, and timedeltas a sum. NaT behaves as NaN does.
+    Integers give float64 for the averages and the moments. Times have extremes and their positions,
+    "mean", "median" and "quantile", and timedeltas also "sum" and "std". NaT behaves as NaN does.
+
+    An empty segment has a sum or a count of 0, a product of 1, a position of -1, a "logsumexp" of
+    -inf, "any" False and "all" True. For the other reductions it has no value.
 
     Args:
         data: The values.
@@ -96,96 +135,164 @@ def segment_reduce(
             the bits of separate calls, and takes no `out`. They share their passes over the data,
             except that the medians, quantiles and distinct values are each found on their own.
         axis: The first axis of `data` that the ids cover.
-        default_value: The value of an empty segment. None is zero, but one for "prod", -1 for
-            positions and -inf for "logsumexp".
+        default_value: The value of an empty segment. With None, one that has no value is NaN or
+            NaT, or else an error. Among several reductions, only those that can have none get it.
         skip_nan: Leave out every missing value: NaN, NaT, a masked entry or a null.
-        ddof: "var" and "std" divide by the count minus this, as in NumPy.
+        ddof: "var", "std" and "cov" divide by the count minus this, as in NumPy.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
-        dtype: Cast the data to this before reducing.
+        dtype: Cast the data to this before reducing. A sum or a product then has it too.
         weights: Real numbers of the shape of `segment_ids` or of `data`, for "sum", "mean", "var"
             and "std". A sum has the bits of one of `data * weights`: floats keep their dtype, and
             integers are promoted with the weights. The others work in float64, and divide by the
-            sum of the weights of the values that count, less `ddof`. Where that sum is 0 they give
-            `default_value`. `skip_nan` skips a missing weight too.
+            sum of the weights of the values that count, less `ddof`. Where that sum is 0 they
+            have no value. A value whose weight is 0 takes no part. `skip_nan` skips a missing
+            weight too.
         q: The fraction for "quantile", from 0 to 1.
+        other: The second values for "cov" and "corr", of `data`'s shape. `skip_nan` leaves out a
+            pair if either is missing.
         out: An array to overwrite with the result.
         backend: The backend to run on.
 
     >>> strew.segment_reduce([1.0, 2.0, 6.0], [2, 0, 2], reduce="mean")
-    array([2. , 0. , 3.5])
+    array([2. , nan, 3.5])
     >>> strew.segment_reduce([4, 7, 7], [0, 0, 0], 2, reduce="argmax")
     array([ 1, -1])
     >>> strew.segment_reduce([2, 8], [0, 0], reduce=("sum", "mean"), weights=[1, 3])
     (array([26]), array([6.5]))
     """
     data, mask = data if isinstance(data, Masked) else (data, None)
+    other, other_mask = other if isinstance(other, Masked) else (other, None)
     op, data = call.op, call.cast_unless_numbers("data", data, dtype)
     ids, segments = ids_and_count(call, segment_ids, num_segments)
     outer, piece = split_data(op, data.shape, ids.shape, axis)
+    several = isinstance(reduce, tuple)
+    names = dict.fromkeys(reduce) if several else (reduce,)
     check_q(op, reduce, q)
-    several, width = isinstance(reduce, tuple), prod(piece)
-    weight_dtype = None if weights is None else weights.dtype
-    statistics = [
-        plan_statistic(op, data.dtype, name, dtype, default_value, weight_dtype)
-        for name in (dict.fromkeys(reduce) if several else [reduce])
-    ]
-    first, indexing = (
-        statistics[0],
-        index_segments(ids, segments, mode_for(segment_ids, mode), prod(outer)),
-    )
-    fields: dict[str, Any] = {"op": op, "shape": (*outer, segments, *piece), "indexing": indexing}
-    skip_nan = skip_nan and (dtypes.can_be_missing(first.cast) or weights is not None)
-    times = dtypes.kind(first.cast) == "time" and REDUCERS[first.name].times
-
-    options = {"width": width, "skip_nan": skip_nan, "q": q, "default": default_value}
-    by_name = {
-        s.name: order_statistic(call, s, fields, ids, data, mask, **options)
-        for s in statistics
-        if REDUCERS[s.name].family == "order"
+    _check_options(op, names, data, other, ddof)
+    others = [None if x is None else x.dtype for x in (weights, other)]
+    defaults = {
+        n: None if several and REDUCERS[n].empty is not None else default_value for n in names
     }
-    if not (statistics := [s for s in statistics if s.name not in by_name]):
-        return _in_order(call, reduce, by_name) if several else by_name[reduce]
+    parts = [plan_statistic(op, data.dtype, n, dtype, defaults[n], *others) for n in names]
+    can_skip = dtypes.can_be_missing(parts[0].cast) or weights is not None
+    plan = StatisticsPlan(
+        kernel="SegmentStatistics",
+        op=op,
+        shape=(*outer, segments, *piece),
+        dtype=parts[0].dtype,
+        indexing=index_segments(ids, segments, mode_for(segment_ids, mode), prod(outer)),
+        parts=tuple(parts),
+        width=prod(piece),
+        skip_nan=skip_nan and can_skip,
+        ddof=ddof,
+        weights=weights_layout(op, weights, ids.shape, data.shape),
+        masked=mask is not None,
+        several=several,
+    )
+    call.check_cast("data", data, parts[0].cast)
+    if other is not None and dtype is not None:
+        call.check_cast("other", other, dtype)
 
-    def part(statistic: Any) -> StatisticPlan:
-        options = {"width": width, "skip_nan": skip_nan, "ddof": ddof, **statistic._asdict()}
-        return StatisticPlan(kernel="SegmentStatistic", **fields, **options)
-
-    plan: Plan
-    inputs: tuple[Any, ...] = ids, data
-    if several or times or weights is not None or mask is not None:
-        parts = tuple(map(part, statistics))
-        inputs += tuple(x for x in (weights, mask) if x is not None)
-        plan = StatisticsPlan(
-            kernel="SegmentStatistics",
-            **fields,
-            dtype=parts[0].dtype,
-            nbytes=sum(part.nbytes for part in parts),
-            parts=parts,
-            weights=weights_layout(op, weights, ids.shape, data.shape),
-            masked=mask is not None,
-            several=several,
-        )
-    elif reduce == "count" and not skip_nan:
-        ones = plan_reduction(op, "data", INT64, "sum", None, default_value)
-        fields |= {"dtype": INT64, "width": width, "scalar": True, "reduction": ones}
-        plan, inputs = ScatterPlan(kernel="ScatterNd", **fields), (ids, ONE)
-    elif skip_nan or REDUCERS[reduce].family == "statistic":
-        plan = part(first)
-    else:
-        reduction = plan_reduction(op, "data", data.dtype, reduce, dtype, default_value)
-        if prod(outer) == 1 and (groups := grouping(segment_ids, width * data.dtype.itemsize)):
-            inputs, rows = (groups[0], data, groups[1]), (prod(ids.shape), width)
-            plan = plan_bags(op, rows, groups[1], groups[0], segments, reduction)
-            plan.shape = fields["shape"]
+    results, folded = {}, []
+    for part in parts:
+        if is_composed(part):
+            options = {"num_segments": num_segments, "axis": axis, "mode": mode, "dtype": dtype}
+            options |= {"skip_nan": skip_nan, "ddof": ddof, "q": q}
+            options["default_value"] = defaults[part.name]
+            options["unweighted_axes"] = len(piece) if plan.weights == "entry" else 0
+            paired = REDUCERS[part.name].paired
+            results[part.name] = call.compose(
+                _only(plan, [part]),
+                partial(composed, part, options),
+                ids=segment_ids if isinstance(segment_ids, Segments) else ids,
+                data=data,
+                other=other if paired else None,
+                weights=weights,
+                mask=mask,
+                other_mask=other_mask if paired else None,
+                default=part.default,
+            )
+        elif REDUCERS[part.name].family == "order":
+            results[part.name] = order_statistic(
+                call, plan, part, ids, data, mask, q, default_value
+            )
         else:
-            fields |= {"dtype": reduction.result, "width": width, "reduction": reduction}
-            plan = ScatterPlan(kernel="ScatterNd", **fields)
-    call.check_cast("data", data, first.cast)
-    result = call.finish(plan, *inputs)
-    if not several:
-        return result
-    by_name.update(zip([s.name for s in statistics], result, strict=True))
-    return _in_order(call, reduce, by_name)
+            folded.append(part)
+    if folded:
+        inputs = ids, data, *[x for x in (weights, mask) if x is not None]
+        found = _fold(call, _only(plan, folded) if several else plan, inputs, segment_ids)
+        results.update(
+            zip([part.name for part in folded], found if several else [found], strict=True)
+        )
+    return _in_order(call, reduce, results) if several else results[reduce]
+
+
+def _check_options(op: str, names: Any, data: Any, other: Any, ddof: float) -> None:
+    paired = [name for name in names if REDUCERS[name].paired]
+    if paired and other is None:
+        raise ValueError(f'{op}: reduce is "{paired[0]}", which needs a second array as other.')
+    if other is not None and not paired:
+        allowed = tuple(name for name, reducer in REDUCERS.items() if reducer.paired)
+        raise ValueError(f"{op}: other goes only with reduce={one_of(allowed)}.")
+    if other is not None and other.shape != data.shape:
+        raise ValueError(f"{op}: other has shape {other.shape}, but data has {data.shape}.")
+    if ddof and "skew" in names and not any(REDUCERS[name].takes_ddof for name in names):
+        raise ValueError(f'{op}: ddof is {ddof}, but reduce="skew" has no correction for bias.')
+
+
+def _only(plan: StatisticsPlan, parts: list[Statistic]) -> StatisticsPlan:
+    """The plan for these parts."""
+    nbytes = prod(plan.shape) * sum(part.dtype.itemsize for part in parts)
+    return replace(plan, parts=tuple(parts), dtype=parts[0].dtype, nbytes=nbytes)
+
+
+def _fold(call: Runner, plan: StatisticsPlan, inputs: tuple[Any, ...], segment_ids: Any) -> Any:
+    """The parts that kernels give in one pass over the data."""
+    lowered = _as_scatter(plan, inputs, segment_ids) or (plan, inputs)
+    placeholders = [part.default if part.needs_values else None for part in plan.parts]
+    if all(x is None for x in placeholders):
+        return call.finish(lowered[0], *lowered[1])
+
+    def count() -> Any:
+        counts = _only(plan, [plan_statistic(plan.op, plan.parts[0].source, "count")])
+        counts.several = False
+        chosen, arrays = _as_scatter(counts, inputs, None) or (counts, inputs)
+        return call.kernel(chosen, *arrays)
+
+    return call.finish_with_values(*lowered, placeholders, count)
+
+
+def _as_scatter(
+    plan: StatisticsPlan, inputs: tuple[Any, ...], segment_ids: Any
+) -> tuple[Plan, tuple[Any, ...]] | None:
+    """A plain reduction as a scatter, which every backend has, and that kernel's inputs."""
+    part, (ids, data) = plan.parts[0], inputs[:2]
+    if plan.several or plan.skip_nan or len(inputs) > 2:
+        return None
+    if counts := part.name == "count":
+        default = freeze(part.default) if part.default else None
+        part, data = plan_statistic(plan.op, INT64, "sum", None, default), ONE
+    if (reduction := part.scatter) is None:
+        return None
+    rule, row_bytes = plan.indexing, plan.width * data.dtype.itemsize
+    if not counts and rule.repeat == 1 and (groups := grouping(segment_ids, row_bytes)):
+        ordered, order = groups
+        bags = plan_bags(plan.op, (rule.count, plan.width), order, ordered, rule.cells, reduction)
+        bags.shape = plan.shape
+        return bags, (ordered, data, order)
+    scatter = ScatterPlan(
+        kernel="ScatterNd",
+        op=plan.op,
+        shape=plan.shape,
+        dtype=part.dtype,
+        nbytes=plan.nbytes,
+        indexing=rule,
+        width=plan.width,
+        scalar=counts,
+        counts=counts,
+        reduction=reduction,
+    )
+    return scatter, (ids, data)
 
 
 def _in_order(call: Runner, names: tuple[str, ...], by_name: dict[str, Any]) -> tuple[Any, ...]:

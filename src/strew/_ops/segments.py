@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arguments import labels, libraries
+from .._arguments import columns, labels, libraries
 from .._arguments.arrays import as_indices, host
 from .._arguments.options import as_choice, as_flag, as_size
 from .._base.dtypes import INT32, INT64, Array, DType
@@ -138,7 +138,11 @@ class Segments:
             found, values = number_combinations(call, keys, as_flag(op, "sort", sort))
         count, drops = len(found.values), found.missing is not None
         ids = found.codes.astype(_narrow(count), copy=False)
-        made = unchecked(ids, count, drops, tuple(map(_read_only, values)))
+        zoned = [columns.zoned_rows(key, found.rows) for key in keys]
+        own = [
+            _read_only(x) if kept is None else kept for x, kept in zip(values, zoned, strict=True)
+        ]
+        made = unchecked(ids, count, drops, tuple(own))
         made._labels = known
         return made
 
@@ -170,7 +174,10 @@ class Segments:
 
     @property
     def keys(self) -> tuple[Array, ...] | None:
-        """Each segment's keys, as one array for each key. None unless made by `from_keys`."""
+        """Each segment's keys, as one array for each key. None unless made by `from_keys`.
+
+        A key that has a time zone stays an array of its own library: pandas, Polars or Arrow.
+        """
         return self._keys
 
     @property
@@ -286,7 +293,7 @@ def segments_v1(ids: Array, num_segments: int) -> Segments:
 @pickled
 def segments_v2(ids: Array, num_segments: int, keys: tuple[Array, ...] | None) -> Segments:
     segments = Segments(ids, num_segments, mode="drop")
-    segments._keys = keys and tuple(map(_read_only, keys))
+    segments._keys = keys and tuple(_read_only(x) if isinstance(x, np.ndarray) else x for x in keys)
     return segments
 
 

@@ -15,7 +15,7 @@ from .._engine.runner import Runner
 from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
-@primitive("SegmentSoftmax")
+@primitive("SegmentSoftmax", gradient_reads=("result",))
 def segment_softmax(
     call: Runner,
     data: Values,

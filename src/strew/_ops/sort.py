@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Generic, NamedTuple
 
-from .._arguments.roles import Flag, Mode, OptionalSize, Scalar, Size, Values
+import numpy as np
+
+from .._arguments import libraries
+from .._arguments.arrays import host
+from .._arguments.keys import SortKeys
+from .._arguments.roles import Flag, Mode, OptionalSize, Scalar, Size, Sortable, Values
 from .._base import dtypes
 from .._base.dtypes import BOOL, INT64, DType
+from .._base.encoded import plain
 from .._base.gathers import plan_take
+from .._base.no_value import missing_value, require_values
 from .._base.order_plans import SegmentSortPlan
+from .._base.pickling import holds_strings, pickled
 from .._base.shapes import check_flat, result_bytes
 from .._declare import composite, primitive
 from .._engine.runner import Runner
@@ -19,17 +28,27 @@ from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for
 _UNUSED = dtypes.zero(INT64)
 
 
+# Pickles of version 0.1.0 name this class by its path, so it stays in this file.
+@holds_strings
 class TopK(NamedTuple, Generic[Kind]):
     """The values and the positions that `segment_top_k` picks, each [num_segments, k]."""
 
     values: Kind
     indices: Kind
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return top_k_v1, tuple(self)
 
-@primitive("SegmentSort")
+
+@pickled
+def top_k_v1(values: Any, indices: Any) -> TopK[Any]:
+    return TopK(values, indices)
+
+
+@primitive("SegmentSort", differentiable=False)
 def segment_argsort(
     call: Runner,
-    data: Values,
+    data: Sortable,
     segment_ids: SegmentIds,
     num_segments: OptionalSize = None,
     *,
@@ -38,11 +57,12 @@ def segment_argsort(
 ) -> Ragged[Any]:
     """A `Ragged` whose row s has the positions of segment s's entries, in order of their values.
 
-    In both directions, ties stay in input order, and NaN and NaT come last. -0.0 ties with 0.0.
-    Working memory follows the entries and the result.
+    In both directions, ties stay in input order, and NaN, NaT and nulls come last. -0.0 ties with
+    0.0. Working memory follows the entries and the result.
 
     Args:
-        data: 1-D real numbers, times, or strings, which sort by code point.
+        data: 1-D real numbers, times, or strings, which sort by code point. An ordered
+            categorical sorts in the order of its categories.
         segment_ids: Integers in any order, or a `Segments`.
         num_segments: By default the largest id plus one.
         descending: Put the largest first.
@@ -55,12 +75,12 @@ def segment_argsort(
     """
     source = _sortable(call.op, data)
     plan, ids = _plan(call, "data", data, segment_ids, num_segments, mode, source, descending)
-    return Ragged(*call.kernel(plan, ids, data))
+    return Ragged(*call.kernel(plan, ids, plain(data)))
 
 
 @composite
 def segment_top_k(
-    data: Values,
+    data: Sortable,
     segment_ids: SegmentIds,
     num_segments: OptionalSize = None,
     *,
@@ -74,7 +94,7 @@ def segment_top_k(
 
     Returns the named tuple `(values, indices)`, each [num_segments, k]. A row of `indices` is the
     start of that row of `segment_argsort`: the best comes first, the earlier of a tie wins, and NaN
-    is picked last. It selects, and so does not pay for a whole sort.
+    or a null is picked last. It selects, and so does not pay for a whole sort.
 
     Args:
         data: Real numbers, times or strings.
@@ -82,39 +102,69 @@ def segment_top_k(
         num_segments: By default the largest id plus one.
         k: How many to pick from each segment.
         largest: False picks the smallest.
-        default_value: What pads the values of a segment with fewer entries. None is zero. Its
-            indices are padded with -1.
+        default_value: What pads the values of a segment with fewer entries. None is NaN or NaT,
+            or else an error if there is such a segment. Its indices are padded with -1.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
         backend: The backend to run on.
 
-    >>> top = strew.segment_top_k([3, 9, 1, 2], [0, 1, 0, 0], k=2)
+    >>> top = strew.segment_top_k([3, 9, 1, 2], [0, 1, 0, 0], k=2, default_value=0)
     >>> top.values.tolist(), top.indices.tolist()
     ([[3, 2], [9, 0]], [[0, 3], [1, -1]])
     """
-    indices = top_positions(
-        data, segment_ids, num_segments, k=k, largest=largest, mode=mode, backend=backend
-    )
-    values = gather(data, indices, mode="drop", default_value=default_value, backend=backend)
-    return TopK(values, indices)
+    column = data if isinstance(data, SortKeys) else None
+    keys, values = (data, data) if column is None else (column.plain(), column.values)
+    if default_value is None:
+        default_value = _padding(values)
+    options = {
+        "k": k,
+        "largest": largest,
+        "mode": mode,
+        "full": default_value is None and not column,
+    }
+    indices = sources = top_positions(keys, segment_ids, num_segments, **options, backend=backend)
+    if column is not None:
+        sources = np.asarray(host(indices))
+        if column.nulls is not None:  # A null that is picked has no value.
+            sources = np.where(np.append(column.nulls, True)[sources], -1, sources)
+        if default_value is None:
+            require_values("segment_top_k", "values", sources, values.dtype)
+    picked = gather(values, sources, mode="drop", default_value=default_value, backend=backend)
+    return TopK(picked, indices)
 
 
-@primitive(title="segment_top_k", backend=True)
+def _padding(data: Any) -> Any:
+    """NaN or NaT, or None if the dtype has neither. `torch.compile` traces this."""
+    if libraries.framework_of(data) == "torch":
+        return math.nan if data.dtype.is_floating_point else None
+    dtype = getattr(data, "dtype", None)
+    if not isinstance(dtype, np.dtype):  # A column of a Dask frame, or a list of tensors.
+        return math.nan if getattr(dtype, "kind", "f") == "f" else None
+    missing = missing_value(dtype)
+    return missing and missing.array[()]
+
+
+@primitive(title="segment_top_k", backend=True, differentiable=False)
 def top_positions(
     call: Runner,
-    data: Values,
+    data: Sortable,
     segment_ids: SegmentIds,
     num_segments: OptionalSize = None,
     *,
     k: Size,
     largest: Flag = True,
     mode: Mode = "raise",
+    full: Flag = False,
 ) -> Any:
+    """The indices of `segment_top_k`. With `full`, it is an error if any would be padding."""
     source = _sortable(call.op, data)
     plan, ids = _plan(call, "data", data, segment_ids, num_segments, mode, source, largest, k)
-    return call.finish(plan, ids, data)
+    positions = call.finish(plan, ids, plain(data))
+    if full:
+        call.require_values(positions, -1, source, "values")
+    return positions
 
 
-@primitive(title="Ragged.from_segment_ids", backend=True)
+@primitive(title="Ragged.from_segment_ids", backend=True, moves=("values",))
 def ragged_from_segment_ids(
     call: Runner,
     values: Values,

@@ -46,7 +46,7 @@ def sparse_indices_v1(indices: Any, shape: tuple[int, ...]) -> SparseIndices[Any
     return SparseIndices(indices, shape)
 
 
-@primitive("SparseReshape")
+@primitive("SparseReshape", differentiable=False, needs_values=True)
 def sparse_reshape(
     call: Runner, indices: Indices, shape: Dims, new_shape: Dims
 ) -> SparseIndices[Any]:
@@ -75,7 +75,7 @@ def sparse_reshape(
     return SparseIndices(call.finish(plan, indices), new)
 
 
-@primitive(pairs=pairing.by_row)
+@primitive(pairs=pairing.by_row, moves=("values",))
 def sparse_coalesce(
     call: Runner, indices: Indices, values: Values, shape: Dims, *, reduce: SparseReduce = "sum"
 ) -> Sparse[Any]:
@@ -121,7 +121,7 @@ def sparse_coalesce(
     return Sparse(distinct, call.kernel(scatter, ranks, values), shape)
 
 
-@primitive("DenseToSparse")
+@primitive("DenseToSparse", needs_values=True)
 def dense_to_sparse(call: Runner, x: Values, default_value: Scalar = None) -> Sparse[Any]:
     """The elements of `x` that differ from `default_value`, in row-major order.
 

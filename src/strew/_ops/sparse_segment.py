@@ -28,7 +28,7 @@ from .._engine.runner import Runner
 from .segment_ids import SKIP_ADVICE, SegmentIds, grouping, ids_and_count, index_segments, mode_for
 
 
-@primitive("SparseSegmentReduce", out=True, pairs=pairing.bags)
+@primitive("SparseSegmentReduce", out=True, pairs=pairing.bags, moves=("data", "default_value"))
 def sparse_segment_reduce(
     call: Runner,
     data: Values,

@@ -24,7 +24,7 @@ from .containers import Ragged, Sparse
 _MAX_WIDTH = 2**60
 
 
-@primitive("StringSplit")
+@primitive("StringSplit", differentiable=False, needs_values=True, of_text=True)
 def string_split(
     call: Runner, strings: StringsOrNulls, delimiters: Phrase = " ", *, skip_empty: Flag = True
 ) -> Sparse[Any]:
@@ -60,7 +60,7 @@ def string_split(
     return Sparse(indices, tokens, (len(strings.flat), longest))
 
 
-@primitive("StringNgrams")
+@primitive("StringNgrams", differentiable=False, needs_values=True, of_text=True)
 def string_ngrams(
     call: Runner,
     tokens: Strings,
@@ -154,7 +154,7 @@ def _measure_ngrams(plan: NgramsPlan, text: Text, splits: Array) -> tuple[Array,
     return counts, int(nbytes)
 
 
-@primitive("StringToHashBucket")
+@primitive("StringToHashBucket", differentiable=False, needs_values=True, of_text=True)
 def string_to_hash_bucket(call: Runner, strings: Strings, num_buckets: Int) -> Any:
     """Each string's bucket: FarmHash Fingerprint64 of its UTF-8 bytes, modulo `num_buckets`.
 

@@ -13,7 +13,7 @@ from .._engine.runner import Runner
 from .segment_reduce import segment_reduce
 
 
-@internal
+@internal(differentiable=False)
 def range_ids(call: Runner, indptr: Indices, length: Size) -> Any:
     """For pointers [..., K], the range that each of `length` positions is in, or -1 for none.
 
@@ -26,7 +26,7 @@ def range_ids(call: Runner, indptr: Indices, length: Size) -> Any:
     return call.helper("RangeIds", call.cast("indptr", indptr, INT64), length=length)
 
 
-@internal
+@internal(differentiable=False)
 def cell_ids(call: Runner, index: Indices, dim: Int, size: Size) -> Any:
     """Each entry's flat position in an array of the index's shape, but with that size on `dim`.
 
@@ -39,7 +39,7 @@ def cell_ids(call: Runner, index: Indices, dim: Int, size: Size) -> Any:
     return call.helper("ResolveIds", index, indexing=rule, dtype=dtype)[0]
 
 
-@internal
+@internal()
 def winners(
     call: Runner,
     data: Values,

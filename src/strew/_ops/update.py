@@ -22,7 +22,7 @@ from .scatter import SKIP_ADVICE, scatter_fields, split_indices
 _CAST_AT_ONCE = 1 << 16
 
 
-@primitive("ScatterUpdate", out=True, pairs=pairing.scatters)
+@primitive("ScatterUpdate", out=True, pairs=pairing.scatters, moves=("x", "updates"))
 def scatter_update(
     call: Runner,
     x: Values,
@@ -62,7 +62,7 @@ def scatter_update(
     return call.finish(plan, indices, updates, x)
 
 
-@primitive(out=True, pairs=pairing.along_axis)
+@primitive(out=True, pairs=pairing.along_axis, moves=("x", "updates"))
 def scatter_along_axis(
     call: Runner,
     x: Values,

@@ -14,7 +14,7 @@ from .._base.dtypes import BOOL, DType, Shape
 from .._base.limits import UNCHECKED_BYTES
 from .._base.plans import CustomPlan, Plan
 from .._declare import Arguments, Op
-from .._engine import excerpts, outputs
+from .._engine import outputs, shrinking
 from .._engine.backend import HELPER_PREFIX
 from .._engine.runner import Runner
 from .._ops.segments import Segments, unchecked
@@ -39,6 +39,7 @@ def derive(op: Op, given: Arguments) -> tuple[Any, ...] | None:
             elif kind == "shape" and value is not None:
                 arguments[name] = tuple(tracer.new(size, True) for size in arguments[name])
         tracer.out = arguments.pop("out", None)
+        tracer.has_out = tracer.out is not None
         result = op.body(tracer, **arguments)
         layout = tracer.layout(result) if tracer.out is None else None
     except Exception:  # If the call itself is at fault, the op is about to say so.
@@ -105,7 +106,7 @@ class Tracer(Program, Runner):
     def kernel(self, plan: Plan, *inputs: Any, **out: Any) -> Any:
         kernel = cpu.KERNELS[plan.kernel]
         _require(kernel.declines(plan) is None and (out or plan.nbytes < UNCHECKED_BYTES))
-        _require(not excerpts.has_many_segments(plan))
+        _require(not shrinking.has_many_segments(plan))
         return kernel.function(inputs, self, plan, **out)
 
     def fused(self, plan: Plan, *inputs: Any) -> Any:
@@ -121,10 +122,11 @@ class Tracer(Program, Runner):
             _require(
                 n == kernel.in_place or not isinstance(x, Traced) or example(x.address) != start
             )
-        if kernel.writes_out:
-            self.kernel(plan, *inputs, out=self.out)
-        else:
-            self._copy(self.kernel(plan, *inputs), self.out)
+        if kernel.in_place is not None and example(inputs[kernel.in_place].address) == start:
+            self.out = inputs[kernel.in_place]
+        result = self.kernel(plan, *inputs, **({"out": self.out} if kernel.writes_out else {}))
+        if result is not self.out:
+            self._copy(result, self.out)
         self.closed = True
 
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from .. import gather, scatter_update
 from . import _checks
-from ._groups import Groups
 from ._reductions import combine, find_extreme, rounding
+from ._segmentation import Segmentation
 from ._steps import cell_ids
 
 REFUSALS = (IndexError, TypeError, ValueError)
@@ -32,20 +32,22 @@ def _least_size(index: Tensor) -> int:
     return max(int(index.max()) + 1, 0) if index.numel() else 0
 
 
-def group(op: str, shape: tuple[int, ...], index: Tensor, dim: int, size: int | None) -> Groups:
+def group(
+    op: str, shape: tuple[int, ...], index: Tensor, dim: int, size: int | None
+) -> Segmentation:
     """The groups that `index`, once broadcast, makes of values of that shape."""
     if index.dim() == 1 and index.shape[0] == shape[dim]:
-        return Groups(index, size, dim, dim)
+        return Segmentation(index, size, dim, dim)
     start, end = 0, len(shape)
     if index.shape != shape or not index.is_contiguous():
         index, start, end = _trim(op, shape, index, dim)
     if end - start == 1:
-        return Groups(index, size, dim, dim)
+        return Segmentation(index, size, dim, dim)
 
     if size is None:
         size = _least_size(index)
     cells = (*shape[start:dim], size, *shape[dim + 1 : end])
-    return Groups(cell_ids(index, dim - start, size), prod(cells), start, dim, cells)
+    return Segmentation(cell_ids(index, dim - start, size), prod(cells), start, dim, cells)
 
 
 def _trim(op: str, shape: tuple[int, ...], index: Tensor, dim: int) -> tuple[Tensor, int, int]:
@@ -87,7 +89,7 @@ def reduce(
         raise
 
 
-def accumulate(op: str, groups: Groups, src: Tensor, out: Tensor, how: str) -> Tensor:
+def accumulate(op: str, groups: Segmentation, src: Tensor, out: Tensor, how: str) -> Tensor:
     step: Literal["prod", "sum"] = "prod" if how == "prod" else "sum"
     if groups.dim == 0 and groups.cells is None:
         # This touches only the rows that the index names.

@@ -10,8 +10,8 @@ from .. import gather
 from . import _checks
 from ._by_index import last_axis, repeats
 from ._gradients import is_plain
-from ._groups import Groups
 from ._reductions import combine, find_extreme
+from ._segmentation import Segmentation
 from ._steps import range_ids
 
 # With fewer entries than this, reading the ends of the pointers costs more than it saves.
@@ -61,15 +61,15 @@ def _line_up(op: str, src: Tensor, indptr: Tensor) -> tuple[int, Tensor, int]:
     return dim, indptr, max(indptr.shape[-1] - 1, 0)
 
 
-def _group(op: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
+def _group(op: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Segmentation:
     dim, indptr, count = _line_up(op, src, indptr)
     if out is not None:
         _checks.check_size_of_out(op, out, src, dim, count)
     ids = _ids(op, indptr, src.shape[dim])
     if indptr.dim() == 1:
-        return Groups(ids, count, dim, dim, None, _mode(src, indptr, src.shape[dim]))
+        return Segmentation(ids, count, dim, dim, None, _mode(src, indptr, src.shape[dim]))
     cells = (*src.shape[:dim], count)
-    return Groups(ids, prod(cells), 0, dim, cells, "drop")
+    return Segmentation(ids, prod(cells), 0, dim, cells, "drop")
 
 
 def _end(indptr: Tensor) -> int:

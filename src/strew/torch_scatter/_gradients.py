@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ._groups import Groups
+from ._segmentation import Segmentation
 
 
 def is_plain() -> bool:
@@ -25,7 +25,7 @@ def is_plain() -> bool:
     )
 
 
-def product(groups: Groups, src: Tensor) -> Tensor:
+def product(groups: Segmentation, src: Tensor) -> Tensor:
     def derive(src: Tensor, result: Tensor, grad: Tensor) -> Tensor | None:
         # Dividing a factor out is right unless the product is zero, subnormal or not finite.
         scaled, limits = grad * result, torch.finfo(src.dtype)
@@ -37,7 +37,7 @@ def product(groups: Groups, src: Tensor) -> Tensor:
     return _reduce(groups, src, "prod", {}, derive if src.is_cpu else None)
 
 
-def deviation(groups: Groups, src: Tensor, ddof: float) -> Tensor:
+def deviation(groups: Segmentation, src: Tensor, ddof: float) -> Tensor:
     def derive(src: Tensor, result: Tensor, grad: Tensor) -> Tensor:
         slopes = (grad / (result * (groups.sizes(src) - ddof))).masked_fill_(result == 0, 0)
         gaps = src - groups.spread(groups.reduce(src, "mean"))
@@ -49,7 +49,7 @@ def deviation(groups: Groups, src: Tensor, ddof: float) -> Tensor:
 
 
 def _reduce(
-    groups: Groups,
+    groups: Segmentation,
     src: Tensor,
     reduce: str,
     options: dict[str, Any],

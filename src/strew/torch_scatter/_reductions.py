@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from . import _gradients
-from ._groups import Groups
+from ._segmentation import Segmentation
 from ._steps import winners
 
 
@@ -12,7 +12,7 @@ def rounding(op: str) -> str:
     return "floor" if op.startswith("scatter") else "trunc"
 
 
-def combine(op: str, groups: Groups, src: Tensor, reduce: str) -> Tensor:
+def combine(op: str, groups: Segmentation, src: Tensor, reduce: str) -> Tensor:
     """Each group's result."""
     result: Tensor
     if reduce == "min" or reduce == "max":
@@ -27,7 +27,7 @@ def combine(op: str, groups: Groups, src: Tensor, reduce: str) -> Tensor:
     return result
 
 
-def find_extreme(groups: Groups, src: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
+def find_extreme(groups: Segmentation, src: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
     """Each group's "min" or "max" and its position along `dim`, or 0 and that axis's length."""
     ids, number, axis, dim, cells, mode = groups
     size = None if cells is None else cells[dim - axis]

@@ -76,18 +76,12 @@ def test_exp_and_log_agree_down_to_subnormal_results(dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f2"), BFLOAT16], ids=str)
-def test_long_segments_are_totalled_in_float64(dtype, monkeypatch):
-    from strew._backends import cuda, reference
-
-    for module in cuda.module("reducing"), cuda.module("statistics"):
-        monkeypatch.setattr(module, "LONG_SEGMENT", 12)
-    for module in reference.scatter, reference.softmax, reference.statistics:
-        monkeypatch.setattr(module, "LONG_SEGMENT", 12)
+def test_long_segments_go_in_runs(dtype):
     rng = np.random.default_rng(0)
-    ids = rng.permutation(np.repeat([0, 1, 3], [12, 13, 14]))
-    data, weights = rng.normal(size=(39, 50)).astype(dtype), rng.random(39, "f4")
+    ids = rng.permutation(np.repeat([0, 1, 3, 4], [127, 128, 129, 300]))
+    data, weights = rng.normal(size=(len(ids), 3)).astype(dtype), rng.random(len(ids), "f4")
     holes = np.where(rng.random(data.shape) < 0.1, np.nan, data).astype(dtype)
-    rows = np.arange(39)
+    rows = np.arange(len(ids))
     for function in (
         lambda **on: strew.segment_reduce(data, ids, reduce=("mean", "logsumexp"), **on),
         lambda **on: strew.segment_reduce(
@@ -95,6 +89,10 @@ def test_long_segments_are_totalled_in_float64(dtype, monkeypatch):
         ),
         lambda **on: strew.scatter_update(data[:5], ids, data, reduce="mean", **on),
         lambda **on: strew.segment_softmax(data, ids, **on),
+        lambda **on: strew.segment_reduce(data, ids * 999, reduce=("sum", "argmax", "var"), **on),
+        lambda **on: strew.segment_scan(
+            holes, ids, skip_nan=True, exclusive=True, reverse=True, **on
+        ),
         lambda **on: strew.sparse_segment_reduce(data, rows, ids, reduce="sqrtn", **on),
         lambda **on: strew.sparse_segment_reduce(
             data, rows, ids, reduce="mean", weights=weights, **on

@@ -33,14 +33,12 @@ def test_a_default_leaves_the_values_exact(gl, reduce, default):
     assert_same(result, f32([default, 0.1]))
 
 
-@pytest.mark.parametrize(("cells", "run"), [(3, 140_000), (2_200_000, 140_000), (70_000, 65_000)])
-@pytest.mark.parametrize("dtype", ["i1", "i4", "u8"])
-def test_integer_sums_carry_before_a_float_would_round(gl, dtype, cells, run):
-    ids = np.arange(150_001) // run
-    values = np.full(len(ids), -1).astype(dtype)
-    expected = np.zeros(cells, dtype)
-    np.add.at(expected, ids, values)
-    assert_same(strew.scatter_nd(ids, values, (cells,)), expected)
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "last"])
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_a_nan_default_keeps_its_bits(gl, reduce, dtype):
+    for nan in np.array([np.nan, -np.nan], dtype):
+        result = strew.scatter_nd([1], np.ones(1, dtype), (2,), reduce=reduce, default_value=nan)
+        assert result.tobytes() == np.array([nan, 1], dtype).tobytes()
 
 
 @pytest.mark.parametrize("target", FLOATS, ids=str)

@@ -22,7 +22,9 @@ def test_the_cases_reach_every_kernel_and_shader_and_only_bad_indices_raise(gl, 
         errors = [x for case in _check.cases() if type(x := _check._outcome(case, "webgl")) is str]
     assert {r.kernel for r in p.records if r.backend == "webgl"} == set(strew.kernels("webgl"))
     assert {draw.variant.fragment for (draw,) in draws} == set(programs.PROGRAMS)
-    assert all(error.startswith("IndexError") or "repeats" in error for error in errors), errors
+    assert all(re.search("^IndexError|repeats|does not fit int64", error) for error in errors), (
+        errors
+    )
 
 
 def test_a_driver_that_ignores_blending_fails(gl, monkeypatch, capsys):

@@ -8,7 +8,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 import strew
-from strew._backends.webgl import device, reductions
+from strew._backends.webgl import device, table
 
 from ...differential.calls import CALLS
 from ...differential.coverage import MOVERS, REDUCERS
@@ -33,7 +33,7 @@ def test_any_layout_and_any_way_to_draw(make, random):
         (device, "MOST_VERTICES", draw.pick(500, device.MOST_VERTICES)),
         (device, "MOST_TRANSFER_BYTES", draw.pick(1000, device.MOST_TRANSFER_BYTES)),
         (device, "WIDEST_POINTS", draw.pick(1, 3, 20)),
-        (reductions, "CELLS_PER_ROW", draw.pick(0, 32)),
+        (table, "CELLS_PER_ROW", draw.pick(0, 32)),
     ]
     with ExitStack() as stack:
         for change in changes:

@@ -66,7 +66,7 @@ def test_segments_run_as_shaders_from_start_to_end(gl, reduce, width):
 
     def both(x, segment_ids):
         return (
-            strew.segment_reduce(x, segment_ids, 22, reduce=reduce),
+            strew.segment_reduce(x, segment_ids, 22, reduce=reduce.replace("mean", "sum")),
             strew.sparse_segment_reduce(x, rows, segment_ids, 22, reduce=reduce, weights=weights),
         )
 

@@ -78,7 +78,7 @@ UPDATE = "uintBitsToFloat(update())"
         ("uint(gl_VertexID)", "uint(gl_VertexID & 4095)", "number the vertices"),
         ("? 0.5 :", "? 0.5 + 1.0 / 256.0 :", "cover exactly the texels"),
         ("return product &", "return product & ~1u &", "round products to nearest"),
-        ("return product &", "return weight.x == 0u ? ZERO : product &", "infinity in products"),
+        ("return product &", "return by.x == 0u ? ZERO : product &", "infinity in products"),
     ],
 )
 def test_wrong_arithmetic_is_refused(gl, monkeypatch, old, new, reason):

@@ -13,7 +13,7 @@ from ...support import assert_same, f32, i32, raises_exactly
 def test_tensors_stay_on_the_device_from_op_to_op(gl, calls):
     ids = strew.tensor(i32([2, 0, 2]), packed=True)
     reads, writes = calls("read"), calls("write")
-    hot = strew.one_hot(ids, 5)
+    hot = strew.one_hot(ids, 5, mode="drop")
     result = strew.reshape(strew.scatter_nd(ids, hot, (3, 5)), (5, 3))
     # Only the one texel that says whether an index is bad comes back.
     assert ([where for _, where, _ in reads], writes) == ([(0, 0, 1, 1)], [])
@@ -82,7 +82,7 @@ def test_past_the_largest_texture_is_a_clear_error(gl, monkeypatch):
     assert_same(strew.one_hot(np.arange(64), 64), np.eye(64, dtype="f4"))
     limit = "needs 4160 texels, but a texture of this GL device holds at most 64 x 64"
     with pytest.raises(MemoryError, match=f"one_hot: an array {limit}"):
-        strew.one_hot(np.arange(65), 64)
+        strew.one_hot(np.arange(65) % 64, 64)
     with pytest.raises(MemoryError, match=limit):
         strew.tensor(np.zeros(4160))
 

@@ -12,7 +12,8 @@ from typing import Any
 from ..._base import dtypes
 from ..._base.errors import BackendError
 from ..._base.order_plans import ScanPlan
-from ..._base.plans import Plan, StatisticPlan, StatisticsPlan
+from ..._base.plans import Plan, StatisticsPlan
+from ..._base.statistics import Statistic
 from ..._engine.backend import HELPER_PREFIX, Kernel
 from . import factorize, gather, order, scatter, sparse, statistics
 from .helpers import HELPERS
@@ -27,8 +28,8 @@ def require_built(package_file: str, advice: str) -> None:
 
 
 def _declines(plan: Plan) -> str | None:
-    plan = plan.parts[0] if isinstance(plan, StatisticsPlan) else plan
-    dtype = plan.source if isinstance(plan, StatisticPlan | ScanPlan) else plan.dtype
+    first = plan.parts[0] if isinstance(plan, StatisticsPlan) else plan
+    dtype = first.source if isinstance(first, Statistic | ScanPlan) else plan.dtype
     has_strings = dtypes.is_string(dtype) or dtypes.is_string(plan.dtype)
     return "strings are handled by NumPy" if has_strings else None
 
@@ -58,8 +59,7 @@ KERNELS = {
     "SegmentScan": kernel(order.segment_scan),
     "SegmentSort": Kernel(order.segment_sort, order.declines_sorting, "all but ordering strings"),
     "SegmentSoftmax": kernel(statistics.segment_softmax),
-    "SegmentStatistic": kernel(statistics.segment_statistic, writes_out=True),
-    "SegmentStatistics": kernel(statistics.segment_statistics),
+    "SegmentStatistics": kernel(statistics.segment_statistics, writes_out=True),
     "SortIndices": kernel(sparse.sort_indices),
     "SparseCoalesce": Kernel(sparse.coalesce, sparse.declines_coalescing, "sums of matrices"),
     "SparseFillEmptyRows": kernel(sparse.fill_empty_rows),

@@ -55,7 +55,9 @@ Words: TypeAlias = tuple[Any, ...]
     SUM_MATCHES,
     RANGE_IDS,
     TAKE_WINNERS,
-) = range(39)
+    FIND,
+    CHECK_LABELS,
+) = range(41)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 
@@ -97,6 +99,11 @@ def type_code(dtype: DType) -> int:
 def constant(value: Array) -> Words:
     """One value of any type, as two words."""
     return struct.unpack("2q", value.tobytes().ljust(16, b"\0"))
+
+
+def real(number: float) -> Words:
+    """A float64 as one word."""
+    return struct.unpack("q", struct.pack("d", number))
 
 
 def pack_indexing(rule: Indexing, indices: Any) -> Words:

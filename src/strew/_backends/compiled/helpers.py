@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._base import dtypes
 from ..._base.casting import always_fits
-from ..._base.dtypes import FLOAT64, INT32, INT64, DType
+from ..._base.dtypes import FLOAT64, INT32, INT64, Array, DType
 from ..._base.errors import Fault, Problem
 from ..._base.indexing import Indexing
 from . import abi, gradients, torch_scatter
@@ -34,6 +34,16 @@ def cast(machine: Machine, x: Any, name: str, dtype: DType) -> Any:
 
 def count_ids(machine: Machine, ids: Any, **_: str) -> int:
     return machine.call(abi.COUNT_IDS, type_code(ids.dtype), prod(ids.shape), ids)
+
+
+def contains(machine: Machine, x: Any, value: Array, refuses: bool = False) -> int:
+    count = prod(x.shape)
+    return machine.call(abi.FIND, x.dtype.itemsize, count, abi.constant(value), x, refuses)
+
+
+def check_labels(machine: Machine, labels: Any, indexing: Indexing) -> None:
+    count = prod(labels.shape)
+    machine.call(abi.CHECK_LABELS, type_code(labels.dtype), count, indexing.dims[0], labels)
 
 
 def check_splits(
@@ -100,8 +110,10 @@ def split_entries(machine: Machine, indices: Any, values: Any, indexing: Indexin
 HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": cast,
     "CheckCast": check_cast,
+    "CheckLabels": check_labels,
     "CheckSplits": check_splits,
     "Comparable": comparable,
+    "Contains": contains,
     "CountIds": count_ids,
     "CountWinners": gradients.count_winners,
     "RangeIds": torch_scatter.range_ids,

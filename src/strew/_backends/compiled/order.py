@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from math import prod
 from typing import Any
 
@@ -17,8 +16,9 @@ from .factorize import unique
 
 def segment_scan(inputs: tuple[Any, ...], machine: Machine, plan: ScanPlan) -> Any:
     ids, data, mask = (*inputs, None)[:3]
-    source = type_code(plan.source), plan.source.kind in "mM"
-    options = plan.exclusive, plan.reverse, plan.skip_nan, constant(plan.nothing)
+    source = type_code(plan.source), type_code(plan.dtype), plan.source.kind in "mM"
+    flags = plan.exclusive, plan.reverse, plan.skip_nan
+    options = flags, abi.real(plan.decay), constant(plan.nothing), constant(plan.dropped)
     how = pack_indexing(plan.indexing, ids), plan.width, REDUCE[plan.name], source, options
     result = machine.empty(plan.shape, plan.dtype)
     machine.call(abi.SEGMENT_SCAN, how, data, mask, result)
@@ -38,8 +38,7 @@ def segment_sort(inputs: tuple[Any, ...], machine: Machine, plan: SegmentSortPla
     if dtypes.is_string(source):
         data, source = _codes(data, machine, plan), INT64
     keys = type_code(source), source.kind in "mM", plan.descending, plan.skip_nan
-    q = struct.unpack("q", struct.pack("d", plan.q))
-    wanted = plan.k, q, type_code(plan.dtype), constant(plan.default)
+    wanted = plan.k, abi.real(plan.q), type_code(plan.dtype), constant(plan.default)
     how = pack_indexing(plan.indexing, ids), plan.width, SORT_GOALS.index(plan.goal), keys, wanted
     codes = _codes(data, machine, plan) if plan.source.kind == "c" else None
     result = machine.empty(plan.shape, plan.dtype)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.indexing import Indexing
 from ..._base.plans import EmbeddingBagPlan, OneHotPlan, ScatterPlan, UpdatePlan
-from ..._base.reductions import Reduction
+from ..._base.reductions import Reduction, can_overflow
 from .abi import (
     FRESH,
     GATHER,
@@ -23,7 +23,7 @@ from .abi import (
     pack_indexing,
     type_code,
 )
-from .statistics import folds_sooner, scatter_by_folding
+from .statistics import as_statistic, segment_statistics
 
 HUGE_PAGE = 2 << 20
 _CLASSES = np.arange(128)
@@ -51,13 +51,19 @@ def _run(
 
 
 def scatter(inputs: tuple[Any, Any], machine: Machine, plan: ScatterPlan, out: Any = None) -> Any:
-    if folds_sooner(plan):
-        return scatter_by_folding(inputs, machine, plan, out)
+    if (statistic := as_statistic(plan)) is not None:
+        return segment_statistics(inputs, machine, statistic, out)
+    out = _unless_it_may_fail(plan, out)
     sparse = plan.nbytes > HUGE_PAGE and out is None and _touches_few_pages(plan)
     if sparse and (zeros := getattr(machine, "untouched_zeros", None)):
         out = zeros(plan.shape, plan.dtype)
         return _run(machine, plan, out, inputs[0], inputs[1], ONTO_BASE, out, False)
     return _run(machine, plan, out, inputs[0], inputs[1], FRESH)
+
+
+def _unless_it_may_fail(plan: ScatterPlan, out: Any) -> Any:
+    """An overflow must leave `out` as it was, so an integer total is made apart from it."""
+    return None if can_overflow(plan.reduction.name, plan.dtype) else out
 
 
 def _touches_few_pages(plan: ScatterPlan) -> bool:
@@ -70,6 +76,8 @@ def _touches_few_pages(plan: ScatterPlan) -> bool:
 def scatter_update(
     inputs: tuple[Any, Any, Any], machine: Machine, plan: UpdatePlan, out: Any = None
 ) -> Any:
+    # In place, the kernel undoes its work if a total overflows.
+    out = out if out is inputs[2] else _unless_it_may_fail(plan, out)
     return _run(machine, plan, out, inputs[0], inputs[1], ONTO_BASE, inputs[2], plan.include_self)
 
 
@@ -80,7 +88,7 @@ def sparse_segment_reduce(
     data, stride = machine.rows(data, plan.source.cells, plan.width)
     weights = (inputs[3], type_code(inputs[3].dtype), plan.heads) if plan.heads else (None, 0, 1)
     source = pack_indexing(plan.source, rows), stride, weights
-    return _run(machine, plan, out, ids, data, LISTED_ROWS, source)
+    return _run(machine, plan, _unless_it_may_fail(plan, out), ids, data, LISTED_ROWS, source)
 
 
 def one_hot(inputs: tuple[Any], machine: Machine, plan: OneHotPlan, out: Any = None) -> Any:

@@ -13,7 +13,7 @@ from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import BackendError, SettingError
 from ..._engine import registry, scope
 from ..._engine.backend import Backend, Kernel
-from ..._engine.excerpts import has_plain_rows
+from ..._engine.shrinking import has_plain_rows
 from ..._engine.threads import get_num_threads, in_loader_worker
 from .. import compiled
 from ..reference.reshape import reshape
@@ -65,8 +65,8 @@ class Cpu(Backend):
 
         self.native.watch_kernels(recount)
 
-    def offer_shortcuts(self, slot: object) -> None:
-        self.native.offer_shortcuts(slot, scope.variable, registry.resolved)
+    def offer_shortcuts(self, entry: object) -> None:
+        self.native.offer_shortcuts(entry, scope.variable, registry.resolved)
 
     def untouched_zeros(self, shape: Shape, dtype: DType) -> Array:
         """Zeros whose pages the system provides only when they are first used."""

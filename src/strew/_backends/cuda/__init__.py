@@ -37,7 +37,8 @@ def _helper(name: str) -> Kernel:
 
 
 _HELPERS = """
-    Cast CheckCast CheckIndices CheckSplits Comparable Copy CountIds CountWinners FirstRepeat
+    Cast CheckCast CheckIndices CheckLabels CheckSplits Comparable Contains Copy CountIds
+    CountWinners FirstRepeat
     Flatten LastRowBounds LeftPaddedRuns OrderedSplits RaggedCoordinates RangeIds Rearrange
     RenumberIds Resize ResolveIds RowBounds RowDots RowIds SelectRows SortedSplits
     SumMatches TakeWinners
@@ -56,10 +57,9 @@ KERNELS = {
     "Reshape": _moving("moves.reshape"),
     "ScatterNd": _computing("scatter.scatter"),
     "ScatterUpdate": _computing("scatter.scatter_update", writes_out=True, in_place=2),
-    "SegmentScan": _computing("order.segment_scan"),
+    "SegmentScan": _computing("scan.segment_scan"),
     "SegmentSoftmax": _computing("statistics.segment_softmax"),
     "SegmentSort": _computing("order.segment_sort"),
-    "SegmentStatistic": _computing("statistics.segment_statistic"),
     "SegmentStatistics": _computing("statistics.segment_statistics"),
     "SortIndices": _moving("sparse.sort_indices"),
     "SparseFillEmptyRows": _moving("sparse.fill_empty_rows"),

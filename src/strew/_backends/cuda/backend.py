@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..._base import dtypes, forks
 from ..._base.dtypes import Array, DType
 from ..._base.errors import BackendError
@@ -75,6 +77,18 @@ class CudaBackend(Backend):
     def adopt(self, x: Any) -> Any:
         """The torch adapter wraps tensors, since it alone knows where a call should run."""
         return x if type(x).__module__ == f"{__package__}.arrays" else None
+
+    def computes_elementwise(self) -> bool:
+        return True
+
+    def to_operand(self, data: Any) -> Any:
+        return data.bits.view(getattr(forks.import_module("torch"), dtypes.name(data.dtype)))
+
+    def from_operand(self, x: Any) -> Any:
+        name = str(x.dtype).removeprefix("torch.")
+        return module("arrays").DeviceArray(
+            x, dtypes.BFLOAT16_BITS if name == "bfloat16" else np.dtype(name)
+        )
 
     def assign(self, target: Any, source: Any) -> None:
         target.bits.copy_(source.bits)

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT32, FLOAT64, DType
 from .arrays import BITS, DeviceArray, empty
-from .programs.arithmetic import round_to_half
+from .programs.arithmetic import elementary, round_floats
 
 SIGN = -(2**63)
 
@@ -77,9 +77,20 @@ def _to_float(x: DeviceArray, dtype: DType) -> DeviceArray:
         values = values.view(torch.uint64) if x.dtype == np.uint64 else values
     if dtype.itemsize > 2:
         return of_floats(values.float() if dtype.itemsize == 4 else values.double())
-    result = empty(x.shape, dtype, x.device)
-    values = values if values.is_floating_point() else values.double()
-    round_to_half(out=result.typed(), data=values, lanes=values.numel())
+    return rounded(values if values.is_floating_point() else values.double(), dtype)
+
+
+def rounded(values: Tensor, dtype: DType) -> DeviceArray:
+    """Floats that have been computed, rounded once and with the standard NaN."""
+    result = empty(tuple(values.shape), dtype, values.device)
+    round_floats(out=result.typed(), data=values.contiguous(), lanes=values.numel())
+    return result
+
+
+def apply(name: str, x: Tensor) -> Tensor:
+    """The "exp" of numbers up to 0, "log" of numbers from 1, or "sqrt"."""
+    x = x.contiguous()
+    elementary(out=(result := torch.empty_like(x)), data=x, NAME=name, lanes=x.numel())
     return result
 
 

@@ -8,8 +8,6 @@ from ..._base import dtypes
 from ..._base.dtypes import DType
 from ..._base.reductions import REDUCERS
 
-MASKED = "cuda does not cover masked values"
-
 
 def can_move(dtype: DType) -> bool:
     return not dtypes.is_string(dtype) and dtype.itemsize in (1, 2, 4, 8)
@@ -24,8 +22,6 @@ def of_move(plan: Any) -> str | None:
 
 
 def of_arithmetic(plan: Any) -> str | None:
-    if getattr(plan, "masked", False):
-        return MASKED
     involved = [plan.dtype]
     if reduction := getattr(plan, "reduction", None):
         as_given = reduction.source == plan.dtype and not getattr(plan, "heads", 0)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..._base.reductions import RUN_LENGTH
 from . import casts
-from .arrays import DeviceArray, empty, full
-from .grouping import Groups, group, recall
+from .arrays import DeviceArray, empty
+from .grouping import Grouping, group, recall
 from .indexing import DROPPED, arange
 from .programs import gradients
+from .reducing import fold
 
 
 def _rows(rows: DeviceArray, size: int) -> Tensor:
@@ -22,7 +26,7 @@ def _rows(rows: DeviceArray, size: int) -> Tensor:
 
 def _pair(
     targets: DeviceArray | None, cells: int, sources: DeviceArray | None, table: DeviceArray
-) -> Groups:
+) -> Grouping:
     """The rows of `table` that go to each cell. None stands for 0, 1, 2, ..."""
     size = table.shape[0]
     if sources is None:
@@ -31,9 +35,10 @@ def _pair(
     rows = _rows(sources, size)
     if targets is None:
         places = arange(cells, rows)
-        return Groups(rows, torch.stack([places, (rows >= 0).long(), places], 1), cells, size)
+        bounds = torch.stack([places, (rows >= 0).long(), places], 1)
+        return Grouping(rows, bounds, places, places, cells, size, longest=1, is_dense=True)
     groups = group(_rows(targets, cells).masked_fill(rows < 0, DROPPED), cells)
-    return groups._replace(order=rows.index_select(0, groups.order))
+    return replace(groups, order=rows.index_select(0, groups.order))
 
 
 def row_dots(
@@ -64,14 +69,24 @@ def count_winners(
     count: int,
     largest: bool,
 ) -> tuple[DeviceArray, DeviceArray]:
-    shape, device = (count, *right.shape[1:]), right.device
-    best = full(shape, np.array(-np.inf if largest else np.inf, right.dtype), device)
-    ties = full(shape, np.zeros((), f"i{right.dtype.itemsize}"), device)
-    given = _pair(left_rows, count, right_rows, right).arguments(prod(shape[1:]))
-    gradients.count_winners(
-        out=best.typed(), ties=ties.bits, data=right.typed(), largest=int(largest), **given
-    )
-    return best, ties
+    shape, groups = (count, *right.shape[1:]), _pair(left_rows, count, right_rows, right)
+    best = fold("max" if largest else "min", groups, right.typed(), prod(shape[1:])).view(shape)
+    ties = _sum_matches(groups, best, right.typed(), None)
+    return casts.of_floats(best), casts.of_integers(ties, np.dtype(f"i{right.dtype.itemsize}"))
+
+
+def _sum_matches(groups: Grouping, own: Tensor, data: Tensor, terms: Tensor | None) -> Tensor:
+    result = torch.zeros_like(own, dtype=torch.int64 if terms is None else None)
+    given: dict[str, Any] = {"data": data, "terms": terms}
+    width = prod(own.shape[1:])
+    gradients.sum_matches(out=result, own=own, **given, **groups.arguments(width, RUN_LENGTH))
+    if len(own) and (runs := groups.runs()):
+        totals = result.new_zeros((runs.runs.cells, width))
+        gradients.sum_matches(
+            out=totals, own=own[runs.totals.ids], **given, **runs.runs.arguments(width)
+        )
+        fold("sum", runs.totals, totals, width, table=result)
+    return result
 
 
 def sum_matches(
@@ -81,9 +96,5 @@ def sum_matches(
     right_rows: DeviceArray | None,
     values: DeviceArray,
 ) -> DeviceArray:
-    result = full(left.shape, np.zeros((), left.dtype), left.device)
-    given = _pair(left_rows, left.shape[0], right_rows, right).arguments(prod(left.shape[1:]))
-    gradients.sum_matches(
-        out=result.typed(), own=left.typed(), data=right.typed(), terms=values.typed(), **given
-    )
-    return result
+    groups = _pair(left_rows, left.shape[0], right_rows, right)
+    return casts.of_floats(_sum_matches(groups, left.typed(), right.typed(), values.typed()))

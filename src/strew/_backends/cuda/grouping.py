@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
 
@@ -10,39 +11,97 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ..._base.indexing import Indexing
+from ..._base.reductions import RUN_LENGTH
 from .arrays import DeviceArray
-from .indexing import arange, flat_ids, spread_out
+from .indexing import DROPPED, arange, flat_ids, spread_out
+from .programs.walk import split_into_runs
+
+_ANY_LENGTH = 2**62
 
 
-class Groups(NamedTuple):
+@dataclass
+class Grouping:
     """Which rows of data, [repeat, entries, width], go to each row of [repeat, cells, width]."""
 
     order: Tensor  # The rows of the data, by cell and then in input order.
     bounds: Tensor  # [groups, 3]: where each group starts in `order`, its length, and its cell.
+    group_at: Tensor  # The group at each place in `order`, or -1.
+    ids: Tensor  # The cell of each entry, or -1.
     cells: int
     entries: int
+    longest: int  # No group is longer.
     repeat: int = 1
+    # Whether group n is that of cell n. If not, the cell of an empty group means nothing.
+    is_dense: bool = False
 
-    @property
-    def is_dense(self) -> bool:
-        """Whether every cell has a group. If not, the cell of an empty group means nothing."""
-        return len(self.bounds) == self.cells
+    def measure(self) -> None:
+        """Read the longest group's length, which spares later calls any search for long ones."""
+        self.longest = int(self.bounds[:, 1].max()) if len(self.bounds) else 0
 
-    def reversed(self) -> Groups:
+    def reversed(self) -> Grouping:
         """The same groups, each from its last entry to its first."""
         starts, lengths, cells = self.bounds.unbind(1)
         bounds = torch.stack([len(self.order) - starts - lengths, lengths, cells], 1)
-        return self._replace(order=self.order.flip(0), bounds=bounds)
+        return replace(
+            self, order=self.order.flip(0), bounds=bounds, group_at=self.group_at.flip(0)
+        )
 
-    def arguments(self, width: int) -> dict[str, Any]:
+    def compact(self) -> Grouping:
+        """The same groups, with a cell for each."""
+        if self.is_dense:
+            return self
+        bounds = torch.cat([self.bounds[:, :2], arange(len(self.bounds), self.bounds)[:, None]], 1)
+        return replace(self, bounds=bounds, cells=len(bounds), is_dense=True)
+
+    def by_element(self, width: int, skipped: Tensor) -> Grouping:
+        """Groups of the single elements of the data, but for those that are skipped."""
+        rows = arange(self.repeat, self.ids)[:, None, None] * self.cells + self.ids[:, None]
+        ids = rows * width + arange(width, rows)
+        ids = ids.masked_fill((self.ids[:, None] < 0) | skipped.reshape(ids.shape), DROPPED)
+        return group(ids.reshape(-1), self.repeat * self.cells * width)
+
+    def runs(self, lead: int = 0) -> Runs | None:
+        """None if no group can be longer than a run. Each has `lead` values before its first."""
+        if self.longest + lead <= RUN_LENGTH:
+            return None
+        slots = len(self.order) // (RUN_LENGTH // 2)
+        runs, totals = self.bounds.new_empty((2, slots, 3))
+        first_slots = self.bounds.new_empty(slots)
+        given = {"bounds": self.bounds, "group_at": self.group_at, "size": len(self.order)}
+        split_into_runs(
+            runs=runs, totals=totals, first_slots=first_slots, **given, lead=lead, lanes=slots
+        )
+        places, longest = arange(slots, runs), -(-(self.longest + lead) // RUN_LENGTH)
+        return Runs(
+            replace(self, bounds=runs, cells=slots, longest=RUN_LENGTH - lead, is_dense=True),
+            Grouping(
+                places, totals, first_slots, totals[:, 2], self.cells, slots, longest, self.repeat
+            ),
+        )
+
+    def arguments(self, width: int, most: int = _ANY_LENGTH) -> dict[str, Any]:
         """What `programs.walk.locate` needs, for rows of this width."""
         groups = len(self.bounds)
         sizes = {"groups": groups, "cells": self.cells, "entries": self.entries, "width": width}
         lanes = self.repeat * groups * width
-        return {"order": self.order, "bounds": self.bounds, **sizes, "lanes": lanes}
+        return {"order": self.order, "bounds": self.bounds, **sizes, "lanes": lanes, "most": most}
 
 
-def group(ids: Tensor, cells: int) -> Groups:
+class Runs(NamedTuple):
+    """The runs of the long groups, each of which has a slot for its total.
+
+    There is a slot for every half run of the order. A long group's runs take the slots from the one
+    in which it starts, and cannot reach the next group's. So they are found with no count.
+    """
+
+    runs: Grouping  # From the data to the slots.
+    totals: Grouping  # From the slots to the cells. A group stands at its first slot.
+
+    def are_first(self) -> Tensor:
+        return self.totals.bounds[:, 1:2] > 0
+
+
+def group(ids: Tensor, cells: int) -> Grouping:
     """From int64 ids that are below `cells`, or are -1 and so in no group."""
     count = len(ids)
     # A radix sort takes time for each byte of its keys.
@@ -51,20 +110,20 @@ def group(ids: Tensor, cells: int) -> Groups:
     if cells <= 4 * count:
         targets = arange(cells + 1, ids)
         splits = torch.searchsorted(ordered, targets.to(narrow))
-        return Groups(
-            order, torch.stack([splits[:-1], splits.diff(), targets[:-1]], 1), cells, count
-        )
+        bounds = torch.stack([splits[:-1], splits.diff(), targets[:-1]], 1)
+        return Grouping(order, bounds, ordered.long(), ids, cells, count, count, is_dense=True)
     # Most cells are empty. The number in use would take a read, so each entry gets a group, which
     # is empty unless the entry is the first of its cell.
     starts, ends = arange(count, ids), torch.searchsorted(ordered, ordered, right=True)
-    is_first = (torch.searchsorted(ordered, ordered) == starts) & (ordered >= 0)
-    bounds = torch.stack([starts, (ends - starts) * is_first, ordered.long()], 1)
-    return Groups(order, bounds, cells, count)
+    firsts = torch.searchsorted(ordered, ordered).masked_fill(ordered < 0, DROPPED)
+    lengths = (ends - starts) * (firsts == starts)
+    bounds = torch.stack([starts, lengths, ordered.long().clamp(min=0)], 1)
+    return Grouping(order, bounds, firsts, ids, cells, count, count)
 
 
 class _Checked(NamedTuple):
     drops: bool
-    groups: Groups
+    groups: Grouping
 
 
 # By the storage of a `Segments`' ids, which nothing writes to. The storage is the one thing that
@@ -72,12 +131,14 @@ class _Checked(NamedTuple):
 _checked: Any = WeakIdKeyDictionary()
 
 
-def remember(ids: Tensor, count: int, drops: bool) -> None:
+def remember(ids: Tensor, count: int, drops: bool) -> Grouping:
     """Take note that these int64 ids are checked and will never change, and group them."""
-    _checked[ids.untyped_storage()] = _Checked(drops, group(ids.reshape(-1), count))
+    groups = group(ids.reshape(-1).clone(), count)  # The entry must not keep its key alive.
+    _checked[ids.untyped_storage()] = _Checked(drops, groups)
+    return groups
 
 
-def recall(ids: Tensor, dims: tuple[int, ...], mode: str) -> Groups | None:
+def recall(ids: Tensor, dims: tuple[int, ...], mode: str) -> Grouping | None:
     """The groups of remembered ids, if `mode` would leave those ids as they are."""
     found: _Checked | None = _checked.get(ids.untyped_storage())
     if found is None or (found.drops and mode != "drop") or dims != (found.groups.cells,):
@@ -93,9 +154,9 @@ def ids_of(rule: Indexing, indices: DeviceArray) -> tuple[Tensor, int]:
     return (flat, rule.repeat) if rule.batches == rule.lanes == 1 else (spread_out(rule, flat), 1)
 
 
-def groups_of(rule: Indexing, indices: DeviceArray) -> Groups:
+def groups_of(rule: Indexing, indices: DeviceArray) -> Grouping:
     if rule.batches == rule.lanes == 1:
         known = recall(indices.bits, rule.dims, rule.mode)
         found = known or group(flat_ids(rule, indices), prod(rule.dims))
-        return found._replace(repeat=rule.repeat)
+        return found if rule.repeat == 1 else replace(found, repeat=rule.repeat)
     return group(ids_of(rule, indices)[0], rule.cells)

@@ -18,7 +18,7 @@ from ..._base.errors import Fault, Problem
 from ..._base.indexing import Indexing
 from ..._base.plans import CustomPlan
 from . import casts, gradients
-from .arrays import DeviceArray, full, of_indices, on_device_of
+from .arrays import DeviceArray, bits_of, full, of_indices, on_device_of
 from .coverage import can_move, is_real
 from .grouping import ids_of
 from .indexing import (
@@ -56,6 +56,11 @@ def cast(x: DeviceArray, name: str, dtype: DType) -> DeviceArray:
 
 def check_indices(indices: DeviceArray, indexing: Indexing) -> DeviceArray:
     return of_indices(torch.stack(coordinates(indexing, indices), 1))
+
+
+def check_labels(labels: DeviceArray, indexing: Indexing) -> None:
+    values, lowest = casts.integers(labels), 0 if labels.dtype.kind == "u" else -1
+    _require(((values >= lowest) & (values <= min(indexing.dims[0], 2**63) - 1)).all())
 
 
 def comparable(vocabulary: DeviceArray, dtype: DType) -> tuple[DeviceArray, DeviceArray]:
@@ -185,8 +190,10 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": cast,
     "CheckCast": check_cast,
     "CheckIndices": check_indices,
+    "CheckLabels": check_labels,
     "CheckSplits": check_splits,
     "Comparable": comparable,
+    "Contains": lambda x, value: int((x.bits == bits_of(value)).any()),
     "Copy": DeviceArray.copy,
     "CountIds": count_ids,
     "CountWinners": gradients.count_winners,

@@ -22,12 +22,23 @@ def take_rows(
 ) -> DeviceArray:
     """[repeat * len(ids), width], from `x` as [repeat, -1, width]. DROPPED takes the default."""
     result = empty((repeat * len(ids), width), x.dtype, x.device)
-    if lanes := prod(result.shape):
-        fill = full((), np.zeros((), x.dtype) if default is None else default, x.device)
-        sizes = {"count": len(ids), "cells": prod(x.shape) // (repeat * width), "width": width}
-        moves.take(
-            out=result.bits, data=x.dense(), default=fill.bits, ids=ids, **sizes, lanes=lanes
-        )
+    if not prod(result.shape):
+        return result
+    out, data, cells = result.bits, x.dense(), prod(x.shape) // (repeat * width)
+    default = np.zeros((), x.dtype) if default is None else default
+    if (
+        (each := 8 // x.dtype.itemsize) > 1
+        and cells
+        and not (width % each or data.storage_offset() % each)
+    ):
+        out, data = (part.view(-1).view(torch.int64) for part in (out, data))
+        default, width = np.frombuffer(default.tobytes() * each, np.int64), width // each
+    columns = max(n for n in moves.COLUMNS if n == 1 or n < 2 * width)
+    sizes = {"count": len(ids), "cells": cells, "width": width, "COLUMNS": columns}
+    fill = full((), default, x.device).bits
+    moves.take(
+        out=out, data=data, default=fill, ids=ids, **sizes, lanes=repeat * len(ids) * columns
+    )
     return result
 
 

@@ -1,4 +1,4 @@
-"""SegmentScan and SegmentSort. The sorts are torch's, which are stable and exact."""
+"""SegmentSort. The sorts are torch's, which are stable and exact."""
 
 from __future__ import annotations
 
@@ -10,56 +10,16 @@ import torch
 from torch import Tensor
 
 from ..._base.dtypes import FLOAT64
-from ..._base.errors import Declined
-from ..._base.order_plans import ScanPlan, SegmentSortPlan
+from ..._base.order_plans import SegmentSortPlan
 from ..reference.segment_sort import between
 from . import casts
 from .arrays import DeviceArray, bits_of, full, of_indices
-from .coverage import MASKED
-from .grouping import groups_of, ids_of
+from .grouping import ids_of
 from .indexing import DROPPED, arange
 from .moves import take_rows
-from .programs import reductions
-from .reducing import as_int64, from_int64
+from .statistics import skipped_among
 
 _LAST = 2**63 - 1
-
-
-def _skipped(plan: ScanPlan | SegmentSortPlan, data: DeviceArray) -> Tensor:
-    if plan.skip_nan and casts.is_float(data.dtype):
-        return casts.floats(data).isnan().reshape(-1)
-    return torch.zeros(prod(data.shape), dtype=torch.bool, device=data.device)
-
-
-def segment_scan(
-    plan: ScanPlan, ids: DeviceArray, data: DeviceArray, *mask: DeviceArray
-) -> DeviceArray:
-    if mask:
-        raise Declined(MASKED)
-    groups = groups_of(plan.indexing, ids)
-    given = (groups.reversed() if plan.reverse else groups).arguments(plan.width)
-    given |= {"exclusive": int(plan.exclusive), "skip_nan": int(plan.skip_nan)}
-
-    def scan(name: str, values: DeviceArray, out: DeviceArray) -> DeviceArray:
-        reductions.scan(out=out.typed(), data=values.typed(), OP=name, **given)
-        return out
-
-    if plan.name == "last":
-        # The largest number so far, where the values that count are numbered from 1.
-        size = prod(plan.shape)
-        numbers = size - arange(size, data) if plan.reverse else arange(size, data) + 1
-        numbers = numbers.masked_fill(_skipped(plan, data), 0)
-        found = scan("max", of_indices(numbers), of_indices(torch.zeros_like(numbers))).bits
-        sources = (size - found if plan.reverse else found - 1).masked_fill(found == 0, DROPPED)
-        return take_rows(data, sources, 1, plan.nothing).reshape(*plan.shape)
-    result = full(plan.shape, plan.nothing, data.device)
-    if plan.name == "count":
-        return scan("sum", of_indices((~_skipped(plan, data)).long()), result)
-    data = casts.convert(data, plan.dtype)
-    if casts.is_float(plan.dtype):
-        return scan(plan.name, data, result)
-    wide = scan(plan.name, as_int64(data, plan.name), as_int64(result, plan.name))
-    return from_int64(wide, plan.name, data)
 
 
 def _keys(plan: SegmentSortPlan, data: DeviceArray) -> Tensor:
@@ -76,10 +36,11 @@ def _keys(plan: SegmentSortPlan, data: DeviceArray) -> Tensor:
 
 
 def segment_sort(
-    plan: SegmentSortPlan, ids: DeviceArray, data: DeviceArray | None = None, *mask: DeviceArray
+    plan: SegmentSortPlan,
+    ids: DeviceArray,
+    data: DeviceArray | None = None,
+    mask: DeviceArray | None = None,
 ) -> Any:
-    if mask:
-        raise Declined(MASKED)
     rule, size = plan.indexing, plan.indexing.cells * plan.width
     flat, repeat = ids_of(rule, ids)
     rows = arange(repeat, flat)[:, None, None] * prod(rule.dims) + flat[:, None]
@@ -91,7 +52,9 @@ def segment_sort(
         keys = cells
     else:
         keys, positions = _keys(plan, data).sort(stable=True)
-        cells, order = cells.masked_fill(_skipped(plan, data), size)[positions].sort(stable=True)
+        if (skipped := skipped_among(plan.skip_nan, mask, data)) is not None:
+            cells = cells.masked_fill(skipped, size)
+        cells, order = cells[positions].sort(stable=True)
         keys, positions = keys[order], positions[order]
     splits = torch.searchsorted(cells, arange(size + 1, cells))
 

@@ -2,40 +2,39 @@
 
 from __future__ import annotations
 
-import torch
+from dataclasses import replace
 
-from ..._base.dtypes import convert
 from ..._base.errors import Fault, Problem
 from ..._base.plans import EmbeddingBagPlan, ScatterPlan, UpdatePlan
+from ..._base.reductions import can_overflow
 from . import casts
 from .arrays import DeviceArray, empty
-from .grouping import Groups, group, groups_of, ids_of, recall
+from .grouping import Grouping, group, groups_of, ids_of, recall
 from .indexing import DROPPED, cell_ids, first_repeat, flat_ids
 from .moves import take_rows
-from .reducing import AVERAGES, multiples, reduce
+from .reducing import AVERAGES, counts, reduce
 
 
 def _updates(
     plan: ScatterPlan, indices: DeviceArray, updates: DeviceArray
-) -> tuple[Groups, DeviceArray]:
-    """The groups, and the rows that they are of, in the result's dtype."""
+) -> tuple[Grouping, DeviceArray]:
+    """The groups, and the rows that they are of."""
     rule, reduction = plan.indexing, plan.reduction
     if reduction.name == "raise":
         ordered, order = cell_ids(rule, indices).sort(stable=True)
         if repeat := first_repeat(order, ordered):
             raise Fault(Problem.REPEATED_INDEX, *repeat)
-    groups, rows = groups_of(rule, indices), casts.convert(updates, reduction.cast, plan.dtype)
-    if not plan.scalar:
-        return groups, rows
-    if reduction.name == "sum" and plan.dtype.kind in "biu":
-        return multiples(groups, rows, plan.width)
-    return groups, DeviceArray(rows.bits.expand(rule.count, plan.width), plan.dtype)
+    groups, rows = groups_of(rule, indices), casts.convert(updates, reduction.cast)
+    return groups, DeviceArray(
+        rows.bits.expand(rule.count, plan.width), rows.dtype
+    ) if plan.scalar else rows
 
 
 def scatter(plan: ScatterPlan, indices: DeviceArray, updates: DeviceArray) -> DeviceArray:
     groups, rows = _updates(plan, indices, updates)
-    table = reduce(plan.reduction.name, groups, rows, plan.width, plan.reduction.default)
-    return table.reshape(*plan.shape)
+    if plan.counts:
+        return counts(groups, plan.width, plan.reduction.default).reshape(*plan.shape)
+    return reduce(plan.reduction, groups, rows, plan.width).reshape(*plan.shape)
 
 
 def scatter_update(
@@ -49,7 +48,7 @@ def scatter_update(
     table = casts.convert(x, plan.dtype)
     if table is x and not (out is x and x.bits.is_contiguous()):
         table = x.copy()
-    result = reduce(plan.reduction.name, groups, rows, plan.width, table, plan.include_self)
+    result = reduce(plan.reduction, groups, rows, plan.width, table, plan.include_self)
     if out is None or out is result:
         return result
     out.bits.copy_(result.bits)
@@ -73,29 +72,30 @@ def sparse_segment_reduce(
         rows = flat_ids(source, indices)
         groups = group(ids_of(rule, segment_ids)[0].masked_fill(rows < 0, DROPPED), rule.cells)
 
-    data, factors = casts.convert(data, plan.reduction.cast, plan.dtype), None
+    data, reduction, factors = casts.convert(data, plan.reduction.cast), plan.reduction, None
     if not plan.width:
         return empty(plan.shape, plan.dtype, data.device)
     if weights is not None and casts.is_float(plan.dtype) and name in ("sum", *AVERAGES):
-        factors = weights.typed().reshape(rule.count, plan.heads).index_select(0, groups.order)
+        in_order = weights.bits.reshape(rule.count, plan.heads).index_select(0, groups.order)
+        factors = DeviceArray(in_order, weights.dtype)
     elif weights is not None:
         return _reduce_products(plan, groups, take_rows(data, rows, plan.width), weights)
-    groups = groups._replace(order=rows.index_select(0, groups.order))
-    table = reduce(name, groups, data, plan.width, plan.reduction.default, weights=factors)
-    return table.reshape(*plan.shape)
+    groups = replace(groups, order=rows.index_select(0, groups.order))
+    return reduce(reduction, groups, data, plan.width, weights=factors).reshape(*plan.shape)
 
 
 def _reduce_products(
-    plan: EmbeddingBagPlan, groups: Groups, rows: DeviceArray, weights: DeviceArray
+    plan: EmbeddingBagPlan, groups: Grouping, rows: DeviceArray, weights: DeviceArray
 ) -> DeviceArray:
     """The weighted bags that have no program of their own: multiply first, then reduce."""
-    count, heads, dtype = plan.indexing.count, plan.heads, plan.reduction.accumulator
-    read = casts.floats if casts.is_float(dtype) else casts.integers
-    terms = read(rows).reshape(count, heads, plan.width // heads)
-    terms = terms * read(weights).reshape(count, heads, 1)
-    products = (
-        casts.of_integers(terms, dtype) if terms.dtype == torch.int64 else casts.of_floats(terms)
-    )
-    default = convert(plan.reduction.default, products.dtype)
-    table = reduce(plan.reduction.name, groups, products, plan.width, default)
-    return casts.convert(table, plan.dtype).reshape(*plan.shape)
+    by_head = weights.bits.reshape(plan.indexing.count, plan.heads)
+    weights = DeviceArray(by_head.repeat_interleave(plan.width // plan.heads, 1), weights.dtype)
+    if can_overflow(plan.reduction.name, plan.dtype):
+        return reduce(plan.reduction, groups, rows, plan.width, weights=weights).reshape(
+            *plan.shape
+        )
+    if casts.is_float(plan.dtype):
+        products = casts.of_floats(casts.floats(rows) * casts.floats(weights))
+    else:
+        products = casts.of_integers(casts.integers(rows) * casts.integers(weights), plan.dtype)
+    return reduce(plan.reduction, groups, products, plan.width).reshape(*plan.shape)

@@ -33,7 +33,6 @@ KERNELS = {
     "SegmentScan": Kernel(segment_scan),
     "SegmentSort": Kernel(segment_sort),
     "SegmentSoftmax": Kernel(softmax.segment_softmax),
-    "SegmentStatistic": Kernel(statistics.segment_statistic),
     "SegmentStatistics": Kernel(statistics.segment_statistics),
     "SortIndices": Kernel(sparse.sort_indices),
     "SparseFillEmptyRows": Kernel(sparse.fill_empty_rows),

@@ -9,8 +9,8 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import Array
 from ..._base.encoded import Kept, plain
+from ..._base.fancy_indexing import pick
 from ..._base.limits import require_memory
-from ..._base.picking import pick
 from ..._base.plans import DenseToSparsePlan, LookupPlan, UniquePlan
 from ..._base.text_sizes import require_text
 

@@ -11,6 +11,7 @@ from math import prod
 import numpy as np
 
 from ..._base.dtypes import Array
+from .totals import sum_rows
 
 _PARTIAL_SUM_BYTES = 32
 
@@ -28,8 +29,8 @@ def row_dots(
 ) -> Array:
     """Each entry's two rows multiplied, and summed over all but the tables' first `axes` axes.
 
-    The products are added in turn to 32 bytes of partial sums. Those are added half to half, and
-    the products that were left over come last.
+    The products are dealt in turn to 32 bytes of partial sums, each of which adds in runs. Those
+    are added half to half, and the products that were left over come last.
     """
     places, ones, others = _entries((left_rows, len(left)), (right_rows, len(right)))
     heads, width = left.shape[1:axes], prod(left.shape[axes:])
@@ -38,8 +39,11 @@ def row_dots(
         products = (left[ones] * right[others]).reshape(len(places), *heads, width)
         lanes = _PARTIAL_SUM_BYTES // left.itemsize
         sums, whole = np.zeros((len(places), *heads, lanes), left.dtype), width - width % lanes
-        for start in range(0, whole, lanes):
-            sums += products[..., start : start + lanes]
+        if whole and sums.size:
+            dealt, count = products[..., :whole].reshape(-1, lanes), sums.size // lanes
+            sums = sum_rows(count, np.arange(count).repeat(whole // lanes), dealt).reshape(
+                sums.shape
+            )
         while (half := sums.shape[-1] // 2) > 0:
             sums = sums[..., :half] + sums[..., half:]
         for column in range(whole, width):
@@ -81,11 +85,10 @@ def sum_matches(
 ) -> Array:
     """For each element of `left`, the sum of `values` where `right` matches it, in entry order.
 
-    `values` has the shape of `right`. Two elements match if they are equal or are both NaN.
+    `values` has the shape of `right`. Two elements match if they are equal or are both NaN. One
+    that does not match is a term of 0.
     """
     _, targets, sources = _entries((left_rows, len(left)), (right_rows, len(right)))
-    result = np.zeros(left.shape, left.dtype)
-    with np.errstate(all="ignore"):
-        terms = np.where(_match(left[targets], right[sources]), values[sources], 0)
-        np.add.at(result, targets, terms)
-    return result
+    terms = np.where(_match(left[targets], right[sources]), values[sources], 0)
+    rows = terms.reshape(len(targets), prod(left.shape[1:]))
+    return sum_rows(len(left), targets, rows).reshape(left.shape)

@@ -15,13 +15,13 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.casting import cast_exactly, check_cast, representable
 from ..._base.dtypes import INT64, Array, DType, Shape
-from ..._base.errors import Fault, at_element
+from ..._base.errors import Fault, Problem, at_element
+from ..._base.fancy_indexing import pick
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from ..._base.picking import pick
 from ..._base.shapes import splits_from_lengths
 from ..._base.text_sizes import require_text
-from . import excerpts, gradients, torch_scatter
+from . import gradients, shrinking, torch_scatter
 from .indexing import cell_ids
 from .indexing import check_indices as check_indices
 from .ranges import range_splits
@@ -216,6 +216,19 @@ def resolve_ids(op: str, ids: Array, indexing: Indexing, dtype: DType) -> tuple[
     return resolved, int((resolved < 0).sum())
 
 
+def refuse_value(op: str, x: Array, value: Array, name: str, fact: str) -> None:
+    """Raise for the first element that is `value`."""
+    raise at_element(ValueError, op, name, x.shape, int((x == value).argmax()), None, fact)
+
+
+def check_labels(op: str, labels: Array, indexing: Indexing) -> None:
+    """Raise unless each label is in range, or is the -1 that stands for no class."""
+    bad = (labels < -1) | (labels >= indexing.dims[0])
+    if bad.any():
+        position = int(bad.argmax())
+        raise indexing.out_of_range(op, Fault(Problem.BAD_INDEX, position, labels.item(position)))
+
+
 def row_ids(op: str, splits: Array, total: int, dtype: DType) -> Array:
     return np.repeat(np.arange(len(splits) - 1, dtype=dtype), np.diff(splits))
 
@@ -224,8 +237,10 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Cast": lambda op, x, name, dtype: cast_exactly(op, name, x, dtype),
     "CheckCast": lambda op, x, name, dtype: check_cast(op, name, x, dtype),
     "CheckIndices": check_indices,
+    "CheckLabels": check_labels,
     "CheckSplits": check_splits,
     "Comparable": comparable,
+    "Contains": lambda op, x, value: int((x == value).any()),
     "Copy": lambda op, x: x.copy(),
     "CountIds": lambda op, ids, **_: max(0, int(ids.max()) + 1),
     "CountWinners": gradients.count_winners,
@@ -235,14 +250,15 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "LeftPaddedRuns": left_padded_runs,
     "OrderStrings": order_strings,
     "OrderedSplits": ordered_splits,
-    "PickCutRuns": excerpts.pick_cut_runs,
-    "PickRows": excerpts.pick_rows,
-    "PickRuns": excerpts.pick_runs,
+    "PickCutRuns": shrinking.pick_cut_runs,
+    "PickRows": shrinking.pick_rows,
+    "PickRuns": shrinking.pick_runs,
     "RaggedCoordinates": ragged_coordinates,
     "RangeIds": torch_scatter.range_ids,
     "RangeSplits": range_splits,
     "Rearrange": rearrange,
-    "RenumberIds": excerpts.renumber_ids,
+    "RefuseValue": refuse_value,
+    "RenumberIds": shrinking.renumber_ids,
     "Resize": resize,
     "ResolveIds": resolve_ids,
     "RowBounds": row_bounds,

@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 
 from ..._base.dtypes import Array
+from ..._base.fancy_indexing import assign, pick
 from ..._base.limits import UNCHECKED_BYTES, memory_limit
-from ..._base.picking import assign, pick
 from ..._base.plans import Plan
 from ..._base.text_sizes import longest_text, require_text, stored_part
 from .indexing import DROPPED

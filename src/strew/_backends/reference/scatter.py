@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._base.dtypes import Array, DType, convert, real, widest
+from ..._base.dtypes import Array, convert, real
 from ..._base.errors import Problem
-from ..._base.picking import assign
+from ..._base.fancy_indexing import assign
 from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
-from ..._base.reductions import LONG_SEGMENT, REDUCERS, Reduction
+from ..._base.reductions import REDUCERS, Reduction, can_overflow
 from ..._base.text_sizes import require_text
-from .combine import combine, divide, multiply
+from .combine import divide, multiply
 from .indexing import DROPPED, cell_ids, check_no_repeats
 from .rows import require_blanks, require_rows, rows_at, take_rows
+from .totals import Recast, overflows, refuse_overflow, sum_rows, total, unchanged
 
 # Gives the updates at some positions, in the dtype that they are to be combined in.
-Fetch = Callable[[Array, DType], Array]
+Fetch = Callable[[Array], Array]
 
 # Updates are fetched this many elements at a time, so that none needs a full-size temporary.
 CHUNK = 1 << 16
@@ -43,6 +44,8 @@ def scatter_update(
         require_rows(
             plan, _as_rows(updates, plan), winners[cells != DROPPED], plan.width, (kept, 1)
         )
+    if out is not x and can_overflow(plan.reduction.name, plan.dtype):
+        out = None  # An overflow must leave it as it was.
     result = np.empty(plan.shape, plan.dtype) if out is None else out
     if result is not x:
         result[...] = x
@@ -64,12 +67,8 @@ def sparse_segment_reduce(
         return result
     weights = inputs[3].reshape(len(ids), plan.heads) if plan.heads else None
 
-    def fetch(positions: Array, dtype: DType) -> Array:
-        values = _load(rows_at(data, rows[positions], plan.width), plan.reduction, dtype)
-        if weights is None:
-            return values
-        by_head = values.reshape(len(positions), plan.heads, plan.width // plan.heads)
-        return multiply(by_head, weights[positions, :, None]).reshape(values.shape)
+    def fetch(positions: Array) -> Array:
+        return _load(rows_at(data, rows[positions], plan.width), plan.reduction)
 
     reduce_into(result, ids, fetch, plan, weights=weights)
     return result
@@ -81,7 +80,7 @@ def _as_rows(updates: Array, plan: ScatterPlan) -> Array:
 
 def _given_rows(updates: Array, plan: ScatterPlan) -> Fetch:
     rows = _as_rows(updates, plan)
-    return lambda at, dtype: _load(rows_at(rows, at, plan.width), plan.reduction, dtype)
+    return lambda at: _load(rows_at(rows, at, plan.width), plan.reduction)
 
 
 def _move_text(plan: ScatterPlan, ids: Array, table: Array, rows: Array) -> Array:
@@ -99,12 +98,17 @@ def _move_text(plan: ScatterPlan, ids: Array, table: Array, rows: Array) -> Arra
 
 def _winners(ids: Array, name: str) -> tuple[Array, Array]:
     """The distinct ids, and the position of the first of each or else of the last."""
+    if len(ids) and (size := int(ids.max()) + 2) <= 4 * len(ids):  # A table is quicker than a sort.
+        table = np.full(size, nowhere := len(ids) if name == "first" else -1)
+        (np.minimum if name == "first" else np.maximum).at(table, ids + 1, np.arange(len(ids)))
+        cells = np.flatnonzero(table != nowhere)
+        return cells - 1, table[cells]
     cells, winners = np.unique(ids if name == "first" else ids[::-1], return_index=True)
     return cells, winners if name == "first" else len(ids) - 1 - winners
 
 
-def _load(rows: Array, reduction: Reduction, dtype: DType) -> Array:
-    return convert(convert(rows, reduction.cast), dtype)
+def _load(rows: Array, reduction: Reduction) -> Array:
+    return convert(convert(rows, reduction.cast), reduction.accumulator)
 
 
 def reduce_into(
@@ -122,41 +126,45 @@ def reduce_into(
     if result.size == 0:
         return
     table = result.reshape(-1, plan.width)
+
+    def terms(chosen: Array, recast: Recast) -> Array:
+        values = recast(fetch(chosen))
+        if weights is None:
+            return values
+        by_head = values.reshape(len(chosen), weights.shape[1], plan.width // weights.shape[1])
+        return multiply(by_head, recast(weights[chosen, :, None])).reshape(values.shape)
+
     if REDUCERS[name].moves:
         cells, winners = _winners(ids, name)
         for chosen in chunks(cells, plan.width):
-            assign(table, cells[chosen], convert(fetch(winners[chosen], accumulator), plan.dtype))
+            assign(table, cells[chosen], convert(terms(winners[chosen], unchanged), plan.dtype))
         return
-
     cells, slots, counts = reached(ids)
     counts += include_self
     averages = name in ("mean", "sqrtn")
 
-    def reduce_in(dtype: DType) -> Array:
-        """The results of the cells that are reached, from totals of this dtype."""
-        totals = np.full((len(cells), plan.width), plan.reduction.start, dtype)
-        if include_self:
-            totals = convert(table[cells], dtype)
-        for chosen in chunks(ids, plan.width):
-            combine("sum" if averages else name, totals, slots[chosen], fetch(chosen, dtype))
-        if averages and weights is not None:
-            _divide_by_weights(totals, slots, weights, name == "sqrtn")
-        elif averages:
-            divisors = counts[:, None].astype(real(dtype))
-            divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
-        return convert(totals, plan.dtype)
+    def reduce(recast: Recast) -> Array:
+        """The totals of the cells that are reached."""
+        first = np.full((len(cells), plan.width), plan.reduction.start, accumulator)
+        first = recast(convert(table[cells], accumulator) if include_self else first)
+        batches = ((slots[chosen], terms(chosen, recast)) for chosen in chunks(ids, plan.width))
+        return total("sum" if averages else name, first, batches, include_self)
 
-    results, long = reduce_in(accumulator), counts > LONG_SEGMENT
-    if averages and accumulator != widest(accumulator) and long.any():
-        results[long] = reduce_in(widest(accumulator))[long]
-    table[cells] = results
+    totals = reduce(unchanged)
+    if can_overflow(name, accumulator):
+        refuse_overflow(overflows(name, totals, reduce), cells)
+    if averages and weights is not None:
+        _divide_by_weights(totals, slots, weights, name == "sqrtn")
+    elif averages:
+        divisors = counts[:, None].astype(real(accumulator))
+        divide(totals, np.sqrt(divisors) if name == "sqrtn" else divisors)
+    table[cells] = convert(totals, plan.dtype)
 
 
 def _divide_by_weights(totals: Array, slots: Array, weights: Array, root: bool) -> None:
     kept = slots != DROPPED
     weights, heads = convert(weights[kept], real(totals.dtype)), weights.shape[1]
-    sums = np.zeros((len(totals), heads), weights.dtype)
-    combine("sum", sums, slots[kept], multiply(weights, weights) if root else weights)
+    sums = sum_rows(len(totals), slots[kept], multiply(weights, weights) if root else weights)
     divisors = np.repeat(np.sqrt(sums) if root else sums, totals.shape[1] // heads, axis=1)
     divide(totals, divisors)
     totals[divisors == 0] = 0

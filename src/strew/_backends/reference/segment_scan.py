@@ -5,14 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base import dtypes
-from ..._base.dtypes import FLOAT32, Array, convert
+from ..._base.dtypes import FLOAT32, INT64, Array, convert
+from ..._base.fancy_indexing import assign, pick
 from ..._base.order_plans import ScanPlan
-from ..._base.picking import assign, pick
-from ..._base.reductions import unknown
+from ..._base.reductions import can_overflow, unknown
 from ..._base.text_sizes import require_text
 from .combine import multiply
 from .indexing import DROPPED
 from .segment_sort import elements
+from .totals import overflows, refuse_overflow, running_sums
 
 
 def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> Array:
@@ -25,19 +26,39 @@ def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> 
     starts = np.searchsorted(cells[counts], cells)
     ends = np.cumsum(counts) - (counts & plan.exclusive)
 
-    result = np.full(len(values), plan.nothing, plan.dtype)
+    result = np.full(len(values), plan.dropped, plan.dtype)
+    assign(result, order, plan.nothing)
     if plan.name == "count":
         result[order] = ends - starts
         return result.reshape(plan.shape)
-    running = pick(values, order[counts])
-    if plan.name != "last":
+    running, sources = pick(values, order[counts]), ends[ends > starts] - 1
+    if can_overflow(plan.name, plan.dtype):
+        running, overflowed = _running_integers(plan, running, cells[counts])
+        in_result = np.zeros(len(result), bool)
+        in_result[order[ends > starts]] = overflowed[sources]
+        refuse_overflow(in_result)
+    elif plan.name != "last":
         running = convert(running, FLOAT32) if dtypes.is_half(plan.dtype) else running
         running = convert(_accumulate(plan.name, running, cells[counts]), plan.dtype)
-    sources = ends[ends > starts] - 1
     if plan.dtype.kind == "T":
         require_text(plan.op, plan.nbytes, (running, np.bincount(sources, minlength=len(running))))
     assign(result, order[ends > starts], pick(running, sources))
     return result.reshape(plan.shape)
+
+
+def _running_integers(plan: ScanPlan, values: Array, cells: Array) -> tuple[Array, Array]:
+    """Running sums or products of integers or timedeltas, and which of them do not fit."""
+    integers = values.view(INT64) if plan.dtype.kind == "m" else convert(values, plan.dtype)
+    running = _accumulate(plan.name, integers, cells)
+    overflowed = overflows(
+        plan.name, running, lambda recast: _accumulate(plan.name, recast(integers), cells)
+    )
+    if plan.dtype.kind != "m":
+        return running, overflowed
+    times, unknown = running.view(plan.dtype), _accumulate("max", np.isnat(values), cells)
+    overflowed = (overflowed | np.isnat(times)) & ~unknown
+    times[unknown] = "NaT"
+    return times, overflowed
 
 
 def _accumulate(name: str, values: Array, cells: Array) -> Array:
@@ -61,8 +82,8 @@ def _scan_rows(name: str, rows: Array) -> Array:
     if name in ("min", "max"):
         return _extremes(np.minimum if name == "min" else np.maximum, rows)
     if name == "sum":
-        rows[:, 0] += np.zeros((), rows.dtype)  # A sum starts from 0, so it is never -0.0.
-        return np.add.accumulate(rows, axis=1, out=rows)
+        is_float = rows.dtype.kind in "fc"
+        return running_sums(rows) if is_float else np.add.accumulate(rows, axis=1, out=rows)
     if name != "prod":
         raise unknown(name, "The reference backend")
     if rows.dtype.kind != "c":

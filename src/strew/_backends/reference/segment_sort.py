@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.dtypes import FLOAT64, Array, convert
+from ..._base.fancy_indexing import pick
 from ..._base.order_plans import ScanPlan, SegmentSortPlan
-from ..._base.picking import pick
 from ..._base.plans import UniquePlan
 from .factorize import unique
 from .indexing import DROPPED, cell_ids

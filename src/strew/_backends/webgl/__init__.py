@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ..._base.errors import BackendError
 from ..._engine.backend import Kernel
-from ..reference import scatter as reference
-from . import context, coverage, gather, long_segments, scatter
+from . import context, coverage, gather, scatter
 from .backend import WebGL
-from .device import Device
 from .driver import ModernGL
 from .reshape import reshape
 
@@ -20,35 +17,14 @@ from .reshape import reshape
 def _kernel(
     function: Callable[..., Any], declines: Callable[[Any], str | None], covers: str
 ) -> Kernel:
-    def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any) -> Any:
-        return backend.run(function, plan, *inputs)
-
-    return Kernel(run, declines, covers)
-
-
-def _reducing_kernel(
-    function: Callable[..., Any],
-    on_host: Callable[..., Any],
-    declines: Callable[[Any], str | None] = coverage.scatter,
-    covers: str = coverage.REDUCTIONS,
-) -> Kernel:
-    """A kernel that leaves a call with a long segment to the reference kernel `on_host`."""
-
     def run(inputs: tuple[Any, ...], backend: WebGL, plan: Any, out: Any = None) -> Any:
-        with suppress(long_segments.Found):
-            return backend.run(function, plan, *inputs, *[out] * (out is not None))
-        result = on_host(tuple(map(backend.download, inputs)), backend, plan)
-        uploaded = backend.upload(result, packed=not out and any(x.packed for x in inputs))
-        return backend.run(Device.copy, out, uploaded) if out else uploaded
+        return backend.run(function, plan, *inputs, *[out] * (out is not None))
 
     return Kernel(run, declines, covers)
 
 
-_SCATTER = _reducing_kernel(scatter.scatter, reference.scatter)
-_UPDATE = _reducing_kernel(scatter.scatter_update, reference.scatter_update)
-_LISTED = _reducing_kernel(
-    scatter.sparse_segment_reduce, reference.sparse_segment_reduce, coverage.listed, coverage.LISTED
-)
+_SCATTER = _kernel(scatter.scatter, coverage.scatter, coverage.REDUCTIONS)
+_UPDATE = _kernel(scatter.scatter_update, coverage.scatter, coverage.REDUCTIONS)
 
 KERNELS = {
     "Gather": _kernel(gather.gather, coverage.indexed, coverage.MOVES),
@@ -59,7 +35,7 @@ KERNELS = {
     "Reshape": _kernel(reshape, coverage.moves, coverage.MOVES),
     "ScatterNd": _SCATTER,
     "ScatterUpdate": _UPDATE._replace(writes_out=True, in_place=2),
-    "SparseSegmentReduce": _LISTED,
+    "SparseSegmentReduce": _kernel(scatter.sparse_segment_reduce, coverage.listed, coverage.LISTED),
     "SparseToDense": _SCATTER,
 }
 

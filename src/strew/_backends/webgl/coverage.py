@@ -23,7 +23,7 @@ def indexed(plan: IndexedPlan) -> str | None:
 
 
 def scatter(plan: ScatterPlan) -> str | None:
-    return indexed(plan) or _arithmetic(plan.reduction, plan.indexing.group + 1)
+    return indexed(plan) or _product(plan) or _arithmetic(plan.reduction, plan.indexing.group + 1)
 
 
 def listed(plan: EmbeddingBagPlan) -> str | None:
@@ -47,13 +47,23 @@ def _unaddressable(plan: Plan, indexing: Indexing) -> str | None:
     return None
 
 
+def _product(plan: ScatterPlan) -> str | None:
+    """A product of bools is their minimum, whatever dtype they are cast to."""
+    reduction = plan.reduction
+    if reduction.name != "prod" or reduction.cast.kind == "b":
+        return None
+    # The own values of an update have the dtype of the cast, and so do weights.
+    alone = not (plan.get("include_self") or plan.get("heads"))
+    if alone and reduction.source.kind == "b" and reduction.cast.kind != "c":
+        return None
+    return "GL's blending cannot multiply exactly"
+
+
 def _arithmetic(reduction: Reduction, terms: int) -> str | None:
     """`terms` is the most values that one cell may combine."""
     name, cast, accumulator = reduction.name, reduction.cast, reduction.accumulator
     if name not in ("sum", "mean", "sqrtn", "prod", "min", "max", "first", "last", "raise"):
         return f"{name} has no shader"
-    if name == "prod" and cast.kind != "b":
-        return "GL's blending cannot multiply exactly"
     if name not in ("sum", "mean", "sqrtn") or accumulator.name not in ("float64", "complex128"):
         return None
     if cast.kind not in "biu":

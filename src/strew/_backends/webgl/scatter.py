@@ -8,12 +8,12 @@ from ..._base import dtypes
 from ..._base.errors import Problem
 from ..._base.plans import EmbeddingBagPlan, MultiHotPlan, OneHotPlan, ScatterPlan, UpdatePlan
 from ..._base.reductions import Reduction
-from . import long_segments
 from .device import UINT32, Device, DeviceArray, Rows, words
 from .indexing import NOTHING, cell_ids, check_no_repeats, winners
 from .numbers import convert
-from .reductions import Table, Terms, reduce
+from .reductions import reduce
 from .reshape import shaped
+from .table import Table, Terms
 
 
 def scatter(
@@ -58,15 +58,16 @@ def sparse_segment_reduce(
     if plan.source.mode == "drop":
         ids = gl.take(ids, sources, 1, gl.full(1, NOTHING), aligned=True)
     table = table._replace(rows=Rows.of(ids, plan.width, sources))
-    flat = _combine(table, plan.reduction, Terms(data, *map(gl.unpacked, weights)))
+    flat = _combine(
+        table, plan.reduction, Terms(data, gl.unpacked(weights[0]) if weights else None)
+    )
     return shaped(gl, plan, flat, segment_ids, data, indices, *weights)
 
 
 def _table(gl: Device, plan: ScatterPlan, indices: DeviceArray) -> Table:
     gl.pool.require(prod(plan.shape))
     ids = cell_ids(gl, plan.indexing, indices)
-    rows = Rows.of(ids, plan.width)
-    return Table(gl, plan.indexing.cells, rows, may_be_long=long_segments.possible(plan))
+    return Table(gl, plan.indexing.cells, Rows.of(ids, plan.width), plan.indexing.group)
 
 
 def _combine(
@@ -78,10 +79,10 @@ def _combine(
     if table.size == 0 or not rows.positions:
         return table.map("copy", reduction.result, x=otherwise, offset=0)
 
-    values = convert(gl, terms.values, reduction.cast)
-    moves = name in ("first", "last", "raise")
-    if not moves:
-        values = reduce(table, reduction, terms._replace(values=values))
+    if moves := name in ("first", "last", "raise"):
+        values = convert(gl, terms.values, reduction.cast)
+    else:
+        values = reduce(table, reduction, terms)
         if name in ("sum", "mean", "sqrtn") and not (base or any(words(reduction.default))):
             return values  # Cells that nothing reached hold zero already.
 

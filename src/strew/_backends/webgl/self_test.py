@@ -13,7 +13,8 @@ import numpy as np
 from ..._base.dtypes import FLOAT32, Array
 from ..._base.errors import BackendError
 from .device import UINT32, WIDEST_POINTS, Device, Rows
-from .reductions import Table, Terms
+from .float_sums import sum_in_order
+from .table import Table, Terms
 
 # Drivers cut a long draw into pieces. At each cut, Mesa's softpipe counts `gl_VertexID` from zero
 # again, so it draws the first 4,096 vertices over and over.
@@ -47,10 +48,10 @@ def run(gl: Device) -> None:
 
 def _drawn(gl: Device, probe: Probe) -> Array:
     rows = Rows.of(gl.upload(probe.ids.astype(UINT32)), probe.values.shape[1])
-    table = Table(gl, int(probe.ids.max()) + 1, rows)
+    table = Table.of(gl, int(probe.ids.max()) + 1, rows)
     weights = None if probe.weights is None else gl.upload(probe.weights)
-    sums = table.blend("add_floats", probe.equation, 1, Terms(gl.upload(probe.values), weights))
-    return gl.download(table.map("float_bits", FLOAT32, sums=sums))
+    totals, _ = sum_in_order(table, Terms(gl.upload(probe.values), weights), probe.equation)
+    return gl.download(totals)
 
 
 def _expected(probe: Probe) -> Array:

@@ -13,21 +13,20 @@ import dask
 import dask.array as da
 from dask.array.core import Array as GraphArray
 
+from ..._arguments.keys import read_sortable
 from ..._arguments.libraries import unlabelled
-from ..._base.reductions import names
-from ..._declare import Arguments, Op
+from ..._base.reductions import ORDERING, names
+from ..._declare import OPS, Arguments, Op
 from .arguments import is_frame, refuse_lazy
+from .runner import ARITHMETIC as ARITHMETIC
 from .runner import LazyCall
 from .shuffles import require_one_order
 from .whole_segments import map_chunks
 
-# These take any chunks. So does every op that has `segment_ids`, along the axes that the ids do not
-# cover. All others are refused.
-ANY_CHUNKS = ("scatter_nd", "sparse_to_dense", "segment_reduce", "bincount", "one_hot", "gather")
-
 
 def supports(op: Op) -> bool:
-    return op.name in ANY_CHUNKS or "segment_ids" in op.roles
+    """An op that has `segment_ids` takes any chunks along the axes that the ids do not cover."""
+    return op.traits.any_chunks or "segment_ids" in op.roles
 
 
 def shares_passes(given: Arguments) -> bool:
@@ -38,8 +37,9 @@ def shares_passes(given: Arguments) -> bool:
 def call(op: Op, given: Arguments) -> Any:
     """Build the graph of an op that was given a Dask array."""
     if not supports(op):
+        offered = ", ".join(name for name, other in OPS.items() if other.traits.any_chunks)
         raise TypeError(
-            f"{op.title}: Dask arrays work only in {', '.join(ANY_CHUNKS)} and the other segment "
+            f"{op.title}: Dask arrays work only in {offered} and the other segment "
             f"ops. Call .compute() on the array first, or apply {op.title} to each chunk with "
             "map_blocks."
         )
@@ -51,12 +51,27 @@ def call(op: Op, given: Arguments) -> Any:
     for name, value in given.items():
         if name not in op.arrays:
             refuse_lazy(op.title, name, value)
+        elif is_frame(value) and op.roles[name].kind == "values":
+            _refuse_ranked(op, name, value, given)
     if da.Array is GraphArray:
         return _build(op, given)
     from .expressions import from_graph_array, to_graph_array
 
     given = {name: to_graph_array(value) for name, value in given.items()}
     return from_graph_array(op.title, _build(op, given))
+
+
+def _refuse_ranked(op: Op, name: str, column: Any, given: Arguments) -> None:
+    """The chunks are decoded, and would then compare by their values."""
+    reduce = given.get("reduce")
+    orders = any(n in ORDERING for n in (reduce if isinstance(reduce, list | tuple) else [reduce]))
+    if getattr(getattr(column, "dtype", None), "ordered", False) and (
+        orders or op.roles[name].read is read_sortable
+    ):
+        raise TypeError(
+            f"{op.title}: {name} is an ordered categorical, whose order a Dask array cannot keep. "
+            "Pass its .cat.codes, or call .compute() on it first."
+        )
 
 
 def computed(op: str, given: Arguments) -> Arguments:
@@ -73,7 +88,7 @@ def computed(op: str, given: Arguments) -> Arguments:
 
 
 def _build(op: Op, given: Arguments) -> Any:
-    if op.name not in ANY_CHUNKS:
+    if not op.traits.any_chunks:
         return map_chunks(op, given, "this op")
     reduce = given.get("reduce")
     for name in reduce if isinstance(reduce, list | tuple) else [reduce]:

@@ -10,7 +10,14 @@ import dask
 import numpy as np
 from dask.array.core import Array as GraphArray
 
-from ..._arguments.arrays import Masked, as_any_array, as_array, as_indices, as_skippable
+from ..._arguments.arrays import (
+    Masked,
+    as_any_array,
+    as_array,
+    as_indices,
+    as_skippable,
+    refuse_hidden,
+)
 from ..._arguments.columns import is_column
 from ..._base import dtypes
 from ..._base.casting import cast_exactly
@@ -24,7 +31,6 @@ from ..._engine.tensor import Tensor
 from ..._ops.segment_ids import mode_for
 from ..._ops.segments import Segments, count_of
 from .shuffles import require_one_order
-
 
 FIND_SIZES = (
     "Call .compute_chunk_sizes() on it first, or on the .data of a DataArray. "
@@ -173,10 +179,15 @@ def chunk_dtype(declared: DType) -> DType | None:
     return None if dtypes.kind(declared) in ("string", "time") else dtypes.native(declared)
 
 
-def read_values(op: str, name: str, chunk: Any, cast: DType | None, skips: Any = False) -> Any:
-    """A chunk of values. With `skips`, it is a masked array if any of them is masked or null."""
+def read_values(op: str, name: str, chunk: Any, cast: DType | None, skips: Any = None) -> Any:
+    """A chunk of values. With `skips`, it is a masked array if any of them is masked or null.
+
+    `skips` is None for an op that has no `skip_nan`.
+    """
     array, mask = chunk, None
-    if skips and isinstance(array := as_skippable(op, name, chunk), Masked):
+    if skips is not None and isinstance(array := as_skippable(op, name, chunk), Masked):
+        if not skips:
+            refuse_hidden(op, name, chunk, array)
         hidden, (array, mask) = array, array
         if array.dtype.kind == "O" or (cast is not None and array.dtype != cast):
             # What is hidden must not be checked, so a value that is shown takes its place.

@@ -14,7 +14,7 @@ from ..._base import dtypes
 from ..._base.dtypes import Array
 
 
-class Groups(NamedTuple):
+class EntryCells(NamedTuple):
     """The cell of each entry."""
 
     ids: Array
@@ -40,7 +40,7 @@ class Entries:
     """A chunk's values, as [outer, entries, piece]."""
 
     values: Array
-    groups: Groups
+    groups: EntryCells
     # Turns positions among these entries into positions among all entries.
     locate: Callable[[Array], Array]
     skip_nan: bool

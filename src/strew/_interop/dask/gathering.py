@@ -13,8 +13,8 @@ from dask.base import tokenize
 
 from ... import gather, gather_nd
 from ..._base.dtypes import Array, DType, Shape
+from ..._base.fancy_indexing import assign
 from ..._base.indexing import Indexing
-from ..._base.picking import assign
 from ..._base.plans import GatherPlan
 from . import chunks as chunking
 from . import reach

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import product
+from itertools import accumulate, product
 from math import nan, prod
 from operator import itemgetter
 from typing import Any
@@ -70,6 +70,7 @@ def reduction(job: Job, indices: Any, values: Any, weights: Any, size: Any) -> t
         return merged(keys, entries * fan_in)
 
     result = outer + dims + piece
+    origins = [list(accumulate(along, initial=0)) for along in result]
     sized = () if size is None else ((size.name,),)
     spread = runs if targets is None else min(map(len, targets.values()))
     entries = max(1, largest(lead) // max(1, spread))
@@ -83,7 +84,12 @@ def reduction(job: Job, indices: Any, values: Any, weights: Any, size: Any) -> t
         for keys, at in zip(inputs, blocks(dims), strict=True):
             block = (*before, *at, *after)
             shape = tuple(along[i] for along, i in zip(result, block, strict=True))
-            tasks[name, *block] = (partial(finish, job, shape), merged(keys, entries), *sized)
+            origin = tuple(starts[i] for starts, i in zip(origins, block, strict=True))
+            tasks[name, *block] = (
+                partial(finish, job, origin, shape),
+                merged(keys, entries),
+                *sized,
+            )
     needs = [partials] if size is None else [partials, size]
     if len(job.rules) == 1:
         return (chunking.from_tasks(name, tasks, needs, result, job.rules[0].default.dtype),)

@@ -14,13 +14,14 @@ import numpy as np
 from ... import unique
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType, Shape
-from ..._base.errors import Fault
+from ..._base.errors import Fault, Problem, at_element, moved, overflow
+from ..._base.fancy_indexing import assign
 from ..._base.indexing import Indexing
 from ..._base.limits import require_memory
-from ..._base.picking import assign
+from ..._base.no_value import advice
 from .arguments import FIND_SIZES, Backend, read_indices, read_values
 from .chunks import region
-from .entries import Entries, Groups
+from .entries import Entries, EntryCells
 from .errors import Failure, checked_cells, relocate, span_in_range
 from .states import Once, Rule, State
 
@@ -42,7 +43,7 @@ class Job:
     lead: Shape
     piece: Shape
     by_row: bool = False
-    skip_nan: bool = False
+    skip_nan: bool | None = None  # None for an op that lacks the option.
     weights: str | None = None  # Their layout, as in `StatisticsPlan`.
     weight_dtype: DType | None = None
 
@@ -163,7 +164,7 @@ def _start(
         return position
 
     def states(*groups: Any) -> tuple[State, ...]:
-        entries = Entries(values, Groups(*groups), locate, job.skip_nan, mask, weights)
+        entries = Entries(values, EntryCells(*groups), locate, bool(job.skip_nan), mask, weights)
         return tuple(rule.start(entries) for rule in job.rules)
 
     # A table of every cell is worth having only if it is no longer than the chunk.
@@ -220,14 +221,14 @@ def merge(job: Job, outcomes: list[Outcome]) -> Outcome:
     with job.on_backend():
         if len(ids) < size:
             cells, ids = unique(ids)
-        groups = Groups(ids, size if cells is None else len(cells))
+        groups = EntryCells(ids, size if cells is None else len(cells))
         for n, rule in enumerate(job.rules):
             tables = zip(*(partial.states[n] for partial in partials), strict=True)
             merged.append(rule.merge(tuple(np.concatenate(t, axis=1) for t in tables), groups))
     return {0: Partial(size, cells, tuple(merged))}
 
 
-def finish(job: Job, shape: Shape, outcomes: list[Outcome], size: Any = None) -> Any:
+def finish(job: Job, origin: Shape, shape: Shape, outcomes: list[Outcome], size: Any = None) -> Any:
     """One chunk of the result, or a tuple with one of each of several results.
 
     `size` is the number of cells, if that was unknown until now.
@@ -237,25 +238,39 @@ def finish(job: Job, shape: Shape, outcomes: list[Outcome], size: Any = None) ->
     if size is not None:
         outer, _, piece = job.parts(shape)
         shape = (*outer, int(size), *piece)
-    results = tuple(_finish(job, n, shape, outcome.get(0)) for n in range(len(job.rules)))
+    try:
+        results = tuple(_finish(job, n, shape, outcome.get(0)) for n in range(len(job.rules)))
+    except (OverflowError, ValueError) as error:
+        raise (
+            moved(error, origin) if getattr(error, "argument", "") == "result" else error
+        ) from None
     return results if results[1:] else results[0]
 
 
 def _finish(job: Job, number: int, shape: Shape, partial: Partial | None) -> Array:
-    default = job.rules[number].default
+    rule = job.rules[number]
+    default, flat = rule.default, job.flat(shape)
     require_memory(job.op, prod(shape) * default.itemsize, "a chunk of the result")
     result = np.full(shape, default, default.dtype)
-    if partial is None:
-        return result
-    try:
-        with np.errstate(all="ignore"):
-            values, reached = job.rules[number].finish(partial.states[number])
-    except Fault as fault:
-        raise job.indexing.repeated(job.op, fault) from None
-    values = dtypes.convert(values, default.dtype)
-    if reached is not None:
-        values = values.copy()
-        np.copyto(values, default, where=~reached)
-    table = result.reshape(job.flat(shape))
-    assign(table, np.s_[:, slice(None) if partial.cells is None else partial.cells], values)
+    is_blank = np.full(flat if rule.needs_values else 0, True)
+    if partial is not None:
+        cells = slice(None) if partial.cells is None else partial.cells
+        try:
+            with np.errstate(all="ignore"):
+                values, reached = rule.finish(partial.states[number])
+        except Fault as fault:
+            if fault.problem is not Problem.OVERFLOW:
+                raise job.indexing.repeated(job.op, fault) from None
+            position = np.arange(prod(flat)).reshape(flat)[:, cells].item(fault.position)
+            raise overflow(job.op, shape, default.dtype, position) from None
+        values = dtypes.convert(values, default.dtype)
+        if reached is not None:
+            values = values.copy()
+            np.copyto(values, default, where=~reached)
+        assign(result.reshape(flat), np.s_[:, cells], values)
+        if rule.needs_values:
+            is_blank[:, cells] = reached is not None and ~reached
+    if is_blank.any():
+        fact = f"has no value, and {advice(default.dtype)}"
+        raise at_element(ValueError, job.op, "result", shape, int(is_blank.argmax()), None, fact)
     return result

@@ -7,7 +7,7 @@ import numpy as np
 from ... import segment_scan
 from ..._base import dtypes
 from ..._base.dtypes import Array
-from .entries import Entries, Groups
+from .entries import Entries, EntryCells
 from .states import Finished, Rule, State
 
 
@@ -21,7 +21,7 @@ class Product(Rule):
         values = np.where(entries.skipped, 1, values) if entries.skip_nan else values
         return entries.count, *_multiplied(values, entries.groups)
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         count, exponents = super().merge(state[:2], groups)
         more, mantissas = _multiplied(state[2], groups)
         return count, exponents + more, mantissas
@@ -30,7 +30,7 @@ class Product(Rule):
         return _scaled(state[2], state[1]), state[0] > 0
 
 
-def _multiplied(values: Array, groups: Groups) -> tuple[Array, Array]:
+def _multiplied(values: Array, groups: EntryCells) -> tuple[Array, Array]:
     """The exponent and the mantissa of each cell's product."""
     products = groups.reduce(values, "prod", 1)
     if (np.isfinite(products) & (abs(products) >= np.finfo(values.dtype).tiny)).all():

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..._base import dtypes
-from ..._base.plans import ScatterPlan, StatisticPlan, StatisticsPlan
-from ..._base.reductions import unknown
+from ..._base.dtypes import Array, DType
+from ..._base.plans import ScatterPlan, StatisticsPlan
+from ..._base.reductions import can_overflow, unknown
+from .integers import IntegerTotal
 from .products import Product
 from .states import Fold, Mean, Once, Pick, Position, Present, Rule, Spread
 from .times import TimeFold, TimePosition
@@ -26,7 +28,7 @@ RULES: dict[str, type[Rule]] = {
 _OF_ONES: dict[str, type[Rule]] = {"sum": Rule, "last": Present}
 _OF_TIMES: dict[str, type[Rule]] = {
     **RULES,
-    **dict.fromkeys(("sum", "min", "max"), TimeFold),
+    **dict.fromkeys(("min", "max"), TimeFold),
     **dict.fromkeys(("argmin", "argmax"), TimePosition),
 }
 _WEIGHTED: dict[str, type[Rule]] = {
@@ -36,28 +38,30 @@ _WEIGHTED: dict[str, type[Rule]] = {
 }
 
 
-def rules_for(
-    plan: ScatterPlan | StatisticPlan | StatisticsPlan, of_ones: bool
-) -> tuple[Rule, ...]:
+def rules_for(plan: ScatterPlan | StatisticsPlan, of_ones: bool) -> tuple[Rule, ...]:
     """The plan's reductions. One whose values are all 1 needs only a count."""
     if isinstance(plan, StatisticsPlan):
-        return tuple(_rule(part, _WEIGHTED if plan.weights else None) for part in plan.parts)
-    return (_rule(plan, _OF_ONES if of_ones else None),)
+        rules = _WEIGHTED if plan.weights else None
+        return tuple(_rule(p.name, p.compute, p.default, plan.ddof, rules) for p in plan.parts)
+    r = plan.reduction
+    counts = of_ones and (r.name == "last" or r.result == dtypes.INT64)
+    return (_rule(r.name, r.accumulator, r.default, 0, _OF_ONES if counts else None),)
 
 
-def _rule(plan: ScatterPlan | StatisticPlan, rules: dict[str, type[Rule]] | None) -> Rule:
-    if isinstance(plan, StatisticPlan):
-        name, dtype, default, ddof = plan.name, plan.compute, plan.default, plan.ddof
-    else:
-        reduction, ddof = plan.reduction, 0
-        name, dtype, default = reduction.name, reduction.accumulator, reduction.default
+def _rule(
+    name: str, dtype: DType, default: Array, ddof: float, rules: dict[str, type[Rule]] | None
+) -> Rule:
+    if rules is not _OF_ONES and can_overflow(name, default.dtype):
+        return IntegerTotal(name, np.dtype("u8" if dtype.kind == "u" else "i8"), default)
     rules = rules or (_OF_TIMES if dtypes.kind(dtype) == "time" else RULES)
     if name not in rules:
-        raise unknown(name, f"{plan.op} on Dask arrays")
+        raise unknown(name, "The Dask adapter")
     if name == "prod" and dtype.kind in "fc":
         return Product(name, dtype, default, widened=True)
+    if name in ("sum", "prod") and default.dtype.kind == "b":
+        dtype = default.dtype
     rule = rules[name](name, dtype, default, ddof)
-    # No chunk knows how long a segment is, so every total that could drift is kept in float64.
+    # Rounding each chunk's result would cost these more than it costs a sum.
     if name in ("mean", "logsumexp") and dtype in (np.float32, np.complex64):
         return replace(rule, dtype=dtypes.widest(dtype), widened=True)
     return rule

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from ..._backends.reference.helpers import HELPERS
+from ..._base.arithmetic import Arithmetic
 from ..._base.dtypes import DType, Shape
 from ..._base.indexing import check_integers
 from ..._base.plans import (
@@ -12,13 +18,12 @@ from ..._base.plans import (
     OneHotPlan,
     Plan,
     ScatterPlan,
-    StatisticPlan,
     StatisticsPlan,
 )
 from ..._declare import Arguments, Op
 from ..._engine.runner import Runner
 from ..._ops.counts import ONE
-from ..._ops.gather import check_slices
+from ..._ops.gather import check_slices, default_for
 from ..._ops.segments import Segments
 from .arguments import (
     Backend,
@@ -29,6 +34,7 @@ from .arguments import (
     count_ids,
     is_lazy,
     read_arguments,
+    read_values,
 )
 from .chunks import capacity
 from .encoding import encode
@@ -38,6 +44,18 @@ from .partials import Job
 from .rules import rules_for
 
 _MOST_IMPLIED_CHUNKS = 4096
+
+
+class _Dask(Arithmetic):
+    """NumPy's functions hand Dask's arrays on to Dask."""
+
+    def astype(self, x: Any, dtype: DType) -> Any:
+        if not is_lazy(x):
+            return super().astype(x, dtype)
+        return x.map_blocks(super().astype, dtype, meta=np.empty((0,) * x.ndim, dtype))
+
+
+ARITHMETIC = _Dask()
 
 
 class LazyCall(Runner):
@@ -56,6 +74,12 @@ class LazyCall(Runner):
                 check_sizes(
                     self.op, self.indices, x, self.axis if x.shape != self.indices.shape else 0
                 )
+        if isinstance(self.segments, Segments):
+            self.values.require_sizes(self.op)
+            check_slices(self.op, self.values.shape, self.axis, self.segments.num_segments)
+            default = self.arguments["default_value"]
+            self.arguments["default_value"] = default_for(self, self.values, self.segments, default)
+        self._needs_values: Sequence[Any] = ()
         self.cast_to = chunk_dtype(self.values.dtype)
         self.size = None  # The lazy number of cells, if the ids decide it.
 
@@ -84,21 +108,46 @@ class LazyCall(Runner):
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
         if kernel == "Copy":
             return inputs[0].copy()
+        if kernel == "CheckLabels":
+            return None  # The tasks check them.
+        if kernel in HELPERS and all(isinstance(x, np.ndarray) for x in inputs):
+            return HELPERS[kernel](self.op, *inputs, **attrs)
         raise NotImplementedError(f"{self.op}: the kernel {kernel} has no form for Dask arrays.")
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         return self.helper(plan.kernel)
 
+    def finish_with_values(
+        self, plan: Plan, inputs: tuple[Any, ...], placeholders: Sequence[Any], count: Any
+    ) -> Any:
+        self._needs_values = placeholders
+        return self.finish(plan, *inputs)
+
+    def compose(self, plan: Plan, compute: Callable[..., Any], **inputs: Any) -> Any:
+        skips, arrays = self.arguments["skip_nan"], dict(inputs)
+        for name, x in inputs.items():
+            if isinstance(x, StandIn):
+                arrays[name] = x.array
+        for name, mask in ("data", "mask"), ("other", "other_mask"):
+            if is_lazy(x := arrays[name]):
+                cast = self.cast_to if name == "data" else chunk_dtype(x.dtype)
+                meta = np.empty((0,) * x.ndim, cast or x.dtype)
+                x = x.map_blocks(partial(read_values, self.op, name), cast, skips, meta=meta)
+                arrays[name] = x.map_blocks(np.ma.getdata, meta=meta)
+                hidden = x.map_blocks(np.ma.getmaskarray, meta=meta.astype(bool))
+                arrays[mask] = hidden if skips else None
+            elif isinstance(x, np.ma.MaskedArray):
+                arrays[name], arrays[mask] = x.data, np.ma.getmaskarray(x)
+        with self.backend.entered():
+            return compute(self.backend.name, **arrays)
+
     def finish(self, plan: Plan, *inputs: Any) -> Any:
         if type(plan) is OneHotPlan:
             axis = self.arguments["axis"] % len(plan.shape)
-            return encode(plan, self.indices.array, axis, self.backend)
+            return encode(plan, self.indices.array, axis, self.arguments["mode"], self.backend)
         if type(plan) is GatherPlan:
-            if isinstance(self.segments, Segments):
-                self.values.require_sizes(self.op)
-                check_slices(self.op, self.values.shape, self.axis, self.segments.num_segments)
             return gathered(plan, self.indices, self.values, self.cast_to, self.backend)
-        if not (type(plan) is ScatterPlan or isinstance(plan, StatisticPlan | StatisticsPlan)):
+        if not (type(plan) is ScatterPlan or isinstance(plan, StatisticsPlan)):
             return self.kernel(plan)
         indexing, shape = plan.indexing, plan.indexing.shape
         outer: Shape = ()
@@ -112,8 +161,14 @@ class LazyCall(Runner):
             self.indices.require_sizes(self.op, None if by_row else 0)
         axes = outer, lead, plan.shape[len(outer) + len(indexing.dims) :]
         name, rules = self.values.name, rules_for(plan, of_ones=inputs[1] is ONE)
+        for n, placeholder in enumerate(self._needs_values):
+            rules = (
+                *rules[:n],
+                replace(rules[n], needs_values=placeholder is not None),
+                *rules[n + 1 :],
+            )
         job = Job(self.op, name, indexing, rules, self.cast_to, self.backend, *axes, by_row)
-        job, weights = replace(job, skip_nan=self.arguments.get("skip_nan", False)), None
+        job, weights = replace(job, skip_nan=self.arguments.get("skip_nan")), None
         if isinstance(plan, StatisticsPlan) and plan.weights:
             weights = inputs[2].array
             job = replace(job, weights=plan.weights, weight_dtype=chunk_dtype(weights.dtype))

@@ -17,9 +17,9 @@ from ..._backends.reference.combine import divide
 from ..._base import dtypes
 from ..._base.dtypes import Array, DType
 from ..._base.errors import Fault, Problem
-from ..._base.picking import pick
+from ..._base.fancy_indexing import pick
 from ..._base.reductions import identity
-from .entries import Entries, Groups
+from .entries import Entries, EntryCells
 
 State: TypeAlias = tuple[Array, ...]
 # The cells' values, and which of them were reached, unless that makes no difference.
@@ -38,6 +38,7 @@ class Rule:
     ddof: float = 0
     widened: bool = False  # Whether it works in wider numbers than the planner chose.
 
+    needs_values: bool = False  # `default` is a placeholder, which no cell may keep.
     tables = 1, 0  # A state's tables of 8-byte numbers, and its tables of `dtype`.
 
     def cell_bytes(self) -> int:
@@ -46,7 +47,7 @@ class Rule:
     def start(self, entries: Entries) -> State:
         return (entries.count,)
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         return tuple(groups.reduce(table, "sum") for table in state)
 
     def finish(self, state: State) -> Finished:
@@ -73,7 +74,7 @@ class Fold(Rule):
 
     def needs_reached(self) -> bool:
         empty = dtypes.convert(self.identity(self.name), self.default.dtype)
-        return empty.tobytes() != self.default.tobytes()
+        return self.needs_values or empty.tobytes() != self.default.tobytes()
 
     def cell_bytes(self) -> int:
         return self.dtype.itemsize + self.needs_reached()
@@ -86,9 +87,9 @@ class Fold(Rule):
         reached = total != self.identity(self.name)
         return total, reached if reached.all() else reached | (entries.count > 0)
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         total = groups.reduce(state[0], self.name, self.identity(self.name))
-        return total, *(groups.reduce(reached, "max") for reached in state[1:])
+        return total, *(groups.reduce(reached, "max", False) for reached in state[1:])
 
     def finish(self, state: State) -> Finished:
         return state[0], state[1] if state[1:] else None
@@ -117,12 +118,12 @@ class Spread(Rule):
     def start(self, entries: Entries) -> State:
         count = entries.count
         origin = entries.reduce("first", np.nan, dtype=self.dtype, skip_nan=True)
-        variance = entries.reduce("var", dtype=self.dtype)
+        variance = entries.reduce("var", 0, dtype=self.dtype)
         offsets = entries.groups.spread(origin)
         np.subtract(entries.values, offsets, out=offsets)
         return count, origin, _mean(count, self.total(entries, "sum", offsets)), variance * count
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         counts, origins, means, squares = state
         count = groups.reduce(counts, "sum")
         origin = groups.reduce(origins, "first", np.nan, skip_nan=True)
@@ -153,7 +154,7 @@ class Position(Rule):
         best[local < 0] = self.identity(self.name[3:])
         return np.where(local < 0, NOWHERE, entries.locate(local)), best
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         positions, values = state
         best = groups.reduce(values, self.name[3:], self.identity(self.name[3:]))
         tied = (values == best[:, groups.ids]) | np.isnan(values)
@@ -183,7 +184,7 @@ class Pick(Rule):
         rank = np.where(empty, NOWHERE, entries.locate(local) * (-1 if last else 1))
         return rank, _along_rows(entries.values, local)
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         winner = groups.reduce(state[0], "argmin")
         rank, value = (_along_rows(table, winner) for table in state[:2])
         return np.where(winner < 0, NOWHERE, rank), value
@@ -208,7 +209,7 @@ class Once(Pick):
         state = positions, entries.values, np.full_like(positions, NOWHERE)
         return self.merge(state, entries.groups)
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         first, value = super().merge(state, groups)
         later = np.where(state[0] == first[:, groups.ids], state[2], state[0])
         return first, value, groups.reduce(later, "min", NOWHERE)

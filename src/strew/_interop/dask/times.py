@@ -1,4 +1,4 @@
-"""The states of the extremes and sums of times, which are reduced as int64.
+"""The states of the extremes of times, which are reduced as int64.
 
 NaT is the lowest int64, so a minimum keeps it, as it would a NaN. Negating leaves it as it is, so
 a maximum is the minimum of the negated times.
@@ -8,13 +8,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from ..._base.dtypes import INT64, Array
-from .entries import Entries, Groups
+from .entries import Entries, EntryCells
 from .states import Finished, Position, Rule, State
 
-_NAT, _LATEST = -(2**63), 2**63 - 1
+_LATEST = 2**63 - 1
 
 
 def _as_integers(entries: Entries, negated: bool) -> Entries:
@@ -24,23 +22,18 @@ def _as_integers(entries: Entries, negated: bool) -> Entries:
 
 
 class TimeFold(Rule):
-    """min, max and sum: (count, minimum[, sum]). A sum's minimum tells if it has met a NaT."""
+    """min and max: (count, minimum)."""
 
-    tables = 3, 0
+    tables = 2, 0
 
     def start(self, entries: Entries) -> State:
-        numbers = _as_integers(entries, self.name == "max")
-        state = entries.count, numbers.reduce("min", _LATEST)
-        return (*state, numbers.reduce("sum")) if self.name == "sum" else state
+        return entries.count, _as_integers(entries, self.name == "max").reduce("min", _LATEST)
 
-    def merge(self, state: State, groups: Groups) -> State:
-        count, *total = super().merge((state[0], *state[2:]), groups)
-        return count, groups.reduce(state[1], "min", _LATEST), *total
+    def merge(self, state: State, groups: EntryCells) -> State:
+        return groups.reduce(state[0], "sum"), groups.reduce(state[1], "min", _LATEST)
 
     def finish(self, state: State) -> Finished:
         numbers: Array = -state[1] if self.name == "max" else state[1]
-        if self.name == "sum":
-            numbers = np.where(numbers == _NAT, _NAT, state[2])
         return numbers.view(self.dtype), state[0] > 0
 
 
@@ -52,7 +45,7 @@ class TimePosition(Rule):
     def start(self, entries: Entries) -> State:
         return self._argmin().start(_as_integers(entries, self.name == "argmax"))
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         return self._argmin().merge(state, groups)
 
     def finish(self, state: State) -> Finished:

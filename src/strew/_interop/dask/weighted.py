@@ -9,7 +9,7 @@ import numpy as np
 from ..._backends.reference.combine import divide
 from ..._base import dtypes
 from ..._base.dtypes import Array
-from .entries import Entries, Groups
+from .entries import Entries, EntryCells
 from .states import Finished, Rule, State
 
 
@@ -42,16 +42,17 @@ class WeightedSpread(Rule):
 
     def start(self, entries: Entries) -> State:
         groups, weight = entries.groups, entries.total_weight
-        first = entries.reduce("first", np.nan, dtype=self.dtype, skip_nan=True)
+        values = np.where(entries.weights == 0, np.nan, dtypes.convert(entries.values, self.dtype))
+        first = entries.reduce("first", np.nan, values, skip_nan=True)
         origin = _origin(entries.weighted_sum(self.dtype), weight, first)
-        distances = dtypes.convert(entries.values, self.dtype) - groups.spread(origin)
+        distances = np.where(entries.weights == 0, 0, values - groups.spread(origin))
         terms = distances * entries.weights
         squares = (terms * distances.conj()).real
         if entries.skip_nan:
             terms[entries.skipped] = squares[entries.skipped] = 0
         return weight, origin, groups.reduce(terms, "sum"), groups.reduce(squares, "sum")
 
-    def merge(self, state: State, groups: Groups) -> State:
+    def merge(self, state: State, groups: EntryCells) -> State:
         weights, origins, sums, squares = state
         weight = groups.reduce(weights, "sum")
         empty, first = np.isnan(origins), groups.reduce(origins, "first", np.nan, skip_nan=True)
@@ -67,8 +68,7 @@ class WeightedSpread(Rule):
         total = squares - (sums / weight * sums.conj()).real
         total[(total < 0) & (total >= squares * -(2.0**-40))] = 0  # Below zero only by rounding.
         variance = total / (np.maximum(weight - self.ddof, 0) if self.ddof else weight)
-        # A value that is not finite gives NaN, whatever its weight.
-        reached = (weight != 0) | ~np.isfinite(sums)
+        reached = (weight != 0) | ~np.isfinite(sums)  # A value that is not finite gives NaN.
         return np.sqrt(variance) if self.name == "std" else variance, reached
 
 

@@ -69,9 +69,20 @@ class Describer(Runner):
             )
         return inputs[0]
 
+    def require_values(self, marks: Any, blank: int, dtype: DType, name: str = "result") -> None:
+        """The tasks check the values."""
+
+    def finish_with_values(
+        self, plan: Plan, inputs: tuple[Any, ...], placeholders: Any, count: Any
+    ) -> Any:
+        return self.finish(plan, *inputs)
+
+    def compose(self, plan: Plan, compute: Any, **inputs: Any) -> Any:
+        return Described(plan.shape, plan.dtype)
+
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         if type(plan) is StatisticsPlan and plan.several:
-            return tuple(map(self.kernel, plan.parts))
+            return tuple(Described(plan.shape, part.dtype) for part in plan.parts)
         if type(plan) is SegmentSortPlan and plan.goal == "order":
             (count,) = plan.indexing.dims
             splits = count if isinstance(count, Unknown) else count + 1
@@ -187,7 +198,9 @@ def _run(job: Job, origins: dict[str, Shape], *chunks: Any) -> tuple[Array, ...]
     try:
         for name, chunk in arrays.items():
             if (cast := job.casts[name]) is not None:
-                arrays[name] = read_values(op.title, name, chunk, cast, job.options.get("skip_nan"))
+                arrays[name] = read_values(
+                    op.title, name, chunk, cast, (op.defaults | job.options).get("skip_nan")
+                )
         with job.backend.entered():
             results = op.function(**arrays, **job.options)
     except (IndexError, ValueError) as error:

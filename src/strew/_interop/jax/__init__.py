@@ -8,6 +8,7 @@ import numpy as np
 from ..._declare import Arguments, Op
 from ..._engine.tensor import Tensor
 from . import combining, moving, pytrees, scan, sort  # noqa: F401 (It registers Segments.)
+from .arrays import ARITHMETIC as ARITHMETIC
 from .arrays import any_traced, arrays_in, to_host, to_jax
 from .trace import Trace, needs_values
 
@@ -25,17 +26,11 @@ LOWERINGS: dict[str, Any] = {
     "SegmentScan": scan.segment_scan,
     "SegmentSort": sort.segment_sort,
     "SegmentSoftmax": combining.segment_softmax,
-    "SegmentStatistic": combining.statistic,
     "SegmentStatistics": combining.statistics,
     "SortIndices": lambda trace, plan, indices: trace.require_known("indices", indices),
     "SparseFillEmptyRows": moving.fill_empty_rows,
     "SparseSegmentReduce": combining.embedding_bag,
     "SparseToDense": combining.scatter,
-}
-# These take no tracer at all.
-REFUSED = {
-    *("dense_to_sparse", "ragged_to_sparse", "sparse_to_ragged", "sparse_reshape", "ragged_range"),
-    *("lookup", "unique", "string_ngrams", "string_split", "string_to_hash_bucket"),
 }
 
 
@@ -50,7 +45,7 @@ def call(op: Op, given: Arguments) -> Any:
         raise TypeError(f"{title}: out is a JAX array, which cannot be changed. Use the result.")
     hosted = {name: to_host(x) for name, x in given.items()}
     if any(map(any_traced, given.values())):
-        if op.name in REFUSED:
+        if op.traits.needs_values:
             raise needs_values(title)
         if out is not None:
             raise ValueError(f"{title}: a JAX trace cannot write to out. Use the result.")

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._base import dtypes
+from ..._base.arithmetic import Arithmetic
 from ..._base.casting import always_fits, cast_exactly
 from ..._base.dtypes import Array, DType
 from ..._ops.segments import Segments
@@ -91,3 +92,16 @@ def cast(op: str, name: str, x: Any, dtype: DType) -> Any:
             f"its values fit {dtypes.name(narrow(dtype))}. Convert it first, with astype."
         )
     return x.astype(narrow(dtype))
+
+
+class _Jax(Arithmetic):
+    xp = jnp
+
+    def astype(self, x: Any, dtype: DType) -> Any:
+        return jnp.asarray(x).astype(narrow(dtype))
+
+    def constant(self, x: Any) -> Any:
+        return jax.lax.stop_gradient(x)
+
+
+ARITHMETIC = _Jax()

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 
 from ..._base import dtypes, plans
 from ..._base.dtypes import INT64
+from ..._base.reductions import RUN_LENGTH
 from .arrays import is_traced, narrow
 from .indexing import cell_ids, refuse_repeats, require_countable
-from .primitives import compiled, count, only_kept, scatter_onto, take
+from .primitives import compiled, count, only_kept, scatter_onto
 from .reductions import combine, divide, root, softmax
-from .totals import total
+from .totals import spread, total
 from .trace import Trace
 from .weighted import weighted_statistic
 
@@ -45,33 +46,26 @@ def _reduce(
     if onto:
         own = rest.astype(rows.dtype)
         if name == "sum":
-            return scatter_onto(name, own, ids, rows).astype(rest.dtype)
+            is_short = len(ids) < RUN_LENGTH or own.dtype.kind not in "fc"
+            added = (
+                scatter_onto(name, own, ids, rows) if is_short else own + total(ids, rows, cells)
+            )
+            return jnp.where(reached, added, own).astype(rest.dtype)
         ids, rows = jnp.concatenate([jnp.arange(cells), ids]), jnp.concatenate([own, rows])
     return jnp.where(reached, combine(name, ids, rows, cells, ddof).astype(rest.dtype), rest)
 
 
-def statistics(trace: Trace, plan: plans.StatisticsPlan, *inputs: Any) -> Any:
-    (part,), (weights, mask) = plan.parts, plan.optional(inputs)  # The op asks for one at a time.
+def statistics(trace: Trace, plan: plans.StatisticsPlan, ids: Any, data: Any, *more: Any) -> Any:
+    (part,) = plan.parts  # The op asks for one at a time.
+    weights, mask = plan.optional((ids, data, *more))
     if weights is not None:
         weights = trace.values(weights, weights.dtype, dtypes.real(part.compute))
         if plan.weights == "entry":
-            weights = jnp.tile(weights.ravel(), plan.indexing.repeat).repeat(part.width)
-    return statistic(trace, part, inputs[0], inputs[1], weights, mask)
-
-
-def statistic(
-    trace: Trace,
-    plan: plans.StatisticPlan,
-    ids: Any,
-    data: Any,
-    weights: Any = None,
-    mask: Any = None,
-) -> Any:
-    """The weights and the mask, if any, have an element for each of the data's."""
-    rule, default, split = plan.indexing, trace.scalar(plan.default), 1
+            weights = jnp.tile(weights.ravel(), plan.indexing.repeat).repeat(plan.width)
+    rule, default, split = plan.indexing, trace.scalar(part.default), 1
     # Unweighted integers are only compared or summed, and int32 would not hold a uint32.
-    as_it_is = plan.compute == INT64 and weights is None
-    rows = trace.values(data, plan.cast, None if as_it_is else plan.compute)
+    as_it_is = part.compute == INT64 and weights is None
+    rows = trace.values(data, part.cast, None if as_it_is else part.compute)
     rows = rows.reshape(rule.count, plan.width)
     weights = None if weights is None else weights.reshape(rows.shape)
     ids, cells = cell_ids(plan.op, rule, ids), rule.cells
@@ -84,11 +78,11 @@ def statistic(
         cells *= split
         ids = jnp.where(kept, ids[:, None] * split + jnp.arange(split), cells).ravel()
         rows = rows.reshape(len(ids), 1)
-    options: dict[str, Any] = {"name": plan.name, "cells": cells, "ddof": plan.ddof}
+    options: dict[str, Any] = {"name": part.name, "cells": cells, "ddof": plan.ddof}
     if weights is not None:
         return weighted_statistic(ids, rows, weights.reshape(rows.shape), default, **options)
     table = _reduce(ids, rows, default, **options)
-    if plan.name in ("argmin", "argmax"):
+    if part.name in ("argmin", "argmax"):
         return jnp.where(count(ids, cells) > 0, table // split % rule.group, default)
     return table
 
@@ -111,7 +105,7 @@ def embedding_bag(
     table = trace.values(data, reduction.cast, reduction.accumulator)
     sources, default = cell_ids(plan.op, plan.source, indices), trace.scalar(reduction.default)
     ids = jnp.where(sources < plan.source.cells, cell_ids(plan.op, plan.indexing, ids), cells)
-    rows = take(table.reshape(plan.source.cells, plan.width), sources)
+    rows = spread(table.reshape(plan.source.cells, plan.width), sources)
     if not (weights and plan.width):
         return _reduce(ids, rows, default, name=reduction.name, cells=cells)
     by_head = trace.values(weights[0], weights[0].dtype).reshape(len(ids), plan.heads)

@@ -7,16 +7,22 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._base import plans
-from .arrays import narrow
+from .arrays import is_traced, narrow
 from .indexing import cell_ids, require_countable
-from .primitives import count, take_or
+from .primitives import compiled, count, only_kept, take_or
+from .totals import spread
 from .trace import Trace
 
 
 def gather(trace: Trace, plan: plans.GatherPlan, indices: Any, x: Any) -> Any:
     table = trace.values(x, plan.dtype).reshape(plan.indexing.cells, plan.width)
     ids = cell_ids(plan.op, plan.indexing, indices)
-    return take_or(table, ids, trace.scalar(plan.default))
+    return _gather(table, ids, trace.scalar(plan.default))
+
+
+@compiled
+def _gather(table: Any, ids: Any, default: Any) -> Any:
+    return only_kept(ids, spread(table, ids), len(table), default)
 
 
 def one_hot(trace: Trace, plan: plans.OneHotPlan, indices: Any) -> Any:
@@ -35,7 +41,14 @@ def multi_hot(trace: Trace, plan: plans.MultiHotPlan, values: Any, splits: Any) 
     row = jnp.searchsorted(splits.astype(narrow(np.int64)), jnp.arange(len(values)), "right") - 1
     ids = jnp.where((columns < depth) & (row >= 0) & (row < rows), row * depth + columns, cells)
     on = trace.scalar(plan.on, "the result")
-    return jnp.where(count(ids, cells) > 0, on, jnp.zeros_like(on))
+    result = jnp.where(count(ids, cells) > 0, on, jnp.zeros_like(on))
+    if not is_traced(splits):
+        return result
+    if not jnp.issubdtype(on.dtype, jnp.inexact):
+        trace.require_known("row_splits", splits)
+    # A trace cannot raise, so bad splits show as NaN.
+    are_good = (splits[0] == 0) & (splits[-1] == len(values)) & (splits[1:] >= splits[:-1]).all()
+    return jnp.where(are_good, result, jnp.nan)
 
 
 def ragged_rows(trace: Trace, plan: plans.RaggedRowsPlan, values: Any, *runs: Any) -> Any:

@@ -23,7 +23,9 @@ def combine(name: str, ids: Any, rows: Any, cells: int, ddof: float = 0) -> Any:
     match name:
         case "prod" | "min" | "max" if jnp.issubdtype(rows.dtype, jnp.inexact):
             return _selective(name, ids, rows, cells)
-        case "sum" | "prod" | "min" | "max":
+        case "sum":
+            return total(ids, rows, cells)
+        case "prod" | "min" | "max":
             return scatter(name, ids, rows, cells)
         case "first" | "last" | "raise":
             winners = scatter("min" if name == "first" else "max", ids, positions, cells)[:, 0]

@@ -8,7 +8,6 @@ from jax import lax
 from ..._base import dtypes
 from ..._base.order_plans import ScanPlan
 from ..._base.reductions import identity, unknown
-from .arrays import narrow
 from .primitives import compiled
 from .sort import elements, with_tangent_of
 from .trace import Trace
@@ -18,13 +17,15 @@ _COMBINE = {"sum": jnp.add, "prod": jnp.multiply, "min": jnp.minimum, "max": jnp
 
 def segment_scan(trace: Trace, plan: ScanPlan, ids: Any, *data: Any) -> Any:
     cells, values, skips = elements(trace, plan, ids, *data)
-    nothing = jnp.asarray(plan.nothing.astype(narrow(plan.dtype)))
+    dropped = trace.scalar(plan.dropped)
+    nothing = dropped if plan.nothing is plan.dropped else jnp.asarray(plan.nothing, dropped.dtype)
     if not len(cells):
         return jnp.full(0, nothing)
-    counts = (cells < plan.indexing.cells * plan.width) & ~skips
+    kept = cells < plan.indexing.cells * plan.width
+    values = values.astype(dropped.dtype) if plan.name in ("sum", "prod") else values
     values = values.astype(jnp.float32) if dtypes.is_half(plan.source) else values
     options = {field: plan[field] for field in ("name", "exclusive", "reverse")}
-    return _scan(cells, values, counts, nothing, **options)
+    return jnp.where(kept, _scan(cells, values, kept & ~skips, nothing, **options), dropped)
 
 
 @compiled
@@ -43,7 +44,12 @@ def _scan(
     elif name in _COMBINE:
         values = jnp.where(counts, values, identity(name, values.dtype))
         picks = name in ("min", "max") and jnp.issubdtype(values.dtype, jnp.floating)
-        result = _extreme(name, starts, values, counts) if picks else _running(name, starts, values)
+        if name == "prod" and jnp.issubdtype(values.dtype, jnp.inexact):
+            result = _product(starts, values)
+        else:
+            result = (
+                _extreme(name, starts, values, counts) if picks else _running(name, starts, values)
+            )
     else:
         raise unknown(name, "JAX")
     result = jnp.where(seen > 0, result.astype(nothing.dtype), nothing)
@@ -60,6 +66,29 @@ def _running(name: str, starts: Any, values: Any) -> Any:
         return left[0] | right[0], jnp.where(right[0], right[1], _COMBINE[name](before, right[1]))
 
     return lax.associative_scan(join, (starts, values))[1]
+
+
+def _product(starts: Any, values: Any) -> Any:
+    """Of floats. The tree's parts could overflow where no running product does, so each is kept as
+    a number near 1 and a power of two.
+    """
+    limit = jnp.finfo(values.dtype).maxexp - 2
+
+    def scaled(x: Any, exponents: Any) -> Any:
+        exponents = jnp.clip(exponents, -2 * limit, 2 * limit)
+        one, half = jnp.ones((), x.real.dtype), exponents // 2
+        return x * jnp.ldexp(one, half) * jnp.ldexp(one, exponents - half)
+
+    def normal(x: Any, exponents: Any) -> tuple[Any, Any]:
+        fixed = lax.stop_gradient(x)
+        own = jnp.frexp(jnp.maximum(abs(fixed.real), abs(fixed.imag)))[1]
+        return scaled(x, -own), jnp.clip(exponents + own, -(2**29), 2**29)
+
+    def join(left: Any, right: Any) -> Any:
+        before = jnp.where(right[0], 1, left[1]), jnp.where(right[0], 0, left[2])
+        return left[0] | right[0], *normal(before[0] * right[1], before[1] + right[2])
+
+    return scaled(*lax.associative_scan(join, (starts, *normal(values, 0)))[1:])
 
 
 def _extreme(name: str, starts: Any, values: Any, counts: Any) -> Any:

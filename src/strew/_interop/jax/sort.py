@@ -1,5 +1,6 @@
 """SegmentSort in `jax.lax`."""
 
+import math
 from typing import Any
 
 import jax
@@ -106,8 +107,26 @@ def _most_frequent(cells: Any, order: Any, is_new: Any, *, total: int) -> Any:
 @compiled
 def _quantiles(ordered: Any, splits: Any, *, q: float, is_median: bool) -> Any:
     starts, lasts = splits[:-1], jnp.maximum(splits[1:] - 1, splits[:-1])
-    places = (lasts - starts).astype(ordered.dtype) * q
-    t, low = places - jnp.floor(places), starts + places.astype(starts.dtype)
+    whole, t = _times(lasts - starts, q, ordered.dtype)
+    low = starts + whole
     low = jnp.where(jnp.isnan(_at(ordered, lasts)), lasts, jnp.minimum(low, lasts))
     a, b = _at(ordered, low), _at(ordered, jnp.minimum(low + 1, lasts))
     return with_tangent_of(a * (1 - t) + b * t, between(a, b, t, is_median, jnp.where))
+
+
+def _times(counts: Any, q: float, dtype: Any) -> tuple[Any, Any]:
+    """The whole part and the fraction of `counts * q`.
+
+    float32 is too coarse for that product, so it is made of exact ones of 12 bits by 12 bits.
+    """
+    if dtype == FLOAT64:
+        places = counts.astype(dtype) * q
+        return places.astype(counts.dtype), places - jnp.floor(places)
+    whole, fraction = jnp.zeros_like(counts), jnp.zeros(counts.shape, dtype)
+    for shift in range(12, 72, 12):
+        piece = math.floor(q * 2**shift) / 2**shift
+        q -= piece
+        for bits in 0xFFF, 0xFFF000, 0x7F000000:
+            product = (counts & bits).astype(dtype) * piece
+            whole, fraction = whole + product.astype(counts.dtype), fraction + product % 1
+    return whole + fraction.astype(counts.dtype), fraction % 1

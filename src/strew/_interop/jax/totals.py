@@ -1,8 +1,7 @@
-"""Float sums that do not drift in long segments, for means, variances and softmaxes.
+"""Float sums that do not drift in long segments.
 
-One running float32 sum loses the low bits of each value once it has grown. With `jax_enable_x64`, a
-long segment is totalled in float64, as strew's kernels do. Without it, the segment is dealt into
-partial sums of a few values each, which are added up the same way in turn.
+One running sum loses the low bits of each value once it has grown. So a segment that is longer than
+a run is dealt into partial sums of a few values each, which are added up the same way in turn.
 """
 
 from typing import Any
@@ -11,21 +10,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._base.reductions import LONG_SEGMENT
-from .arrays import narrow
+from ..._base.reductions import RUN_LENGTH
 from .primitives import count, scatter, scatter_onto, take
 
 _FAN_IN = 32  # A partial sum takes about this many values.
 
 
 def total(ids: Any, rows: Any, cells: int) -> Any:
-    """Each cell's sum. It may be wider than `rows`, so that the caller rounds only once."""
-    if not _may_drift(ids, rows, cells):
-        return scatter("sum", ids, rows, cells)
-    if (wide := narrow(np.promote_types(rows.dtype, np.float64))) != rows.dtype:
-        exact, plain = (scatter("sum", ids, x, cells) for x in (rows.astype(wide), rows))
-        return jnp.where(count(ids, cells) > LONG_SEGMENT, exact, plain)
-    return _staged_total(ids, rows, cells)
+    if _may_drift(ids, rows, cells):
+        return _staged_total(ids, rows, cells)
+    return scatter("sum", ids, rows, cells)
 
 
 def spread(table: Any, ids: Any) -> Any:
@@ -33,16 +27,16 @@ def spread(table: Any, ids: Any) -> Any:
     if not _may_drift(ids, table, cells := len(table)):
         return take(table, ids)
     rows = jax.ShapeDtypeStruct((len(ids), table.shape[1]), table.dtype)
-    return jax.linear_transpose(lambda x: total(ids, x, cells).astype(x.dtype), rows)(table)[0]
+    return jax.linear_transpose(lambda x: total(ids, x, cells), rows)(table)[0]
 
 
 def _may_drift(ids: Any, x: Any, cells: int) -> bool:
-    return len(ids) > LONG_SEGMENT and cells > 0 and x.dtype in (np.float32, np.complex64)
+    return len(ids) > RUN_LENGTH and cells > 0 and x.dtype.kind in "fc" and x.dtype.itemsize > 2
 
 
 def _staged_total(ids: Any, rows: Any, cells: int) -> Any:
     counts = count(ids, cells)[:, 0]
-    counts, most_long = jnp.where(counts > LONG_SEGMENT, counts, 0), len(ids) // LONG_SEGMENT
+    counts, most_long = jnp.where(counts > RUN_LENGTH, counts, 0), len(ids) // RUN_LENGTH
     table, owners, longest = None, ids, len(ids)
     while longest > _FAN_IN:
         counts, longest = -(-counts // _FAN_IN), -(-longest // _FAN_IN)

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..._arguments.arrays import host, is_nested
 from ..._base.dtypes import Array, DType
+from ..._base.no_value import advice
 from ..._base.plans import Plan
 from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.dispatch import Call
 from ..._engine.runner import Runner
 from ..._ops.segments import Segments
-from .arrays import any_traced, cast, narrow, require_concrete
+from .arrays import WIDEN, any_traced, cast, narrow, require_concrete
 
 
 def needs_values(op: str) -> TypeError:
@@ -54,6 +55,9 @@ class Trace(Runner):
                 )
         self._arguments = {n: host(x) for n, x in self._record.read(given, ready).items()}
         self._unused = set(self._scalars)
+        dtype = self._arguments.get("dtype")
+        if dtype is not None and dtype.kind in "iufc" and narrow(dtype).itemsize < dtype.itemsize:
+            raise ValueError(f"{self.op}: dtype is {dtype}, which JAX would narrow. {WIDEN}")
         result = self._record.body(self, **self._arguments)
         is_empty = getattr(result, "size", None) == 0
         if self._unused and not is_empty:
@@ -77,6 +81,25 @@ class Trace(Runner):
         result = self._lowerings[plan.kernel](self, plan, *inputs)
         return result if isinstance(result, tuple) else result.reshape(plan.shape)
 
+    def finish_with_values(
+        self, plan: Plan, inputs: tuple[Any, ...], placeholders: Any, count: Any
+    ) -> Any:
+        raise self._asks_for_default(placeholders[0].dtype)
+
+    def compose(self, plan: Plan, compute: Any, **inputs: Any) -> Any:
+        return compute(None, **inputs | {"default": self.scalar(inputs["default"])})
+
+    def require_values(self, marks: Any, blank: int, dtype: DType, name: str = "result") -> None:
+        if any_traced(marks):
+            raise self._asks_for_default(dtype)
+        super().require_values(marks, blank, dtype, name)
+
+    def _asks_for_default(self, dtype: DType) -> ValueError:
+        return ValueError(
+            f"{self.op}: a JAX trace cannot check that each place of the result has a value, and "
+            f"{advice(narrow(dtype))}"
+        )
+
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
         if not (any_traced(inputs) or (self._scalars and "default" in attrs)):
             return self.on_host(kernel, *inputs, method=Call.helper, **attrs)
@@ -86,8 +109,11 @@ class Trace(Runner):
                 return cast(self.op, attrs["name"], x, attrs["dtype"])
             case "CheckCast" | "CheckIndices":
                 return None  # The lowering that reads the tracer refuses what it cannot check.
+            case "CheckLabels":
+                why, way = 'mode="raise" checks each index', 'Pass mode="drop", "clip" or "wrap".'
+                require_concrete(self.op, "indices", x, why, way)
             case "CheckSplits" if self._record.kernel == "MultiHot":
-                return x, None  # Only here does no shape come from the splits.
+                return x, None  # No shape comes from the splits, and the lowering checks them.
             case "CheckSplits":
                 self.require_known(attrs["name"], x)
             case "SelectRows":

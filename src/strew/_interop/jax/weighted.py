@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from .primitives import compiled, count, only_kept, scatter, take
+from .primitives import compiled, count, only_kept, take
 from .reductions import divide, root
 from .totals import spread, total
 
@@ -16,8 +16,9 @@ def weighted_statistic(
 ) -> Any:
     """The weights have the shape of the rows."""
     rows, weights = only_kept(ids, rows, cells), only_kept(ids, weights, cells)
+    rows = jnp.where((weights != 0) | jnp.isfinite(rows), rows, 0)
     if name == "sum":
-        sums = scatter("sum", ids, rows * weights, cells).astype(default.dtype)
+        sums = total(ids, rows * weights, cells).astype(default.dtype)
         return jnp.where(count(ids, cells) > 0, sums, default)
     sizes = total(ids, weights, cells)
 

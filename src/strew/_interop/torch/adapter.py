@@ -16,10 +16,8 @@ from ..._engine.tensor import Tensor as StrewTensor
 from . import autograd, devices, eager, forward_mode, traced, versions
 from .compiler import is_compiling, is_tracing, is_transforming, outside_graph
 from .convert import check_dense
-from .gradients import NO_GRADIENT
 from .grouping import as_plain_ids
 from .lists import list_to_tensor, lists_tensors
-from .shapes import NO_SHAPE
 
 
 def call(op: Op, given: Arguments) -> Any:
@@ -48,8 +46,8 @@ def call(op: Op, given: Arguments) -> Any:
         )
     if op.name == "reshape" and isinstance(arguments["x"], Tensor):
         return _reshape(tracing, **arguments)
-    differentiates = wants_grad and op.name not in NO_GRADIENT
-    untraced = leaves_torch or op.name in NO_SHAPE
+    differentiates = wants_grad and op.traits.differentiable
+    untraced = leaves_torch or op.traits.of_text or op.name == "reshape"
     if untraced and is_compiling():
         return outside_graph(call, op, given)
     if transforming and not tracing and not untraced:

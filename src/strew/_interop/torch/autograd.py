@@ -6,16 +6,17 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..._arguments.arrays import as_indices
+from ..._arguments.arrays import Masked, as_indices, as_skippable
 from ..._declare import Arguments, Op
 from ..._engine import scope
 from ..._ops.segments import Segments
 from . import devices, eager, forward_mode, gradients, rows
 from .convert import copy_to_tensor, from_numpy
-from .gradients import NO_GRADIENT, Outline
+from .gradients import Outline
 from .grouping import as_plain_ids
 
 
@@ -30,14 +31,14 @@ def record_shortcut(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> 
     if (recorded := rows.record(op, result, args, kwargs)) is not None:
         return recorded
     kwargs.update(zip(op.positional, args, strict=False))
-    return result if op.name in NO_GRADIENT else _record(op, result, as_plain_ids(op, kwargs))
+    return _record(op, result, as_plain_ids(op, kwargs)) if op.traits.differentiable else result
 
 
 def _record(op: Op, result: Any, arguments: Arguments) -> Any:
     """Make a result that has just been computed the output of a node."""
     for name in op.arrays:
         if not isinstance(value := arguments.get(name), Tensor) and value is not None:
-            arguments[name] = as_own_tensor(op, name, value, arguments.get("mode"))
+            arguments[name] = as_own_tensor(op, name, value, arguments)
     if isinstance(first := eager.parts(result)[0], Tensor) and not first.is_cpu:
         arguments = devices.bring(op, arguments, first.device)
     if isinstance(result, Tensor):
@@ -47,7 +48,7 @@ def _record(op: Op, result: Any, arguments: Arguments) -> Any:
     return eager.assemble(op, (*apply(op, arguments, lambda: parts[:count]), *parts[count:]))
 
 
-def as_own_tensor(op: Op, name: str, value: Any, mode: str | None) -> Any:
+def as_own_tensor(op: Op, name: str, value: Any, arguments: Arguments) -> Any:
     """An array argument as a tensor. It is a copy, since autograd could not see it change."""
     if isinstance(value, Segments):
         return from_numpy(value._ids)
@@ -55,7 +56,16 @@ def as_own_tensor(op: Op, name: str, value: Any, mode: str | None) -> Any:
         own = functools.partial(copy_to_tensor, op.title, name)
         return [x.clone() if isinstance(x, Tensor) else own(x) for x in value]
     if op.roles[name].kind != "values":
-        value = as_indices(op.title, name, value, mode)
+        value = as_indices(op.title, name, value, arguments.get("mode"))
+    elif arguments.get("skip_nan") and isinstance(
+        value := as_skippable(op.title, name, value), Masked
+    ):
+        is_float = value.array.dtype.kind in "fc"
+        value = (
+            value.filled(0)
+            if name == "weights" and not is_float
+            else np.where(value.mask, np.nan, value.array)
+        )
     return copy_to_tensor(op.title, name, value)
 
 

@@ -5,45 +5,24 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ..._arguments.options import as_choice, as_size
-from ..._arguments.roles import Indices, Mode, OptionalSize, RowSplits
-from ..._base.dtypes import INT64
 from ..._base.indexing import MODES
+from ..._base.no_value import missing_value
 from ..._base.shapes import normal_axis
-from ..._declare import Arguments, Op, internal
-from ..._engine.runner import Runner
-from ..._engine.tensor import Tensor as StrewTensor
+from ..._declare import Arguments, Op
 from ..._ops.gather import check_slices, gather
 from ..._ops.segment_ids import mode_for
-from ..._ops.segments import Segments, check_ids, count_of
+from ..._ops.segment_steps import check_segments, ids_of_rows, ids_with_values
+from ..._ops.segments import Segments, count_of
 from . import on_device
 from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
-
-
-@internal
-def check_segments(call: Runner, ids: Indices, count: OptionalSize, mode: Mode) -> Any:
-    """The ids of the `Segments`, and an array with no elements whose last size is their number."""
-    if isinstance(ids, StrewTensor):  # It is on a device, and stays there.
-        call.op = "Segments"
-        checked, size, _ = check_ids(call, ids, count, mode, INT64)
-        return checked, np.empty((0, size), bool)
-    segments = Segments(ids, count, mode=mode)
-    return segments._ids.astype(INT64), np.empty((0, segments._count), bool)
-
-
-@internal
-def ids_of_rows(call: Runner, row_splits: RowSplits) -> Any:
-    if isinstance(row_splits, StrewTensor):
-        call.op = "Segments.from_row_splits"
-        return call.helper("RowIds", call.splits(row_splits, None)[0], total=None, dtype=INT64)
-    return Segments.from_row_splits(row_splits)._ids.astype(INT64)
 
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
@@ -107,6 +86,12 @@ def as_plain_ids(
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
         if is_compiling() or not torch._C._is_tracing():
             check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), count)
+        if segments._drops and given.get("default_value") is None:
+            dtype = given["x"].dtype
+            if _has_nan(dtype):
+                plain["default_value"] = math.nan
+            else:
+                ids = ids_with_values(ids, dtype)
     elif given.get("num_segments") is None:
         plain["num_segments"] = count
     else:
@@ -121,6 +106,12 @@ def as_plain_ids(
         rows = torch.arange(len(given["data"]), device=ids.device)
         plain["indices"] = gather(rows, given["indices"], mode=mode, default_value=-1)
     return {**plain, name: ids, "mode": mode_for(segments, mode)}
+
+
+def _has_nan(dtype: Any) -> bool:
+    if isinstance(dtype, torch.dtype):
+        return dtype.is_floating_point or dtype.is_complex
+    return missing_value(dtype) is not None
 
 
 def _equate_lengths(ids: Tensor, entries: Any, axis: Any) -> None:

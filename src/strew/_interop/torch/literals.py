@@ -17,7 +17,10 @@ import torch
 from torch import Tensor
 
 from ... import __version__
+from ..._base.reductions import REDUCERS
 from ..._declare import Arguments
+
+_FORMAT = 2  # The literals of version 0.1.0 record none.
 
 
 def encode(arguments: Arguments) -> tuple[Any, ...]:
@@ -25,7 +28,9 @@ def encode(arguments: Arguments) -> tuple[Any, ...]:
     lists: dict[str, list[Any]] = {"tensor": [], "int": [], "float": []}
     fields = [f"'{name}': {_encode(x, lists)}" for name, x in arguments.items()]
     # The version keeps torch's disk cache from serving a backward graph made by other rules.
-    return "{" + ", ".join(fields) + "}  # " + __version__, *lists.values()
+    return "{" + ", ".join(
+        [f"'format': {_FORMAT}", *fields]
+    ) + "}  # " + __version__, *lists.values()
 
 
 def _encode(value: Any, lists: dict[str, list[Any]]) -> str:
@@ -66,12 +71,34 @@ def _parse(literal: str) -> tuple[Arguments, Arguments]:
     return {name: x for name, x in every.items() if name not in templates}, templates
 
 
-def decode(literal: str, tensors: Sequence[Any], ints: Any, floats: Any) -> Arguments:
+def decode(op: str, literal: str, tensors: Sequence[Any], ints: Any, floats: Any) -> Arguments:
     lists = {"tensor": iter(tensors), "int": iter(ints), "float": iter(floats)}
     constants, templates = _parse(literal)
     arguments = {name: _fill(template, lists) for name, template in templates.items()} | constants
-    if grouping := arguments.pop("grouping", None):  # How version 0.1.0 wrote a `Segments`.
+    found = arguments.pop("format", 1)
+    if found > _FORMAT:
+        raise ValueError(f"{op}: this program was saved by a newer strew. Upgrade strew to run it.")
+    return arguments if found == _FORMAT else _from_format_1(op, arguments)
+
+
+def _from_format_1(op: str, arguments: Arguments) -> Arguments:
+    """Spell out the defaults of version 0.1.0, and read its form of a `Segments`."""
+    if grouping := arguments.pop("grouping", None):
         arguments["num_segments"] = grouping[0]
+    if op == "one_hot":
+        return {"mode": "drop"} | arguments
+    if op not in ("segment_reduce", "segment_scan", "bincount"):
+        return arguments
+    reducer = REDUCERS[arguments.get("reduce", "sum")]
+    lacks_default = op == "segment_scan" or (op == "segment_reduce" and reducer.empty is None)
+    if lacks_default and arguments.get("default_value") is None:
+        arguments["default_value"] = reducer.empty or 0
+    given = [
+        x.dtype for name in ("data", "weights") if isinstance(x := arguments.get(name), Tensor)
+    ]
+    are_integers = given and not any(x.is_floating_point or x.is_complex for x in given)
+    if reducer.totals and are_integers and arguments.get("dtype") is None:
+        arguments["dtype"] = functools.reduce(torch.promote_types, given)
     return arguments
 
 

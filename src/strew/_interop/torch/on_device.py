@@ -47,10 +47,10 @@ def run(op: Op, arguments: Arguments, device: torch.device) -> Any:
 
 def _without_float8(op: Op, arguments: Arguments) -> tuple[Arguments, DType | None]:
     """`float8.as_bits`, for tensors that stay where they are."""
-    names = [*float8.MOVED.get(op.name, ()), "out"]
+    names = [*op.traits.moves, "out"]
     tensors = {name: x for name in names if isinstance(x := arguments.get(name), Tensor)}
     eights = {name: x for name, x in tensors.items() if x.is_floating_point() and x.itemsize == 1}
-    if op.name not in float8.MOVED or not eights:
+    if not op.traits.moves or not eights:
         return arguments, None
     if names[0] not in eights:
         return arguments | {name: x.float() for name, x in eights.items() if name != "out"}, None
@@ -60,7 +60,7 @@ def _without_float8(op: Op, arguments: Arguments) -> tuple[Arguments, DType | No
     seen = {
         n: empty if n in staying else to_numpy(op.title, n, x.cpu()) for n, x in tensors.items()
     }
-    bits, moved = float8.as_bits(op.title, op.name, op.defaults | arguments | seen)
+    bits, moved = float8.as_bits(op.title, op.traits.moves, op.defaults | arguments | seen)
     return bits | staying, moved
 
 
@@ -84,7 +84,7 @@ def ids_on(device: torch.device, segments: Segments) -> Tensor:
         with torch.inference_mode(False):  # A later call may save them for a gradient.
             ids = ids if isinstance(ids, Tensor) else from_numpy(np.array(ids))
             ids = ids.to(device, torch.int64, copy=True, memory_format=torch.contiguous_format)
-            module("grouping").remember(ids, segments._count, segments._drops)
+            module("grouping").remember(ids, segments._count, segments._drops).measure()
         segments._placed[device] = ids
     placed: Tensor = segments._placed[device]
     return placed

@@ -17,7 +17,6 @@ from ..._declare import INTERNAL_OPS, OPS, Op
 from ..._ops import torch_scatter_steps  # noqa: F401 (A saved program may name them.)
 from ..._shortcuts import try_shortcut
 from . import autograd, batching, devices, eager, forward_mode, literals
-from .gradients import NO_GRADIENT
 from .shapes import SHAPES
 
 _library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
@@ -42,7 +41,7 @@ def _as_tensors(result: Any) -> list[Tensor]:
 
 
 def _compute(name: str, *encoded: Any) -> list[Tensor]:
-    op, arguments = _find(name), literals.decode(*encoded)
+    op, arguments = _find(name), literals.decode(name, *encoded)
     result = try_shortcut(op, arguments)
     if result is not None:
         return _as_tensors(result)
@@ -50,7 +49,7 @@ def _compute(name: str, *encoded: Any) -> list[Tensor]:
 
 
 def _infer(name: str, *encoded: Any) -> list[Tensor]:
-    arguments = _find(name).defaults | literals.decode(*encoded)
+    arguments = _find(name).defaults | literals.decode(name, *encoded)
     outputs = _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
     device = devices.find(_find(name), arguments)
     return outputs if device is None else [x.new_empty(x.shape, device=device) for x in outputs]
@@ -73,7 +72,7 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
     below, records = keys & _BELOW_AUTOGRAD, torch.is_grad_enabled()
     has_tangent = forward_mode.has_tangent(tensors)
     wanted = has_tangent or (records and any(x.requires_grad for x in tensors))
-    if not wanted or name in NO_GRADIENT:
+    if not wanted or not _find(name).traits.differentiable:
         if below.highestPriorityTypeId() == torch._C.DispatchKey.CPU and not records:
             return _compute(name, literal, tensors, *numbers)
         with torch._C._AutoDispatchBelowAutograd():
@@ -92,7 +91,7 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
             _require_known_sizes(name, tensors, outputs)
         return outputs
 
-    arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
+    arguments = _find(name).defaults | literals.decode(name, literal, tensors, *numbers)
     with enable_single_level_autograd_function():
         return list(autograd.apply(_find(name), arguments, compute, has_tangent))
 
@@ -100,8 +99,8 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
 def _map(size: Any, axes: list[Any], name: str, literal: str, tensors: Any, *numbers: Any) -> Any:
     """The outputs for a batch, and their batch axes. `axes` has None for a tensor without one."""
     tensors = [x if a is None else x.movedim(a, 0) for x, a in zip(tensors, axes, strict=True)]
-    arguments = _find(name).defaults | literals.decode(literal, tensors, *numbers)
-    marks = literals.decode(literal, [None if a is None else ... for a in axes], *numbers)
+    arguments = _find(name).defaults | literals.decode(name, literal, tensors, *numbers)
+    marks = literals.decode(name, literal, [None if a is None else ... for a in axes], *numbers)
     if arguments.get("sparse_grad") and any(x.requires_grad for x in tensors):
         raise ValueError(f"{name}: torch cannot batch a sparse gradient. Pass sparse_grad=False.")
     names = {key for key, mark in marks.items() if mark is ...}

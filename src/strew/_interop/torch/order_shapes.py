@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .shapes import SHAPES
+from .shapes import SHAPES, segment_result
 
 
 def _size(size: Any) -> Any:
@@ -25,7 +25,7 @@ def _grouped(a: Given, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 
 
 def _segment_scan(a: Given) -> Any:
-    return a.data.new_empty(a.data.shape, dtype=torch.int64 if a.reduce == "count" else None)
+    return segment_result(a.data.shape, a.data, a.reduce, a.dtype)
 
 
 def _top_positions(a: Given) -> Any:

@@ -1,18 +1,22 @@
 """Lean nodes for the commonest calls: a gather of rows, their sum or mean, and a sum of bags.
 
-Their kernels take less time than the general node and its rule, whose bits these also give.
+Their kernels take less time than the general node takes to save its arguments. Only that
+bookkeeping differs: the gradients are those of `gradients`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..._declare import Arguments, Op
-from .gradients.common import Cells, align, gather, segment_reduce, sparse_segment_reduce
-from .gradients.fused import row_dots
+from ..._engine import scope
+from .gradients.common import Cells, Saved
+from .gradients.reductions import to_updates
+from .gradients.segments import of_bag_sum
 
 _FLOATS = (torch.float32, torch.float64)
 # The options that a call may spell out.
@@ -68,15 +72,15 @@ class StrewRows(torch.autograd.function._SingleLevelFunction):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
-        (ids,), kind, mode = ctx.saved_tensors, ctx.kind, ctx.mode
-        if kind == "gather":
-            return None, segment_reduce(grad, ids, ctx.rows, mode=mode, backend="cpu"), None
-        if kind == "mean":
-            sizes = segment_reduce(
-                ids, ids, grad.shape[0], reduce="count", default_value=1, mode=mode, backend="cpu"
+        (ids,), drops = ctx.saved_tensors, ctx.mode == "drop"
+        if ctx.kind == "gather":
+            return (
+                None,
+                _on_cpu(Cells(ids, ctx.rows, drops).reduce, grad.flatten(0, ids.ndim - 1)),
+                None,
             )
-            grad = grad / align(sizes, grad.ndim)
-        return None, gather(grad.contiguous(), ids, mode=mode, backend="cpu"), None
+        rows = _on_cpu(to_updates, ctx.kind, Cells(ids, grad.shape[0], drops), None, grad)
+        return None, rows if ids.ndim == 1 else rows.unflatten(0, ids.shape), None
 
 
 class StrewBags(torch.autograd.function._SingleLevelFunction):
@@ -88,15 +92,20 @@ class StrewBags(torch.autograd.function._SingleLevelFunction):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, ids, weights, x), grad = ctx.saved_tensors, grad.contiguous()
-        of_x = of_weights = None
-        if ctx.is_sparse:
-            of_x = Cells(rows, ctx.count, False).as_sparse(gather(grad, ids, backend="cpu"))
-        elif ctx.needs_input_grad[1]:
-            of_x = sparse_segment_reduce(grad, ids, rows, ctx.count, weights=weights, backend="cpu")
-        if weights is not None and ctx.needs_input_grad[4]:
-            of_weights = row_dots(grad, ids, x, rows, weights.ndim)
-        return None, of_x, None, None, of_weights
+        (rows, ids, weights, x), needs = ctx.saved_tensors, ctx.needs_input_grad
+        wanted = ["data"] * needs[1] + ["weights"] * (weights is not None and needs[4])
+        a = Saved(reduce="sum", data=x, wanted=wanted, sparse_grad=ctx.is_sparse)
+        sources, cells = Cells(rows, ctx.count, False), Cells(ids, grad.shape[0], False)
+        found = _on_cpu(of_bag_sum, a, sources, cells, weights, grad)
+        return None, found.get("data"), None, None, found.get("weights")
+
+
+def _on_cpu(rule: Callable[..., Any], *arguments: Any) -> Any:
+    """A short cut ran on that backend, and so must its gradient."""
+    if (now := scope.current()).backend in (None, "cpu"):
+        return rule(*arguments)
+    with scope.entered(scope.Scope("cpu", now.strict, now.profiles)):
+        return rule(*arguments)
 
 
 _apply: Any = StrewRows.apply  # type: ignore[attr-defined]

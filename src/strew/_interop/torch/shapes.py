@@ -23,9 +23,6 @@ from ..._declare import OPS
 from ..._ops.one_hot import on_and_off
 from ..._ops.ragged_range import common_dtype
 
-# These break the graph, since it cannot carry strings. A tensor's reshape is torch's own.
-NO_SHAPE = ("reshape", "string_ngrams", "string_split", "string_to_hash_bucket")
-
 
 def _unknown() -> Any:
     return torch.library.get_ctx().new_dynamic_size()
@@ -79,16 +76,22 @@ def _gather_nd(a: Given) -> Any:
     return a.x.new_empty((*a.indices.shape[:-1], *a.x.shape[end:]))
 
 
-def _segment_reduce(a: Given) -> Tensor:
+def _segment_reduce(a: Given) -> Any:
     axis, data = a.axis % max(a.data.ndim, 1), a.data.shape
     shape = (*data[:axis], _size(a.num_segments), *data[axis + a.segment_ids.ndim :])
-    if a.weights is None:
-        return _reduced(shape, a.data, a.reduce, a.dtype)
-    source, cast = _numpy(a.data.dtype), None if a.dtype is None else _numpy(a.dtype)
-    planned = plan_statistic(
-        "segment_reduce", source, a.reduce, cast, None, _numpy(a.weights.dtype)
+    if a.data.itemsize == 1 and a.data.is_floating_point():  # float8, which is only moved.
+        return a.data.new_empty(shape)
+    given = a.dtype, None, getattr(a.weights, "dtype", None), getattr(a.other, "dtype", None)
+    others: list[Any] = [None if x is None else _numpy(x) for x in given]
+    return _empty(
+        shape, plan_statistic("segment_reduce", _numpy(a.data.dtype), a.reduce, *others).dtype
     )
-    return _empty(shape, planned.dtype)
+
+
+def segment_result(shape: Any, data: Any, reduce: str, dtype: Any) -> Tensor:
+    """The result of a segment op, which widens the totals of integers unless `dtype` is given."""
+    given = _numpy(data.dtype if dtype is None else dtype)
+    return _empty(shape, REDUCERS[reduce].segment_dtype(given, dtype is not None))
 
 
 def _one_hot(a: Given) -> Tensor:
@@ -100,7 +103,7 @@ def _one_hot(a: Given) -> Tensor:
 
 def _bincount(a: Given) -> Any:
     shape = (*a.x.shape[:-1], _size(a.size))
-    return _indices(*shape) if a.weights is None else a.weights.new_empty(shape)
+    return segment_result(shape, _indices() if a.weights is None else a.weights, "sum", a.dtype)
 
 
 def _multi_hot(a: Given) -> Tensor:
@@ -191,6 +194,7 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "gather": _gather,
     "gather_nd": _gather_nd,
     "ids_of_rows": lambda a: _indices(_unknown()),
+    "ids_with_values": lambda a: a.ids.new_empty(a.ids.shape),
     "lookup": lambda a: _indices(*a.values.shape),
     "multi_hot": _multi_hot,
     "one_hot": _one_hot,

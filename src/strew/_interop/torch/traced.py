@@ -39,7 +39,7 @@ def as_operands(op: Op, arguments: Arguments) -> Arguments | None:
     for name, x in arguments.items():
         if name in op.arrays and not isinstance(x, Tensor | Vocabulary | int | float | None):
             try:
-                operands[name] = autograd.as_own_tensor(op, name, x, arguments.get("mode"))
+                operands[name] = autograd.as_own_tensor(op, name, x, arguments)
             except TypeError:
                 return None
         elif name in op.roles and op.roles[name].kind != "scalar" and isinstance(x, np.generic):
@@ -50,7 +50,9 @@ def as_operands(op: Op, arguments: Arguments) -> Arguments | None:
 def run(op: Op, arguments: Arguments) -> Any:
     if op.name not in SHAPES:
         raise NotImplementedError(f"{op.title}: strew has no shape rule by which to trace it.")
-    operands = {name: _as_operand(op, name, x) for name, x in arguments.items()}
+    # With its options spelled out, a saved program does not depend on later defaults.
+    options = {name: x for name, x in op.defaults.items() if name != "out" and x is not None}
+    operands = options | {name: _as_operand(op, name, x) for name, x in arguments.items()}
     if (device := devices.find(op, arguments)) is not None:
         operands |= {
             n: devices.as_operand(x, device) for n, x in operands.items() if n in op.arrays

@@ -1,4 +1,4 @@
-"""Rounding, division, exp and log, in the same steps as `reference` takes."""
+"""Rounding, exp and log, in the same steps as `reference` takes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from math import factorial
 import triton
 import triton.language as tl
 
-from .launch import program, variants
+from .launch import FLOATS, program, variants
 
 INFINITY = tl.constexpr(float("inf"))
 _EXP_SERIES = tl.constexpr(tuple(1 / factorial(n) for n in range(14)))
@@ -39,17 +39,6 @@ def rounded(x: tl.tensor, TYPE: tl.constexpr) -> tl.tensor:
             nearest_even = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
             result = tl.where(x != x, 0x7FC0, nearest_even).to(tl.int16)
     return result
-
-
-@triton.jit
-def divide(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    """In float32, Triton's `/` is approximate."""
-    return tl.div_rn(a, b) if a.dtype == tl.float32 else a / b
-
-
-@triton.jit
-def root(x: tl.tensor) -> tl.tensor:
-    return tl.sqrt_rn(x) if x.dtype == tl.float32 else tl.sqrt(x)
 
 
 @triton.jit
@@ -120,9 +109,25 @@ def log_of_sum(total: tl.tensor) -> tl.tensor:
     return tl.where(total != total, total, result.to(total.dtype))
 
 
-@program(variants("data", ("fp32", "fp64"), out=("fp16", "i16")))
-def round_to_half(out: tl.tensor, data: tl.tensor, lanes: tl.int64, BLOCK: tl.constexpr) -> None:
-    """torch rounds a float64 twice on its way to 16 bits."""
+@program(variants("data", ("fp32", "fp64"), out=FLOATS))
+def round_floats(out: tl.tensor, data: tl.tensor, lanes: tl.int64, BLOCK: tl.constexpr) -> None:
+    """torch rounds a float64 twice on its way to 16 bits, and leaves a NaN as the GPU made it."""
     lane = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     x = tl.load(data + lane, lane < lanes, 0)
+    if tl.float64 == out.dtype.element_ty:
+        x = x.to(tl.float64)
     tl.store(out + lane, rounded(x, out.dtype.element_ty), lane < lanes)
+
+
+@program(variants("out data", ("fp32", "fp64"), NAME=("exp", "log", "sqrt")))
+def elementary(
+    out: tl.tensor, data: tl.tensor, lanes: tl.int64, NAME: tl.constexpr, BLOCK: tl.constexpr
+) -> None:
+    """torch's own may differ from `reference` in the last bit."""
+    lane = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(data + lane, lane < lanes, 0)
+    if NAME == "sqrt":
+        x = tl.sqrt_rn(x) if x.dtype == tl.float32 else tl.sqrt(x)
+    else:
+        x = log_of_sum(x) if NAME == "log" else exp_nonpositive(x)
+    tl.store(out + lane, x, lane < lanes)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import triton.language as tl
 
-from .arithmetic import INFINITY
 from .launch import program, variants
-from .walk import fetch, locate
+from .walk import RUN, fetch, locate
 
 _FLOATS = ("fp32", "fp64")
 
@@ -32,11 +31,17 @@ def row_dots(
     left += (one * heads + lane % heads) * width
     right += (other * heads + lane % heads) * width
     sums, done = tl.full((BLOCK, PARTS), 0, out.dtype.element_ty), width * 0
+    runs, blocks = sums, sums  # The totals of the finished runs, and of the finished runs of those.
     while done + PARTS <= width:
         columns = done + tl.arange(0, PARTS)[None, :]
         a = tl.load(left[:, None] + columns, kept[:, None], 0)
         sums += a * tl.load(right[:, None] + columns, kept[:, None], 0)
         done += PARTS
+        if done % (RUN * PARTS) == 0:
+            runs, sums = runs + sums, tl.zeros_like(sums)
+        if done % (RUN * RUN * PARTS) == 0:
+            blocks, runs = blocks + runs, tl.zeros_like(sums)
+    sums = blocks + (runs + sums)
     # Half to half. Each of these sums has two terms, whose order cannot matter.
     if PARTS == 8:
         sums = tl.sum(tl.reshape(sums, (BLOCK, 2, 4)), 1)
@@ -48,41 +53,7 @@ def row_dots(
     tl.store(out + lane, total, lane < lanes)
 
 
-@program(variants("out data", ["fp32"], ties=["i32"]) + variants("out data", ["fp64"]))
-def count_winners(
-    out: tl.tensor,
-    ties: tl.tensor,
-    data: tl.tensor,
-    largest: tl.int64,
-    order: tl.tensor,
-    bounds: tl.tensor,
-    groups: tl.int64,
-    cells: tl.int64,
-    entries: tl.int64,
-    width: tl.int64,
-    lanes: tl.int64,
-    BLOCK: tl.constexpr,
-    AHEAD: tl.constexpr,
-) -> None:
-    _, cell, column, start, length = locate(bounds, groups, cells, entries, width, lanes, BLOCK)
-    best = tl.full((BLOCK,), INFINITY, out.dtype.element_ty)
-    best, longest = tl.where(largest != 0, -best, best), tl.max(length)
-    count, done = tl.full((BLOCK,), 0, ties.dtype.element_ty), longest * 0
-    while done < longest:
-        left = length - done
-        values = fetch(data + column, order + start + done, left, width, AHEAD)[0]
-        for n in tl.static_range(AHEAD):
-            x = values[n]
-            wins = tl.where(largest != 0, x > best, x < best) | ((x != x) & (best == best))
-            matches = (x == best) | ((x != x) & (best != best))
-            count = tl.where(wins & (left > n), 1, count + (matches & (left > n)).to(count.dtype))
-            best = tl.where(wins & (left > n), x, best)
-        done += AHEAD
-    tl.store(out + cell, best, length > 0)
-    tl.store(ties + cell, count, length > 0)
-
-
-@program(variants("out own data terms", _FLOATS))
+@program(variants("out own data terms", _FLOATS) + variants("own data", _FLOATS, terms=[None]))
 def sum_matches(
     out: tl.tensor,
     own: tl.tensor,
@@ -95,11 +66,14 @@ def sum_matches(
     entries: tl.int64,
     width: tl.int64,
     lanes: tl.int64,
+    most: tl.int64,
     BLOCK: tl.constexpr,
     AHEAD: tl.constexpr,
 ) -> None:
-    """For each element of `own`, the sum of `terms` where its group's `data` matches it."""
-    _, cell, column, start, length = locate(bounds, groups, cells, entries, width, lanes, BLOCK)
+    """For each of `own`, the sum of `terms` or of ones where the group's `data` matches."""
+    _, cell, column, start, length = locate(
+        bounds, groups, cells, entries, width, lanes, most, BLOCK
+    )
     wanted, longest = tl.load(own + cell, length > 0, 0), tl.max(length)
     total, done = tl.full((BLOCK,), 0, out.dtype.element_ty), longest * 0
     while done < longest:
@@ -107,6 +81,9 @@ def sum_matches(
         values, rows = fetch(data + column, order + start + done, left, width, AHEAD)
         for n in tl.static_range(AHEAD):
             matches = (values[n] == wanted) | ((values[n] != values[n]) & (wanted != wanted))
-            total += tl.load(terms + column + rows[n] * width, matches & (left > n), 0)
+            if terms is None:
+                total += (matches & (left > n)).to(total.dtype)
+            else:
+                total += tl.load(terms + column + rows[n] * width, matches & (left > n), 0)
         done += AHEAD
     tl.store(out + cell, total, length > 0)

@@ -20,7 +20,6 @@ OPTIONS = {"num_warps": 4, "enable_fp_fusion": False, "enable_reflect_ftz": Fals
 
 # The types of values. In arithmetic, i16 holds the bits of a bfloat16.
 FLOATS = ("fp16", "i16", "fp32", "fp64")
-NUMBERS = (*FLOATS, "i64")
 BITS = ("i8", "i16", "i32", "i64")
 _TYPES = {torch.float16: "fp16", torch.float32: "fp32", torch.float64: "fp64"}
 _TYPES |= {torch.int8: "i8", torch.int16: "i16", torch.int32: "i32", torch.int64: "i64"}

@@ -1,9 +1,14 @@
-"""Walking down one column of one segment. `grouping.Groups` describes the arguments."""
+"""Walking down one column of one segment. `grouping.Grouping` describes the arguments."""
 
 from __future__ import annotations
 
 import triton
 import triton.language as tl
+
+from ...._base import reductions
+from .launch import program
+
+RUN = tl.constexpr(reductions.RUN_LENGTH)
 
 
 @triton.jit
@@ -14,10 +19,12 @@ def locate(
     entries: tl.tensor,
     width: tl.tensor,
     lanes: tl.tensor,
+    most: tl.tensor,
     BLOCK: tl.constexpr,
 ) -> tl.tuple:
     """For each lane: whether it has a group, the offset of its result, that of its column in the
-    data, where its entries start in the order, and their number.
+    data, where its entries start in the order, and their number. A group of more than `most`
+    counts as empty.
     """
     lane = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     live, row = lane < lanes, lane // width
@@ -25,7 +32,7 @@ def locate(
     group = bounds + (row - outer * groups) * 3
     start, length = tl.load(group, live, 0), tl.load(group + 1, live, 0)
     cell = (outer * cells + tl.load(group + 2, live, 0)) * width + column
-    return live, cell, outer * entries * width + column, start, length
+    return live, cell, outer * entries * width + column, start, tl.where(length > most, 0, length)
 
 
 @triton.jit
@@ -54,3 +61,35 @@ def fetch(
     for n in tl.static_range(AHEAD):
         values += (read(column + places[n] * width, left > n),)
     return values, places
+
+
+@program([{}])
+def split_into_runs(
+    runs: tl.tensor,
+    totals: tl.tensor,
+    first_slots: tl.tensor,
+    bounds: tl.tensor,
+    group_at: tl.tensor,
+    size: tl.int64,
+    lead: tl.int64,
+    lanes: tl.int64,
+    BLOCK: tl.constexpr,
+) -> None:
+    """Each lane fills one slot. `grouping.Runs` says what those are."""
+    slot = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    place = (slot + 1) * (RUN // 2) - 1
+    group = tl.load(group_at + place, (slot < lanes) & (place < size), -1)
+    start = tl.load(bounds + group * 3, group >= 0, 0)
+    length = tl.load(bounds + group * 3 + 1, group >= 0, 0)
+    number, count = slot - start // (RUN // 2), (length + lead + RUN - 1) // RUN
+    used = (count > 1) & (number < count)
+    begin = tl.maximum(number * RUN - lead, 0)
+    end = tl.minimum((number + 1) * RUN - lead, length)
+    live = slot < lanes
+    tl.store(runs + slot * 3, start + begin, live)
+    tl.store(runs + slot * 3 + 1, tl.where(used, end - begin, 0), live)
+    tl.store(runs + slot * 3 + 2, slot, live)
+    tl.store(totals + slot * 3, slot, live)
+    tl.store(totals + slot * 3 + 1, tl.where(used & (number == 0), count, 0), live)
+    tl.store(totals + slot * 3 + 2, tl.load(bounds + group * 3 + 2, used, 0), live)
+    tl.store(first_slots + slot, tl.where(used, slot - number, -1), live)

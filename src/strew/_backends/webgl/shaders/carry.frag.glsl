@@ -1,5 +1,5 @@
-// Adds the sums of a word's bytes to integer totals, which wrap at `bits`.
-#include "wide.glsl"
+// Adds the sums of the bytes of word 0 or 1 to totals of 32, 64 or 128 bits.
+#include "int128.glsl"
 
 uniform usampler2D totals;
 uniform uvec4 totals_form;
@@ -7,15 +7,15 @@ uniform sampler2D limbs;
 uniform uvec4 limbs_form;
 uniform uint limb_count;
 uniform uint word;
-uniform uint bits;
 out uvec4 result;
 
 void main() {
-  uvec4 sums = uvec4(blended(limbs, limbs_form, here()));
-  uvec2 total = item(totals, totals_form, here()).xy;
+  ivec4 sums = ivec4(blended(limbs, limbs_form, here()));
+  uvec2 joined = ZERO;
   for (uint limb = 0u; limb < 4u; limb++) {
-    uvec2 sum = uvec2(limb < limb_count ? sums[limb] : 0u, 0u);
-    total = add(total, shift_left(sum, 32u * word + 8u * limb));
+    int sum = limb < limb_count ? sums[limb] : 0;
+    joined = add(joined, shift_left(uvec2(uint(sum), sum < 0 ? ~0u : 0u), 8u * limb));
   }
-  result = uvec4(total & low_bits(bits), 0u, 0u);
+  uvec4 wide = extend(joined, bit(joined, 63u));
+  result = add(item(totals, totals_form, here()), word == 0u ? wide : uvec4(0u, wide.xyz));
 }

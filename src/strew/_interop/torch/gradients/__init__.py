@@ -16,23 +16,13 @@ from .reductions import NONLINEAR
 
 __all__ = ["Outline", "Saved", "is_inexact"]
 
-# No float among the arguments of these reaches a floating result.
-NO_GRADIENT: tuple[str, ...] = ("lookup", "multi_hot", "sparse_reshape", "count_winners")
-NO_GRADIENT += ("check_segments", "ids_of_rows", "segment_argsort", "top_positions")
-NO_GRADIENT += ("cell_ids", "range_ids")
-NO_GRADIENT += ("string_ngrams", "string_split", "string_to_hash_bucket")
-
 
 def reads(op: Op, arguments: Arguments) -> tuple[str, ...]:
     """The floating arrays that the op's rule reads. It may get the others as an `Outline`."""
-    if op.name == "segment_softmax":
-        return ("result",)
-    if op.name in ("row_dots", "sum_matches"):
-        return "left", "right"
-    weighted = op.name.endswith("segment_reduce") and arguments["weights"] is not None
+    weighted = "reduce" in arguments and arguments.get("weights") is not None
     if weighted or arguments.get("skip_nan") or arguments.get("reduce") in NONLINEAR:
         return op.arrays
-    return ()
+    return op.traits.gradient_reads
 
 
 def check_sparse_grad(op: Op, arguments: Arguments) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .... import _ops  # noqa: F401 (It fills OPS.)
-from ...._base.reductions import LONG_SEGMENT
+from ...._base.reductions import REDUCERS
 from ...._declare import OPS
 from ...._shortcuts import with_shortcuts
 from ..compiler import is_batched
@@ -93,17 +93,11 @@ class Cells:
         self.mode = "drop" if drops or not ids.is_cpu else "raise"
 
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
-        table: Tensor = segment_reduce(values, self.ids, self.count, reduce=reduce, mode=self.mode)
+        """A cell that has no value holds 0."""
+        options: dict[str, Any] = {"reduce": reduce, "mode": self.mode}
+        options |= {"default_value": 0} if REDUCERS[reduce].empty is None else {}
+        table: Tensor = segment_reduce(values, self.ids, self.count, **options)
         return table
-
-    def total(self, values: Tensor) -> Tensor:
-        """The sums, with the long ones taken in float64, as the kernels take them for a mean."""
-        table, wide = self.reduce(values), torch.promote_types(values.dtype, torch.float64)
-        length = self.ids.shape[0]  # In a trace it may be a symbol.
-        if values.dtype == wide or (isinstance(length, int) and length <= LONG_SEGMENT):
-            return table
-        exact = self.reduce(values.to(wide)).to(table.dtype)
-        return torch.where(self.sizes(table.ndim) > LONG_SEGMENT, exact, table)
 
     def spread(self, table: Tensor) -> Tensor:
         """Each update's row of the table, or zeros."""
@@ -115,10 +109,8 @@ class Cells:
         if is_batched(values) or is_batched(self.ids):
             raise ValueError("strew: torch cannot batch a sparse gradient. Pass sparse_grad=False.")
         ids = self.ids.to(torch.int64, copy=True)
-        if self.drops and len(ids):
-            # A dropped update adds zeros to a row in use, since an optimiser moves each listed row.
-            values = torch.where(align(ids >= 0, values.ndim), values, 0)
-            ids = torch.where(ids >= 0, ids, ids.max().clamp(min=0))
+        if self.drops:  # An optimiser moves each row that is listed, even by a gradient of zero.
+            ids, values = ids[ids >= 0], values[ids >= 0]
         if not self.count:
             ids, values = ids[:0], values[:0]
         shape = (self.count, *values.shape[1:])

@@ -8,9 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._base.reductions import REDUCERS
 from ...._ops.scan import segment_scan
 from ...._ops.sort import ragged_from_segment_ids, segment_argsort
 from .common import Gradients, Saved, gather, numbered, rule, segment_reduce, widen
+
+_OR_ZERO = {"mode": "drop", "default_value": 0}
 
 
 @rule
@@ -24,10 +27,23 @@ def _ragged_from_segment_ids(a: Saved, grad: Tensor) -> Gradients:
 
 @rule
 def _segment_scan(a: Saved, grad: Tensor) -> Gradients:
+    found = _of_scanned(a, grad) if "data" in a.wanted else {}
+    if "default_value" in a.wanted:
+        options = {"reduce": "count", "axis": a.axis, "mode": a.mode, "default_value": 0}
+        values = torch.zeros_like(grad)
+        if REDUCERS[a.reduce].empty is None:
+            options |= {"exclusive": a.exclusive, "reverse": a.reverse, "skip_nan": a.skip_nan}
+            values = a.data if a.skip_nan else values
+        counts = segment_scan(values, a.segment_ids, a.num_segments, **options)
+        found["default_value"] = torch.where(counts == 0, grad, 0)
+    return found
+
+
+def _of_scanned(a: Saved, grad: Tensor) -> Gradients:
     def scan(x: Tensor, reduce: str, backwards: bool = False, exclusive: bool = False) -> Tensor:
         options = {"exclusive": exclusive, "reverse": a.reverse != backwards, "mode": a.mode}
         result: Tensor = segment_scan(
-            x, a.segment_ids, a.num_segments, reduce=reduce, axis=a.axis, **options
+            x, a.segment_ids, a.num_segments, reduce=reduce, axis=a.axis, default_value=0, **options
         )
         return result
 
@@ -48,14 +64,16 @@ def _segment_scan(a: Saved, grad: Tensor) -> Gradients:
         return {"data": torch.where(counts, _of_product(scan, a.data, counts, grad), 0)}
 
     # The values that tie for a minimum or a maximum share its gradient. Any NaN ties.
-    values = torch.where(counts, a.data.detach(), torch.inf if a.reduce == "min" else -torch.inf)
+    values = torch.where(
+        counts, a.data.detach().to(a.result.dtype), torch.inf if a.reduce == "min" else -torch.inf
+    )
     best, before = scan(values, a.reduce), scan(values, a.reduce, exclusive=True)
     tied = counts & ((values == best) | values.isnan())
-    is_first = scan(counts.long(), "sum", exclusive=True) == 0
+    is_first = scan(counts, "sum", exclusive=True) == 0
     is_record = tied & (is_first | ((best != before) & ~before.isnan()))
     records, size = _latest(scan, a, places, is_record), places.numel()
-    ties = segment_scan(tied.long(), records, size, reverse=a.reverse, mode="drop")
-    shares = segment_scan(grad / ties.clamp(1), records, size, reverse=not a.reverse, mode="drop")
+    ties = segment_scan(tied, records, size, reverse=a.reverse, **_OR_ZERO)
+    shares = segment_scan(grad / ties.clamp(1), records, size, reverse=not a.reverse, **_OR_ZERO)
     return {"data": torch.where(tied, shares, 0)}
 
 
@@ -80,7 +98,7 @@ def _of_product(scan: Any, data: Tensor, counts: Tensor, grad: Tensor) -> Tensor
     """
     factors = torch.where(counts, widen(data, torch.float64), 1).conj()
     is_zero = factors == 0
-    zeros = torch.where(is_zero, scan(is_zero.long(), "sum"), 0)
+    zeros = torch.where(is_zero, scan(is_zero, "sum"), 0)
 
     def pulled_back(x: Tensor) -> Any:
         return scan(grad * scan(x, "prod"), "sum", backwards=True)
@@ -103,7 +121,11 @@ def of_order_statistic(a: Saved, grad: Tensor) -> Gradients:
     cells = torch.where((cells < 0) | (values.isnan() & bool(a.skip_nan)), total, cells)
     grad = widen(grad).reshape(-1)
     if a.reduce == "most_frequent":
-        best = gather(segment_reduce(values, cells, total + 1, reduce="most_frequent"), cells)
+        best = gather(
+            segment_reduce(values, cells, total + 1, reduce="most_frequent", mode="drop"),
+            cells,
+            mode="drop",
+        )
         cells = torch.where((values == best) | (values.isnan() & best.isnan()), cells, total)
         places, options = numbered(values.shape, grad), {"reduce": "first", "default_value": -1}
         sources = segment_reduce(places, cells, total, **options, mode="drop")
@@ -117,7 +139,7 @@ def of_order_statistic(a: Saved, grad: Tensor) -> Gradients:
 
 def _neighbours(values: Tensor, cells: Tensor, total: Any, q: float) -> tuple[Tensor, Tensor]:
     """The positions of the two values around each cell's quantile, or -1, and their weights."""
-    order, splits = segment_argsort(values, cells, total + 1)
+    order, splits = segment_argsort(values, cells, total + 1, mode="clip")
     starts, lasts = splits[:-2], splits[1:-1] - 1
 
     def entry(places: Tensor, wanted: Tensor) -> Any:

@@ -30,19 +30,21 @@ def product_of_others(cells: Cells, values: Tensor) -> Tensor:
     ratios = 1 + torch.where(special, 0, values - fixed) / factors
     unit = cells.spread(cells.reduce(ratios, "prod")) / ratios
     # A lone other zero stays in as a factor, since the second derivative depends on it.
-    zeros = _sum_of_others(cells, zero.long())
+    zeros = _sum_of_others(cells, zero)
     lone = _sum_of_others(cells, torch.where(zero, values, 0))
     finite = others.isfinite()
     product = torch.where(finite, others, 0) * unit * torch.where(zeros == 1, lone, zeros == 0)
     product = torch.where(finite | (zeros > 0), product, others)
 
     infinity = torch.where(zeros > 0, torch.nan, infinity)
-    product = torch.where(_sum_of_others(cells, infinite.long()) > 0, infinity, product)
-    return torch.where(_sum_of_others(cells, nan.long()) > 0, torch.nan, product)
+    product = torch.where(_sum_of_others(cells, infinite) > 0, infinity, product)
+    return torch.where(_sum_of_others(cells, nan) > 0, torch.nan, product)
 
 
 def _sum_of_others(cells: Cells, values: Tensor) -> Tensor:
-    return cells.spread(cells.reduce(values)) - values
+    return cells.spread(cells.reduce(values)) - (
+        values.long() if values.dtype is torch.bool else values
+    )
 
 
 def _balanced_exponents(cells: Cells, factors: Tensor) -> Tensor:

@@ -36,11 +36,10 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
     if reduce in ("min", "max"):
         values = values.detach()
         won = (values == cells.spread(cells.reduce(values, reduce))) | values.isnan()
-        ties = cells.reduce(won.to(torch.int64))
+        ties = cells.reduce(won)
         return torch.where(won, cells.spread(grad / ties.clamp(min=1)), 0)
     if reduce == "logsumexp":
-        # Dropped updates get a segment of their own, since the softmax has no `mode`.
-        shares: Tensor = segment_softmax(values, cells.ids.long() + 1, cells.count + 1)
+        shares: Tensor = segment_softmax(values, cells.ids, cells.count, mode=cells.mode)
         return cells.spread(grad) * shares
     # These work in float64, as the kernel's variance does, so that a product does not underflow.
     if reduce == "prod":

@@ -26,9 +26,9 @@ from .common import (
     sparse_segment_reduce,
     widen,
 )
+from .defined import by_definition
 from .order import of_order_statistic
 from .reductions import NONLINEAR, to_updates
-from .weighted import of_weighted
 
 # A table of this many segments costs less than sorting the ids.
 _FEW_SEGMENTS = 1 << 14
@@ -36,8 +36,10 @@ _FEW_SEGMENTS = 1 << 14
 
 @rule
 def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
-    if a.weights is not None:
-        return of_weighted(a, grad)
+    if a.weights is not None and a.reduce == "sum":
+        return _of_weighted_sum(a, widen(grad))
+    if a.weights is not None or REDUCERS[a.reduce].family == "defined":
+        return by_definition(a, grad)
     if REDUCERS[a.reduce].family == "order":
         return of_order_statistic(a, grad)
     ids, shape = a.segment_ids, a.data.shape
@@ -72,6 +74,30 @@ def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     return found
 
 
+def _of_weighted_sum(a: Saved, grad: Tensor) -> Gradients:
+    ids, rank = a.segment_ids, a.data.ndim
+    where = {"axis": (axis := a.axis % max(rank, 1)), "mode": a.mode}
+    weights = align(a.weights, rank - axis) if a.weights.shape == ids.shape else a.weights
+    slope, kept = gather(grad.contiguous(), ids, **where), None
+    if a.mode == "drop" or a.skip_nan or "default_value" in a.wanted:
+        kept = gather(torch.ones_like(grad, dtype=torch.bool), ids, **where)
+        kept = kept & ~a.data.isnan() & ~weights.isnan() if a.skip_nan else kept
+
+    def only_kept(x: Tensor) -> Tensor:
+        return x if kept is None else torch.where(kept, x, 0)
+
+    found, slope = {}, only_kept(slope)
+    if "data" in a.wanted:
+        found["data"] = slope * only_kept(weights)
+    if "weights" in a.wanted:
+        gain = (slope * only_kept(a.data).conj()).real
+        found["weights"] = gain.sum_to_size(weights.shape).reshape(a.weights.shape)
+    if "default_value" in a.wanted:
+        sizes = segment_reduce(kept, ids, grad.shape[axis], **where)
+        found["default_value"] = torch.where(sizes == 0, grad, 0)
+    return found
+
+
 @rule
 def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     ids, count, shape = a.segment_ids, a.num_segments, a.data.shape
@@ -87,9 +113,9 @@ def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     if cells.drops:  # Whatever reaches a dropped entry, NaN included, goes no further.
         grad = torch.where(align(cells.ids >= 0, grad.ndim), grad, 0)
     if a.log:
-        rows = grad - result.exp() * cells.spread(cells.total(grad))
+        rows = grad - result.exp() * cells.spread(cells.reduce(grad))
     else:
-        rows = result * (grad - cells.spread(cells.total(grad * result)))
+        rows = result * (grad - cells.spread(cells.reduce(grad * result)))
     return {"data": rows if as_it_is else rows.movedim(0, axis).reshape(shape)}
 
 
@@ -128,7 +154,7 @@ def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
         if weights is not None:
             weights = torch.where(align(kept, weights.ndim), weights, 0)
     sources, cells = Cells(indices, rows, drops), Cells(ids, count, drops)
-    share = _of_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
+    share = of_bag_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
     found = share(a, sources, cells, weights, grad)
     if "default_value" in a.wanted:
         found["default_value"] = cells.unreached(grad)
@@ -155,7 +181,7 @@ def _of_rows(
     }
 
 
-def _of_sum(
+def of_bag_sum(
     a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
 ) -> Gradients:
     """The data's gradient is the same op with the indices and the ids swapped."""
@@ -164,7 +190,7 @@ def _of_sum(
         sizes = cells.sizes(grad.ndim, empty=1).to(grad.dtype.to_real())
         grad = grad / (sizes if a.reduce == "mean" else sizes.sqrt())
     elif a.reduce != "sum" and weights is not None:
-        divisor = cells.total(weights if a.reduce == "mean" else weights * weights)
+        divisor = cells.reduce(weights if a.reduce == "mean" else weights * weights)
         divisor = divisor if a.reduce == "mean" else root(divisor)
         grad = divide(grad, align(divisor, grad.ndim))
 
@@ -182,7 +208,7 @@ def _of_sum(
         dots = _gathered_dots(grad, cells, a.data, sources, weights.ndim)
         if divisor is not None:
             # A weight also moves its segment's divisor.
-            shift = cells.spread(divide(cells.total(dots * weights), divisor))
+            shift = cells.spread(divide(cells.reduce(dots * weights), divisor))
             if a.reduce == "sqrtn":
                 shift = shift * divide(weights, cells.spread(divisor))
             dots = dots - shift
@@ -209,5 +235,4 @@ def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:
     """Products summed over all but the first `ndim` axes."""
     width = prod(rows.shape[ndim:])
     products = (grads * rows.conj()).reshape((prod(rows.shape[:ndim]), width))
-    # torch's `sum` takes over twice as long on an axis as short as an attention head.
-    return torch.mv(products, products.new_ones(width)).reshape(rows.shape[:ndim])
+    return products.sum(1).reshape(rows.shape[:ndim])

@@ -7,7 +7,7 @@ from torch import Tensor
 from .. import gather, segment_reduce
 
 
-class Groups(NamedTuple):
+class Segmentation(NamedTuple):
     """The arguments of a segment op, and how its result maps back to the axes of `src`.
 
     An index that is the same all over the other axes gives 1-D ids along `dim`. Any other gives ids
@@ -23,6 +23,11 @@ class Groups(NamedTuple):
     mode: Any = "raise"
 
     def reduce(self, src: Tensor, reduce: Any, **options: Any) -> Any:
+        """By torch_scatter's rules: totals keep the data's dtype, and an empty group gives zero."""
+        if reduce not in ("sum", "prod"):
+            options = {"default_value": 0, **options}
+        elif not (src.is_floating_point() or src.is_complex()):
+            options = {"dtype": src.dtype, **options}
         result: Any = segment_reduce(
             src, self.ids, self.number, reduce=reduce, axis=self.axis, mode=self.mode, **options
         )

@@ -1,4 +1,4 @@
-"""The helper kernels behind `_engine/excerpts.py`. They read only the parts that a call wants."""
+"""The helper kernels behind `_engine/shrinking.py`. They read only the parts that a call wants."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 
 from ..._base.dtypes import Array
+from ..._base.fancy_indexing import pick
 from ..._base.indexing import Indexing
-from ..._base.picking import pick
 from .gather import places_in_runs
 from .indexing import DROPPED, check_indices
 

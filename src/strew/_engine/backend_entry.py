@@ -30,7 +30,7 @@ def in_a_factory() -> bool:
     return getattr(_this_thread, "starting", False)
 
 
-class Slot:
+class BackendEntry:
     """`load()` imports whatever the backend needs, and gives its factory."""
 
     threads: int | None = None  # As the user has set it, for every backend.
@@ -56,7 +56,7 @@ class Slot:
         self.kernels: dict[str, Kernel] = {}  # Filled in when it starts.
         self._lock = threading.RLock()
 
-    def start(self) -> Slot:
+    def start(self) -> BackendEntry:
         if not self.try_start():
             reason = self.failure or "a backend's factory asked for it while it was being made"
             raise BackendError(f"The {self.name} backend cannot start: {reason}") from self.failure
@@ -102,8 +102,8 @@ class Slot:
         return kernel_table(self.name, self.own_kernels)
 
     def follow_threads(self) -> None:
-        if self.backend is not None and self.failure is None and Slot.threads is not None:
-            self.method("set_num_threads")(Slot.threads)
+        if self.backend is not None and self.failure is None and BackendEntry.threads is not None:
+            self.method("set_num_threads")(BackendEntry.threads)
 
     def is_intact(self) -> bool:
         """Whether it has kernels of its own, none of which has been replaced or removed."""

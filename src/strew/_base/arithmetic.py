@@ -1,0 +1,23 @@
+"""The elementwise arithmetic between the group steps of a reduction's definition."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import dtypes
+from .dtypes import DType
+
+
+class Arithmetic:
+    """NumPy's. An adapter overrides it, so that a definition runs in its framework."""
+
+    xp: Any = np
+
+    def astype(self, x: Any, dtype: DType) -> Any:
+        return dtypes.convert(np.asarray(x), dtype)
+
+    def constant(self, x: Any) -> Any:
+        """`x`, with no gradient."""
+        return x

@@ -60,6 +60,10 @@ class Backend:
             data = data.base
         return data, int(np.prod(data.shape)) * data.dtype.itemsize
 
+    def memory_limit(self) -> int | None:
+        """The size of its own memory, if its arrays are not in the host's."""
+        return None
+
     def pooled_bytes(self) -> int:
         return 0
 

@@ -16,7 +16,7 @@ from .._base.casting import fit_strings
 from .._base.dtypes import BOOL, DType
 from .._base.encoded import Encoded, Prepared
 from .._base.errors import BackendError, Declined, Fault
-from .._base.limits import require_memory
+from .._base.limits import UNCHECKED_BYTES, require_device_memory, require_memory
 from .._base.plans import CustomPlan, Plan
 from . import outputs, registry, shrinking
 from .backend import HELPER_PREFIX, Kernel
@@ -171,8 +171,8 @@ class Call(Runner):
         entry, kernel, reason = self._route(plan, declined)
         started = time.perf_counter()
         plan, inputs = shrinking.shrink(self, plan, inputs, entry.on_host)
-        if out is None:
-            require_memory(self.op, plan.nbytes)
+        if out is None and plan.nbytes >= UNCHECKED_BYTES:
+            require_device_memory(self.op, plan.nbytes, entry.method("memory_limit")())
         try:
             result = self._hold(self._invoke(entry, kernel, plan, inputs, out), entry)
         except Fault as fault:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,15 +23,27 @@ class Scope:
 _OUTERMOST = Scope(None, False, ())
 variable = ContextVar("strew.scope", default=_OUTERMOST)
 current = variable.get
+_by_thread: dict[int, Scope] = {}  # Of the threads that are within a block.
 
 
 @contextmanager
 def entered(scope: Scope) -> Iterator[None]:
+    thread, outer = threading.get_ident(), current()
     token = variable.set(scope)
     try:
+        _by_thread[thread] = scope
         yield
     finally:
         variable.reset(token)
+        if outer is _OUTERMOST:
+            _by_thread.pop(thread, None)
+        else:
+            _by_thread[thread] = outer
+
+
+def of_thread(thread: int) -> Scope:
+    """The settings of a thread that this one works for, as in a backward pass on a GPU."""
+    return current() if thread == threading.get_ident() else _by_thread.get(thread, current())
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Calls that must not wait for the GPU, so that a CUDA graph can capture them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,37 @@ def test_more_than_2_to_the_31_threads(device):
     assert strew.gather(x, ids[-1:] * 2 + 1).tolist() == [[3] * 1024]
     assert strew.segment_reduce(x, ids)[-1].tolist() == [3] * 1024
     assert strew.gather(x[-1:], ids * 0)[-1].tolist() == [3] * 1024
+
+
+@needs_a_gpu
+@pytest.mark.filterwarnings("ignore")
+def test_compiling_to_cuda_graphs_leaves_out_the_calls(device):
+    def step(x, ids):
+        return strew.segment_reduce(x * 2, ids, 4).sum(1) + 1
+
+    fast = torch.compile(step, mode="reduce-overhead")
+    for _ in range(4):
+        x, ids = torch.rand(5, 2, device=device), torch.randint(4, (5,), device=device)
+        torch.testing.assert_close(fast(x, ids), step(x, ids))
+
+
+@needs_a_gpu
+def test_a_segments_serves_another_stream(device):
+    ids = torch.randint(1000, (5_000_000,), device=device)
+    ones, want = torch.ones(len(ids), device=device), ids.bincount().float()
+    torch.cuda.synchronize()
+    segments = strew.Segments(ids, 1000)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        got = strew.segment_reduce(ones, segments)
+        del segments
+    torch.zeros(20_000_000, dtype=torch.int64, device=device)
+    torch.cuda.synchronize()
+    assert torch.equal(got, want)
+
+
+def test_a_profile_reaches_a_backward_pass_on_another_thread(device):
+    x = torch.ones(3, device=device, requires_grad=True)
+    loss = strew.segment_reduce(x, [0, 0, 1]).sum()
+    with strew.profile() as p, ThreadPoolExecutor(1) as pool:
+        pool.submit(loss.backward).result()
+    assert [(r.kernel, r.backend) for r in p.records] == [("Gather", "cuda")]

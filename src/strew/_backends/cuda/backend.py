@@ -18,7 +18,6 @@ from ..._base.errors import BackendError
 from ..._engine.backend import Backend
 from .coverage import can_move
 
-STATUS = "it has run only in Triton's interpreter, never on a GPU"
 _OLDEST_TRITON = (3, 6)
 
 
@@ -59,10 +58,13 @@ class CudaBackend(Backend):
         setting = os.environ.get("TRITON_INTERPRET", "")
         self.interpreted = setting.lower() in ("1", "true", "on", "yes", "y")
         if reason := _why_not(self.interpreted):
-            raise BackendError(f"{reason} ({STATUS}).")
+            raise BackendError(f"{reason}.")
         version = _version("triton")
         if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
-            raise BackendError(f"it needs Triton 3.6 or later, but this is {version}.")
+            raise BackendError(
+                "it needs Triton 3.6 or later, which comes with torch 2.10 or later, "
+                f"but this is {version}."
+            )
 
     def holds(self, dtype: DType) -> bool:
         return can_move(dtype) or dtypes.kind(dtype) == "complex"
@@ -97,6 +99,10 @@ class CudaBackend(Backend):
         storage = data.bits.untyped_storage()
         return storage, storage.nbytes()
 
+    def memory_limit(self) -> int | None:
+        cuda = forks.import_module("torch").cuda
+        return None if self.interpreted else int(cuda.get_device_properties().total_memory)
+
     def synchronize(self) -> None:
         if not self.interpreted:
             forks.import_module("torch").cuda.synchronize()
@@ -105,5 +111,5 @@ class CudaBackend(Backend):
         return {
             "runs on": "the CPU, in Triton's interpreter" if self.interpreted else "NVIDIA GPUs",
             "libraries": f"torch {_version('torch')}, Triton {_version('triton')}",
-            "status": STATUS,
+            "needs at run time": "a C compiler and Python's headers, for Triton",
         }

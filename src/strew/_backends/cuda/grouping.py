@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+from ..._base.errors import Declined
 from ..._base.indexing import Indexing
 from ..._base.reductions import RUN_LENGTH
 from .arrays import DeviceArray
@@ -101,9 +102,15 @@ class Runs(NamedTuple):
         return self.totals.bounds[:, 1:2] > 0
 
 
+def require_sortable(count: int) -> None:
+    if count >= 2**31:
+        raise Declined(f"torch cannot sort 2^31 elements or more on a GPU, and these are {count}")
+
+
 def group(ids: Tensor, cells: int) -> Grouping:
     """From int64 ids that are below `cells`, or are -1 and so in no group."""
     count = len(ids)
+    require_sortable(count)
     # A radix sort takes time for each byte of its keys.
     narrow = torch.int16 if cells < 2**15 else torch.int32 if cells < 2**31 else torch.int64
     ordered, order = ids.to(narrow).sort(stable=True)
@@ -124,6 +131,8 @@ def group(ids: Tensor, cells: int) -> Grouping:
 class _Checked(NamedTuple):
     drops: bool
     groups: Grouping
+    streams: set[Any]  # Those on which the groups are known to be ready, and to be in use.
+    ready: Any  # An event, or None in the interpreter.
 
 
 # By the storage of a `Segments`' ids, which nothing writes to. The storage is the one thing that
@@ -134,7 +143,10 @@ _checked: Any = WeakIdKeyDictionary()
 def remember(ids: Tensor, count: int, drops: bool) -> Grouping:
     """Take note that these int64 ids are checked and will never change, and group them."""
     groups = group(ids.reshape(-1).clone(), count)  # The entry must not keep its key alive.
-    _checked[ids.untyped_storage()] = _Checked(drops, groups)
+    stream = torch.cuda.current_stream(ids.device) if _has_streams(ids) else None
+    _checked[ids.untyped_storage()] = _Checked(
+        drops, groups, {stream}, stream and stream.record_event()
+    )
     return groups
 
 
@@ -144,7 +156,21 @@ def recall(ids: Tensor, dims: tuple[int, ...], mode: str) -> Grouping | None:
     if found is None or (found.drops and mode != "drop") or dims != (found.groups.cells,):
         return None
     is_whole = ids.numel() == found.groups.entries and ids.is_contiguous()
-    return found.groups if is_whole and ids.dtype == torch.int64 else None
+    if not is_whole or ids.dtype != torch.int64:
+        return None
+    if found.ready and (stream := torch.cuda.current_stream(ids.device)) not in found.streams:
+        if torch.cuda.is_current_stream_capturing():  # A capture begins with the device idle.
+            return found.groups
+        stream.wait_event(found.ready)
+        groups = found.groups
+        for x in ids, groups.order, groups.bounds, groups.group_at, groups.ids:
+            x.record_stream(stream)  # Or torch could reuse its memory while that stream reads it.
+        found.streams.add(stream)
+    return found.groups
+
+
+def _has_streams(x: Tensor) -> bool:
+    return x.is_cuda and type(x) is Tensor  # A fake tensor has none.
 
 
 def ids_of(rule: Indexing, indices: DeviceArray) -> tuple[Tensor, int]:

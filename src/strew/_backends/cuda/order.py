@@ -14,7 +14,7 @@ from ..._base.order_plans import SegmentSortPlan
 from ..reference.segment_sort import between
 from . import casts
 from .arrays import DeviceArray, bits_of, full, of_indices
-from .grouping import ids_of
+from .grouping import ids_of, require_sortable
 from .indexing import DROPPED, arange
 from .moves import take_rows
 from .statistics import skipped_among
@@ -42,6 +42,7 @@ def segment_sort(
     mask: DeviceArray | None = None,
 ) -> Any:
     rule, size = plan.indexing, plan.indexing.cells * plan.width
+    require_sortable(rule.count * plan.width)
     flat, repeat = ids_of(rule, ids)
     rows = arange(repeat, flat)[:, None, None] * prod(rule.dims) + flat[:, None]
     # An element that does not count goes to one more cell, past the last.

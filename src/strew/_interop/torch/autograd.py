@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -114,8 +115,8 @@ class Strew(torch.autograd.function._SingleLevelFunction):
             ctx.mark_non_differentiable(*(x for x in outputs if isinstance(x, Tensor)))
             ctx.call, ctx.count = None, len(outputs)
             return outputs
-        backend = arguments.get("backend") or scope.current().backend
-        ctx.call = op, arguments, names, kept, place, outline, backend
+        where = arguments.get("backend") or scope.current().backend, threading.get_ident()
+        ctx.call = op, arguments, names, kept, place, outline, where
         ctx.save_for_backward(*saved)
         ctx.set_materialize_grads(False)
         if has_tangent:
@@ -134,8 +135,8 @@ class Strew(torch.autograd.function._SingleLevelFunction):
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
         if ctx.call is None:  # No output is floating.
             return (None,) * ctx.count
-        op, arguments, names, kept, place, outline, backend = ctx.call
-        call = op, arguments | {"sparse_grad": False}, names, kept, place, outline, backend
+        op, arguments, names, kept, place, outline, where = ctx.call
+        call = op, arguments | {"sparse_grad": False}, names, kept, place, outline, where
         given = {name: x for name, x in zip(names, tangents, strict=True) if x is not None}
         with forward_mode.outer_levels():
             saved = [forward_mode.primal(x) for x in ctx.saved_tensors]
@@ -148,12 +149,12 @@ _apply: Any = Strew.apply  # type: ignore[attr-defined]
 
 
 def _pull_back(call: Any, saved: Sequence[Any], wanted: set[str], grad: Tensor) -> Arguments:
-    op, arguments, _, kept, place, outline, backend = call
+    op, arguments, _, kept, place, outline, (backend, thread) = call
     a = gradients.Saved(**arguments)
     vars(a).update(zip(kept, saved, strict=False))
     a.outputs, a.wanted = saved[len(kept) :], wanted
     a.result = outline or a.outputs[place]
-    if backend == (now := scope.current()).backend:
+    if (now := scope.of_thread(thread)) is scope.current() and backend == now.backend:
         return gradients.backward(op, a, grad)
     with scope.entered(scope.Scope(backend, now.strict, now.profiles)):
         return gradients.backward(op, a, grad)

@@ -22,7 +22,12 @@ from .shapes import SHAPES
 _library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
 _library.define(
     "call(str op, str literal, Tensor[] tensors, SymInt[] ints, float[] floats) -> Tensor[]",
-    tags=(torch.Tag.pt2_compliant_tag,),
+    # A call may read from the GPU to check its indices, which a CUDA graph cannot capture.
+    tags=[
+        getattr(torch.Tag, name)
+        for name in ("pt2_compliant_tag", "cudagraph_unsafe")
+        if hasattr(torch.Tag, name)
+    ],
 )
 _call = torch.ops.strew.call.default
 _BELOW_AUTOGRAD = torch._C._after_autograd_keyset

@@ -1,7 +1,8 @@
-// Steps of gradients that would otherwise need a row of memory for each entry. An entry pairs a
-// row of a left table with a row of a right one. src/strew/_backends/reference/gradients.py says
-// what each kernel gives.
+// gather_dot, and the steps of gradients that would otherwise need a row of memory for each entry.
+// An entry pairs a row of a left table with a row of a right one.
+// src/strew/_backends/reference/gradients.py says what each kernel gives.
 #include "elementary.h"
+#include "exact.h"
 #include "indexing.h"
 #include "kernels.h"
 
@@ -16,13 +17,12 @@ class Rows {
     if (listed) indexing_ = Indexing(loops, arguments);
   }
 
-  void decode(size_t begin, size_t length, Id* ids) const {
-    if (listed) {
-      indexing_.decode(begin, length, ids);
-    } else {
-      for (size_t i = 0; i < length; ++i) ids[i] = begin + i;
-    }
+  bool decode(size_t begin, size_t length, Id* ids) const {
+    if (listed) return indexing_.decode(begin, length, ids) != Decoded::kBadIndex;
+    for (size_t i = 0; i < length; ++i) ids[i] = begin + i;
+    return true;
   }
+  Status check(Host& host) const { return listed ? indexing_.check(host) : Status{}; }
 
   const size_t count;
   const bool listed;
@@ -44,10 +44,12 @@ struct Entries {
   uint64_t bytes(size_t tables) const { return uint64_t{count} * row_bytes() * tables; }
 
   // Lists the entries [begin, begin + length) whose left row is in [low, high) and whose right row
-  // exists, and notes the place of each among them.
-  void select(size_t begin, size_t length, Id low, Id high, Pairs& pairs, Id* places) const {
-    left.decode(begin, length, pairs.left_rows);
-    right.decode(begin, length, pairs.right_rows);
+  // exists, and notes the place of each among them. Returns false for a bad index.
+  bool select(size_t begin, size_t length, Id low, Id high, Pairs& pairs, Id* places) const {
+    pairs.count = 0;
+    if (!left.decode(begin, length, pairs.left_rows) ||
+        !right.decode(begin, length, pairs.right_rows))
+      return false;
     size_t kept = 0;
     for (size_t i = 0; i < length; ++i) {
       const Id one = pairs.left_rows[i], other = pairs.right_rows[i];
@@ -57,6 +59,7 @@ struct Entries {
     pairs.count = kept;
     pairs.row_bytes = row_bytes();
     pairs.far = (uint64_t{left.count} + right.count) * row_bytes() > host.threshold(kNearBytes);
+    return true;
   }
 
   // Each left row belongs to one thread, which calls start(low, high) on it, and then loop(pairs)
@@ -108,6 +111,24 @@ struct Entries {
   const Rows left, right;
 };
 
+// Of int64 or uint64. Returns the place of the first that does not fit, or else their number.
+size_t integer_dots(Type type, const Pairs& pairs, size_t heads, Byte* out) {
+  for (size_t n = 0; n < pairs.count * heads; ++n) {
+    const size_t bytes = pairs.row_bytes / heads, offset = n % heads * bytes;
+    const Byte* const a = pairs.left[0] + pairs.left_rows[n / heads] * pairs.row_bytes + offset;
+    const Byte* const b = pairs.right[0] + pairs.right_rows[n / heads] * pairs.row_bytes + offset;
+    Exact total = {};
+    for (size_t at = 0; at < bytes; at += 8) {
+      Exact term = Exact::of(load<uint64_t>(a + at), is_signed(type));
+      term.multiply(load<uint64_t>(b + at), is_signed(type));
+      total.add(term);
+    }
+    if (!total.fits(type)) return n;
+    store(out + 8 * n, total.words[0]);
+  }
+  return pairs.count * heads;
+}
+
 }  // namespace
 
 Status row_dots(Host& host, Arguments& arguments) {
@@ -115,6 +136,8 @@ Status row_dots(Host& host, Arguments& arguments) {
   const size_t heads = arguments.size(), item = size_of(entries.type), out_row = heads * item;
   const Pairs tables = {{arguments.array(), nullptr}, {arguments.array(), nullptr}};
   Byte* const out = arguments.array<Byte>();
+  Flag is_bad;
+  uint64_t overflow = ~uint64_t{0};
   host.parallel_ranges(entries.count, entries.bytes(2), [&](size_t at, size_t end) {
     alignas(kCacheLine) Id ids[3][kBlock];
     Pairs pairs = tables;
@@ -122,8 +145,20 @@ Status row_dots(Host& host, Arguments& arguments) {
     for (; at < end; at += kBlock) {
       const size_t length = min(kBlock, end - at);
       Byte* const first = out + at * out_row;
-      entries.select(at, length, 0, entries.width ? entries.left.count : 0, pairs, ids[2]);
-      if (pairs.count) host.loops.dots(entries.type, pairs, heads, first);
+      if (!entries.select(at, length, 0, entries.width ? entries.left.count : 0, pairs, ids[2])) {
+        return is_bad.raise();
+      }
+      if (pairs.count && !is_integer(entries.type)) {
+        host.loops.dots(entries.type, pairs, heads, first);
+      } else if (const size_t n = integer_dots(entries.type, pairs, heads, first);
+                 n < pairs.count * heads) {
+        const uint64_t position = (at + ids[2][n / heads]) * heads + n % heads;
+        uint64_t least = __atomic_load_n(&overflow, __ATOMIC_RELAXED);
+        while (position < least &&
+               !__atomic_compare_exchange_n(&overflow, &least, position, true, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED)) {
+        }
+      }
       // The results lie side by side. Move them apart, from the last, to make room for zeros.
       constexpr Byte kZero[8] = {};
       for (size_t done = pairs.count, place = length; place > done;) {
@@ -136,7 +171,13 @@ Status row_dots(Host& host, Arguments& arguments) {
       }
     }
   });
-  return {};
+  if (is_bad.raised()) {
+    if (const Status status = entries.left.check(host); status.failed()) return status;
+    const Status status = entries.right.check(host);
+    return {status.failed() ? Problem::kBadSourceIndex : Problem::kInputChanged, status.position,
+            status.value};
+  }
+  return int64_t(overflow) < 0 ? Status{} : Status{Problem::kOverflow, int64_t(overflow)};
 }
 
 Status count_winners(Host& host, Arguments& arguments) {

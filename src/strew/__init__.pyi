@@ -45,6 +45,7 @@ __all__ = [
     "bincount",
     "dense_to_sparse",
     "gather",
+    "gather_dot",
     "gather_nd",
     "get_backend",
     "get_num_threads",
@@ -183,6 +184,51 @@ def gather(
 def gather(
     x: ArrayLike, indices: ArrayLike | Segments, *, out: _Out, **options: Unpack[_GatherOptions]
 ) -> _Out: ...
+
+class _GatherDotOptions(TypedDict, total=False):
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def gather_dot(
+    a: _Kind,
+    a_indices: ArrayLike | Segments,
+    b: ArrayLike,
+    b_indices: ArrayLike | Segments,
+    **options: Unpack[_GatherDotOptions],
+) -> _Kind: ...
+@overload
+def gather_dot(
+    a: ArrayLike,
+    a_indices: _Kind,
+    b: ArrayLike,
+    b_indices: ArrayLike | Segments,
+    **options: Unpack[_GatherDotOptions],
+) -> _Kind: ...
+@overload
+def gather_dot(
+    a: ArrayLike,
+    a_indices: ArrayLike | Segments,
+    b: _Kind,
+    b_indices: ArrayLike | Segments,
+    **options: Unpack[_GatherDotOptions],
+) -> _Kind: ...
+@overload
+def gather_dot(
+    a: ArrayLike,
+    a_indices: ArrayLike | Segments,
+    b: ArrayLike,
+    b_indices: _Kind,
+    **options: Unpack[_GatherDotOptions],
+) -> _Kind: ...
+@overload
+def gather_dot(
+    a: ArrayLike,
+    a_indices: ArrayLike | Segments,
+    b: ArrayLike,
+    b_indices: ArrayLike | Segments,
+    **options: Unpack[_GatherDotOptions],
+) -> _Array: ...
 
 class _GatherNdOptions(TypedDict, total=False):
     batch_dims: SupportsIndex
@@ -945,19 +991,82 @@ def sparse_reshape(
 ) -> SparseIndices[_Array]: ...
 
 class _SparseSegmentReduceOptions(TypedDict, total=False):
-    reduce: Literal["sum", "mean", "prod", "min", "max", "first", "last", "sqrtn"]
     default_value: object
     mode: Literal["raise", "drop", "wrap", "clip"]
     sparse_grad: bool
+    dtype: DTypeLike | _TorchDType | None
     backend: str | None
 
 @overload
 def sparse_segment_reduce(
     data: _Kind,
-    indices: ArrayLike,
+    indices: ArrayLike | Segments,
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SparseSegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SparseSegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike | Segments,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SparseSegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike | Segments,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: _Kind,
+    out: None = None,
+    **options: Unpack[_SparseSegmentReduceOptions],
+) -> tuple[_Kind, ...]: ...
+@overload
+def sparse_segment_reduce(
+    data: ArrayLike,
+    indices: ArrayLike | Segments,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: list[str] | tuple[str, ...],
+    weights: ArrayLike | None = None,
+    out: None = None,
+    **options: Unpack[_SparseSegmentReduceOptions],
+) -> tuple[_Array, ...]: ...
+@overload
+def sparse_segment_reduce(
+    data: _Kind,
+    indices: ArrayLike | Segments,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SparseSegmentReduceOptions],
@@ -969,6 +1078,9 @@ def sparse_segment_reduce(
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SparseSegmentReduceOptions],
@@ -976,10 +1088,13 @@ def sparse_segment_reduce(
 @overload
 def sparse_segment_reduce(
     data: ArrayLike,
-    indices: ArrayLike,
+    indices: ArrayLike | Segments,
     segment_ids: _Kind,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SparseSegmentReduceOptions],
@@ -987,10 +1102,13 @@ def sparse_segment_reduce(
 @overload
 def sparse_segment_reduce(
     data: ArrayLike,
-    indices: ArrayLike,
+    indices: ArrayLike | Segments,
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: _Kind,
     out: None = None,
     **options: Unpack[_SparseSegmentReduceOptions],
@@ -998,10 +1116,13 @@ def sparse_segment_reduce(
 @overload
 def sparse_segment_reduce(
     data: ArrayLike,
-    indices: ArrayLike,
+    indices: ArrayLike | Segments,
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: ArrayLike | None = None,
     out: None = None,
     **options: Unpack[_SparseSegmentReduceOptions],
@@ -1009,10 +1130,13 @@ def sparse_segment_reduce(
 @overload
 def sparse_segment_reduce(
     data: ArrayLike,
-    indices: ArrayLike,
+    indices: ArrayLike | Segments,
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     *,
+    reduce: Literal[
+        "sum", "mean", "prod", "min", "max", "first", "last", "sqrtn", "var", "std"
+    ] = "sum",
     weights: ArrayLike | None = None,
     out: _Out,
     **options: Unpack[_SparseSegmentReduceOptions],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import strew
-from strew._ops.gradient_steps import count_winners, row_dots, sum_matches
+from strew._ops.gradient_steps import count_winners, sum_matches
 
 from ..support import assert_same, cpu_setup, instruction_sets, require
 
@@ -17,7 +17,7 @@ def calls(dtype, piece):
     left, right, values = (rng.normal(size=(n, *piece)).astype(dtype) for n in (8, 40, 40))
     specials, odds = [-np.inf, -0.0, 0.0, 1, np.inf, np.nan], [0.3, 0.2, 0.2, 0.28, 0.01, 0.01]
     keys, own = (rng.choice(specials, (n, *piece), p=odds).astype(dtype) for n in (40, 600))
-    results = [row_dots(left, ids, right, rows, axes) for axes in range(1, min(2, right.ndim) + 1)]
+    results = []
     for largest in True, False:
         for table, listed in (keys, rows), (own, None):
             best, ties = count_winners(ids, table, listed, 8, largest)
@@ -40,7 +40,6 @@ def test_same_bits(name, instruction_set, threads, dtype):
 
 def test_worked_by_hand():
     table, rows, ids = np.array([[1.0, 5], [1, np.nan], [0, 7]]), [0, 1, 2, 9], [1, 1, 1, 0]
-    assert row_dots(table, [0, 2, -1], table, [2, 2, 0], 1).tolist() == [35, 49, 0]
     best, ties = count_winners(ids, table, rows, 2, True)
     assert_same(best, np.array([[-np.inf, -np.inf], [1, np.nan]]))
     assert ties.tolist() == [[0, 0], [2, 1]]
@@ -49,7 +48,7 @@ def test_worked_by_hand():
 
 
 def test_shapes_that_do_not_fit_never_reach_a_kernel():
-    with pytest.raises(ValueError, match="row_dots: the arguments do not fit"):
-        row_dots(np.ones((2, 3)), [0], np.ones((2, 2)), [0], 1)
+    with pytest.raises(ValueError, match="sum_matches: the arguments do not fit"):
+        sum_matches(np.ones((2, 3)), [0], np.ones((2, 2)), [0], np.ones((2, 2)))
     with pytest.raises(ValueError, match="count_winners: the arguments do not fit"):
         count_winners([0, 0, 0], np.ones(2), None, 1, True)

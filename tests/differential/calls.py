@@ -266,6 +266,19 @@ def sparse_segment_reduce(draw):
     return _with_ids(draw, Call("sparse_segment_reduce", arrays, options, True), (count,), segments)
 
 
+def gather_dot(draw):
+    (rows,), (others,) = draw.dims(1), draw.dims(1)
+    count, piece = draw.count_and_piece(max(rows, others))
+    dtypes = [draw.pick(*[x for x in NUMBERS if x.kind != "c"]) for _ in range(2)]
+    a, b = dtypes if draw.chance(4) else dtypes[:1] * 2
+    arrays = {"a": draw.values((rows, *(piece or (5,))), a), "a_indices": draw.ids((count,), rows)}
+    arrays |= {
+        "b": draw.values((others, *(piece or (5,))), b),
+        "b_indices": draw.ids((count,), others),
+    }
+    return Call("gather_dot", arrays, {"mode": draw.pick(*MODES)})
+
+
 def _entries(draw):
     """Coordinates in a shape that is sometimes far too large to be dense."""
     dims = draw.dims(draw.pick(1, 2, 2, 3))
@@ -428,6 +441,7 @@ def bincount(draw):
 
 
 CALLS = [
+    gather_dot,
     *(scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape),
     *(scatter_update, scatter_along_axis, gather, gather_nd),
     *(segment_reduce, segment_statistics, segment_softmax, sparse_segment_reduce),

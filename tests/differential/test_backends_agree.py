@@ -30,7 +30,12 @@ def computes(call):
     dtypes = {x.dtype.name for name, x in call.arrays.items() if name in ("x", "updates")}
     casts = len(dtypes) > 1 or call.options.get("dtype") or "weights" in call.arrays
     reduces = call.options.get("reduce") not in (None, "first", "last", "raise")
-    return bool(casts or reduces or call.options.get("skip_nan") or call.op == "segment_softmax")
+    return bool(
+        casts
+        or reduces
+        or call.options.get("skip_nan")
+        or call.op in ("gather_dot", "segment_softmax")
+    )
 
 
 def attempt(call, backend, resident=False, out=None, strict=True):

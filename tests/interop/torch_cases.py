@@ -28,6 +28,7 @@ SPLITS = T([0, 2, 2, 5])
 HOLES = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, np.nan]])
 GAPS = T([[0, np.nan], [0, np.nan], [np.nan, 0], [0, 0], [0, 0]])
 SEGMENTS = strew.Segments(IDS, 4)
+EVERY = torch.arange(5)
 REDUCTIONS = ["sum", "mean", "prod", "min", "max", "first", "last"]
 CASES = {}
 
@@ -162,6 +163,33 @@ for reduce in "cov", "corr":
             x, torch.zeros_like(IDS), 2, reduce=r, other=y, default_value=0
         ),
         (5, 2),
+        (5, 2),
+    )
+case("gather_dot", lambda a, b: strew.gather_dot(a, IDS, b, ROWS), (3, 2, 3), (5, 2, 3))
+case(
+    "gather_dot-drop",
+    lambda a: strew.gather_dot(a, WILD, a, strew.Segments(IDS, 4), mode="drop"),
+    (4, 3),
+)
+for shape in (5, 1, 1), (5, 1, 3), (5, 2, 3), (3,):
+    case(
+        f"bag-{shape}",
+        lambda x, w: strew.sparse_segment_reduce(x, ROWS, IDS, 3, weights=w),
+        (5, 2, 3),
+        shape,
+    )
+for reduce in "var", "std":
+    case(
+        f"bag-{reduce}",
+        lambda x, r=reduce: strew.sparse_segment_reduce(x, EVERY, IDS, 4, reduce=r),
+        (5, 2),
+    )
+    case(
+        f"bag-weights-{reduce}",
+        lambda x, w, r=reduce: strew.sparse_segment_reduce(
+            x, EVERY, IDS // 9, 2, reduce=r, weights=w
+        ),
+        (5, 2, 3),
         (5, 2),
     )
 case("skew", lambda x: strew.segment_reduce(x, torch.zeros_like(IDS), 1, reduce="skew"), (5, 2))

@@ -15,7 +15,8 @@ inline size_t rows(Request& r, size_t entries, bool listed) {
 
 inline void gradient_step(Request& r, Kernel kernel) {
   Choices& c = r.choices;
-  const Type type = c.among({Type::kF32, Type::kF64});
+  const Type type =
+      c.among({Type::kF32, Type::kF64, kernel == Kernel::kRowDots ? Type::kI64 : Type::kF32});
   const size_t count = r.count(), heads = 1 + c.below(3), item = size_of(type);
   const size_t width = heads * c.among<size_t>({1, 0, 3, 8, 21});
   r.put(type, count, width);

@@ -13,6 +13,7 @@ CALLS = {
     "bincount": (IDS, 2),
     "dense_to_sparse": (ONES,),
     "gather": (ONES, IDS),
+    "gather_dot": (ONES[:, None], IDS, ONES[:, None], IDS),
     "gather_nd": (ONES, IDS[:1]),
     "lookup": (IDS, IDS),
     "multi_hot": (IDS, SPLITS, 2),

@@ -70,7 +70,7 @@ def test_import_loads_no_backend_and_no_other_library():
 
 def test_only_the_contract_is_public():
     # Importing one of these modules makes it an attribute of the package.
-    names = {name for name in dir(strew) if name[0] != "_"} - {"torch", "torch_scatter"}
+    names = {name for name in dir(strew) if name[0] != "_"} - {"pyg", "torch", "torch_scatter"}
     assert sorted(names) == sorted(strew.__all__)
 
 

@@ -60,6 +60,12 @@ def bags(op: str, ranks: Mapping[str, int], given: Mapping[str, Any]) -> Places:
     return {"data": (None, 1), "indices": (0,), "segment_ids": (0,), "weights": (0, 1)}
 
 
+def dots(op: str, ranks: Mapping[str, int], given: Mapping[str, Any]) -> Places:
+    """The two lists of rows pair with each other, and so do the later axes of the two tables."""
+    tables = {name: (None, *range(MAX_RANK, MAX_RANK + ranks[name] - 1)) for name in "ab"}
+    return {**tables, **{name: range(ranks[name]) for name in ("a_indices", "b_indices")}}
+
+
 def batches(op: str, ranks: Mapping[str, int], given: Mapping[str, Any]) -> Places:
     """A gather's table and indices share their first `batch_dims` axes."""
     count = as_int(op, "batch_dims", given.get("batch_dims", 0))

@@ -172,7 +172,9 @@ ScanReduce = Annotated[str, _choice(SCANS)]
 Side = Annotated[str, _choice(("right", "left"))]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]
-BagReduce = Annotated[str, _choice(reductions.names("scatter", "bag"))]
+BagReduce = Annotated[
+    Any, _one_or_more(_choice((*reductions.names("scatter", "bag"), "var", "std")))
+]
 SegmentReduce = Annotated[
     Any, _one_or_more(_choice(reductions.names("scatter", "statistic", "order", "defined")))
 ]

@@ -25,12 +25,13 @@ def require_memory(op: str, nbytes: int, what: str = "the result") -> None:
 
 
 def require_device_memory(op: str, nbytes: int, most: int | None) -> None:
-    """The same for a result on a backend, which has `most` bytes, or None if it uses the host's."""
+    """The same for a result on a backend, which has `most` bytes, or None on the host."""
     if most is None:
         require_memory(op, nbytes)
     elif nbytes > most:
         raise MemoryError(
-            f"{op}: the result needs {format_bytes(nbytes)}, but the device has {format_bytes(most)}."
+            f"{op}: the result needs {format_bytes(nbytes)}, "
+            f"but the device has {format_bytes(most)}."
         )
 
 

@@ -229,6 +229,27 @@ class GatherPlan(IndexedPlan):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
+class GatherDotPlan(IndexedPlan):
+    """GatherDot: (a's indices, a, b's indices, b) -> [indexing.count, heads].
+
+    The tables are [cells, heads, width], and are cast to `compute`. A dropped pair gives 0. A bad
+    index of `a` is reported before one of `b`.
+    """
+
+    other: Indexing  # Of `b`.
+    heads: int
+    width: int
+    compute: DType
+
+    def explain(self, fault: Fault) -> Exception:
+        if fault.problem is Problem.BAD_SOURCE_INDEX:
+            return self.other.out_of_range(
+                self.op, Fault(Problem.BAD_INDEX, fault.position, fault.value)
+            )
+        return IndexedPlan.explain(self, fault)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class MultiHotPlan(IndexedPlan):
     """MultiHot: (values, row_splits) -> [rows, depth], `on` at each row's values and else zero.
 

@@ -6,6 +6,7 @@ from . import (  # noqa: F401
     factorize,
     fill_empty_rows,
     gather,
+    gather_dot,
     one_hot,
     ragged,
     ragged_range,

@@ -8,17 +8,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._arguments.roles import Flag, Indices, Int, OptionalIndices, Size, Values
+from .._arguments.roles import Flag, Indices, OptionalIndices, Size, Values
 from .._declare import internal
 from .._engine.runner import Runner
-
-
-@internal(gradient_reads=("left", "right"))
-def row_dots(
-    call: Runner, left: Values, left_rows: Indices, right: Values, right_rows: Indices, axes: Int
-) -> Any:
-    _check(call.op, (left, left_rows), (right, right_rows))
-    return call.helper("RowDots", left, left_rows, right, right_rows, axes=axes)
 
 
 @internal(differentiable=False)

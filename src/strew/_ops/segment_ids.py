@@ -52,6 +52,23 @@ def index_segments(ids: Any, segments: int, mode: str = "raise", outer: int = 1)
     return Indexing.of(ids, dims=(segments,), group=prod(ids.shape), repeat=outer, **errors)
 
 
+def index_rows(
+    op: str, name: str, indices: Any, table: str, shape: Shape, mode: str
+) -> tuple[Any, Indexing]:
+    """The array of an argument that picks a table's rows, and may be a `Segments`, and its rule."""
+    mode = mode_for(indices, mode)
+    if isinstance(indices, Segments):
+        check_rows(op, name, indices._count, table, shape[0])
+        indices = indices._ids
+    errors = {"name": name, "mode": mode, "bound": shape, "advice": SKIP_ADVICE}
+    return indices, Indexing.of(indices, dims=shape[:1], group=prod(indices.shape), **errors)
+
+
+def check_rows(op: str, name: str, segments: int, table: str, rows: int) -> None:
+    if segments != rows:
+        raise ValueError(f"{op}: {name} has {segments} segments, but {table} has {rows} rows.")
+
+
 def split_data(op: str, data: Shape, ids: Shape, axis: int) -> tuple[Shape, Shape]:
     """The data's axes before and after those that the ids cover."""
     axis = normal_axis(op, axis, max(len(data), 1), "data")

@@ -12,7 +12,7 @@ def test_listing_it_imports_neither_torch_nor_triton_and_it_is_not_the_default()
     """
     printed = run_python(code)
     assert printed.endswith("True cpu set()")
-    assert "status: it has run only in Triton's interpreter, never on a GPU" in printed
+    assert "needs at run time: a C compiler and Python's headers" in printed
 
 
 def test_without_triton_it_says_what_it_needs():

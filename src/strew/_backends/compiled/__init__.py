@@ -15,7 +15,7 @@ from ..._base.order_plans import ScanPlan
 from ..._base.plans import Plan, StatisticsPlan
 from ..._base.statistics import Statistic
 from ..._engine.backend import HELPER_PREFIX, Kernel
-from . import factorize, gather, order, scatter, sparse, statistics
+from . import factorize, gather, gradients, order, scatter, sparse, statistics
 from .helpers import HELPERS
 
 
@@ -48,6 +48,7 @@ KERNELS = {
     **{HELPER_PREFIX + name: _helper(function) for name, function in HELPERS.items()},
     "DenseToSparse": kernel(sparse.dense_to_sparse),
     "Gather": kernel(gather.gather, writes_out=True),
+    "GatherDot": Kernel(gradients.gather_dot, gradients.declines_dots, "all but complex"),
     "Lookup": Kernel(factorize.lookup, reads_encoded=True),
     "MultiHot": kernel(gather.multi_hot),
     "OneHot": kernel(scatter.one_hot, writes_out=True),

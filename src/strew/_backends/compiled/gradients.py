@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.indexing import Indexing
+from ..._base.plans import GatherDotPlan
 from . import abi
 from .abi import Machine, Words, pack_indexing, type_code
 
@@ -24,14 +25,19 @@ def _entries(left: Any, left_rows: Any, right: Any, right_rows: Any) -> Words:
     return words
 
 
-def row_dots(
-    machine: Machine, left: Any, left_rows: Any, right: Any, right_rows: Any, axes: int
-) -> Any:
-    heads = left.shape[1:axes]
-    result = machine.empty((left_rows.shape[0], *heads), left.dtype)
-    entries = _entries(left, left_rows, right, right_rows)
-    machine.call(abi.ROW_DOTS, entries, prod(heads), left, right, result)
-    return result
+def gather_dot(inputs: tuple[Any, ...], machine: Machine, plan: GatherDotPlan) -> Any:
+    a_rows, a, b_rows, b = inputs
+    sizes = type_code(plan.compute), plan.indexing.count, plan.heads * plan.width
+    left = plan.indexing.cells, True, pack_indexing(plan.indexing, a_rows)
+    right = plan.other.cells, True, pack_indexing(plan.other, b_rows)
+    tables = abi.cast(machine, a, plan.compute), abi.cast(machine, b, plan.compute)
+    result = machine.empty(plan.shape, plan.compute)
+    machine.call(abi.ROW_DOTS, sizes, left, right, plan.heads, tables, result)
+    return abi.cast(machine, result, plan.dtype)
+
+
+def declines_dots(plan: GatherDotPlan) -> str | None:
+    return "dot products of complex numbers are NumPy's" if plan.dtype.kind == "c" else None
 
 
 def count_winners(

@@ -122,7 +122,6 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "RowIds": row_ids,
     "SelectRows": select_rows,
     "SplitEntries": split_entries,
-    "RowDots": gradients.row_dots,
     "SumMatches": gradients.sum_matches,
     "TakeWinners": torch_scatter.take_winners,
 }

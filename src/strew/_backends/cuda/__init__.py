@@ -40,7 +40,7 @@ _HELPERS = """
     Cast CheckCast CheckIndices CheckLabels CheckSplits Comparable Contains Copy CountIds
     CountWinners FirstRepeat
     Flatten LastRowBounds LeftPaddedRuns OrderedSplits RaggedCoordinates RangeIds Rearrange
-    RenumberIds Resize ResolveIds RowBounds RowDots RowIds SelectRows SortedSplits
+    RenumberIds Resize ResolveIds RowBounds RowIds SelectRows SortedSplits
     SumMatches TakeWinners
 """
 
@@ -48,6 +48,7 @@ KERNELS = {
     **{HELPER_PREFIX + name: _helper(name) for name in _HELPERS.split()},
     "DenseToSparse": _computing("factorize.dense_to_sparse"),
     "Gather": _moving("moves.gather"),
+    "GatherDot": _computing("gradients.gather_dot"),
     "Lookup": _computing("factorize.lookup"),
     "MultiHot": _moving("moves.multi_hot"),
     "OneHot": _moving("moves.one_hot"),

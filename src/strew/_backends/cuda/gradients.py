@@ -1,4 +1,4 @@
-"""The helper kernels for steps of gradients. `reference/gradients.py` says what each gives."""
+"""GatherDot, and the helper kernels for steps of gradients."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..._base.dtypes import FLOAT64, DType
+from ..._base.errors import Problem
+from ..._base.plans import GatherDotPlan
 from ..._base.reductions import RUN_LENGTH
 from . import casts
 from .arrays import DeviceArray, empty
-from .grouping import Grouping, group, recall
-from .indexing import DROPPED, arange
+from .grouping import Grouping, group, ids_of, recall
+from .indexing import DROPPED, arange, flat_ids
 from .programs import gradients
-from .reducing import fold
+from .reducing import bound_of, fold, overflows, refuse_overflow
 
 
 def _rows(rows: DeviceArray, size: int) -> Tensor:
@@ -41,25 +44,26 @@ def _pair(
     return replace(groups, order=rows.index_select(0, groups.order))
 
 
-def row_dots(
-    left: DeviceArray,
-    left_rows: DeviceArray,
-    right: DeviceArray,
-    right_rows: DeviceArray,
-    axes: int,
+def gather_dot(
+    plan: GatherDotPlan, a_rows: DeviceArray, a: DeviceArray, b_rows: DeviceArray, b: DeviceArray
 ) -> DeviceArray:
-    result = empty((*left_rows.shape, *left.shape[1:axes]), left.dtype, left.device)
-    gradients.row_dots(
-        out=result.typed(),
-        left=left.typed(),
-        left_rows=_rows(left_rows, left.shape[0]),
-        right=right.typed(),
-        right_rows=_rows(right_rows, right.shape[0]),
-        heads=prod(left.shape[1:axes]),
-        width=prod(left.shape[axes:]),
-        lanes=prod(result.shape),
-    )
-    return result
+    ones, _ = ids_of(plan.indexing, a_rows)
+    is_checked = recall(b_rows.bits, plan.other.dims, plan.other.mode) is not None
+    others = b_rows.bits if is_checked else flat_ids(plan.other, b_rows, Problem.BAD_SOURCE_INDEX)
+    given: dict[str, Any] = {"left_rows": ones.contiguous(), "right_rows": others.contiguous()}
+    given |= {"heads": plan.heads, "width": plan.width, "lanes": prod(plan.shape)}
+
+    def dots(dtype: DType) -> DeviceArray:
+        left, right = (casts.convert(x, dtype).typed() for x in (a, b))
+        result = empty(plan.shape, dtype, a.device)
+        gradients.row_dots(out=result.typed(), left=left, right=right, **given)
+        return result
+
+    result = dots(plan.compute)
+    if plan.compute.kind in "iu":
+        bound = bound_of("sum", plan.width, a.dtype, b.dtype)
+        refuse_overflow(overflows(result.bits, plan.dtype, bound, lambda: dots(FLOAT64).typed()))
+    return casts.convert(result, plan.dtype)
 
 
 def count_winners(

@@ -209,7 +209,6 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "Resize": resize,
     "ResolveIds": resolve_ids,
     "RowBounds": row_bounds,
-    "RowDots": gradients.row_dots,
     "RowIds": row_ids,
     "SelectRows": select_rows,
     "SortedSplits": sorted_splits,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._engine.backend import HELPER_PREFIX, Backend, Kernel
-from . import factorize, gather, scatter, softmax, sparse, statistics, strings
+from . import factorize, gather, gather_dot, scatter, softmax, sparse, statistics, strings
 from .helpers import HELPERS
 from .reshape import reshape
 from .segment_scan import segment_scan
@@ -21,6 +21,7 @@ KERNELS = {
     **{HELPER_PREFIX + name: _helper(function) for name, function in HELPERS.items()},
     "DenseToSparse": Kernel(factorize.dense_to_sparse),
     "Gather": Kernel(gather.gather),
+    "GatherDot": Kernel(gather_dot.gather_dot),
     "Lookup": Kernel(factorize.lookup, reads_encoded=True),
     "MultiHot": Kernel(scatter.multi_hot),
     "OneHot": Kernel(scatter.one_hot),

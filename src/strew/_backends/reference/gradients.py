@@ -13,8 +13,6 @@ import numpy as np
 from ..._base.dtypes import Array
 from .totals import sum_rows
 
-_PARTIAL_SUM_BYTES = 32
-
 
 def _entries(*sides: tuple[Array | None, int]) -> tuple[Array, ...]:
     """The places of the entries that are kept, and then their rows on each side."""
@@ -22,34 +20,6 @@ def _entries(*sides: tuple[Array | None, int]) -> tuple[Array, ...]:
     inside = [(row >= 0) & (row < size) for row, (_, size) in zip(rows, sides, strict=True)]
     places = np.flatnonzero(np.all(inside, axis=0))
     return places, *(row[places].astype(np.int64) for row in rows)
-
-
-def row_dots(
-    op: str, left: Array, left_rows: Array, right: Array, right_rows: Array, axes: int
-) -> Array:
-    """Each entry's two rows multiplied, and summed over all but the tables' first `axes` axes.
-
-    The products are dealt in turn to 32 bytes of partial sums, each of which adds in runs. Those
-    are added half to half, and the products that were left over come last.
-    """
-    places, ones, others = _entries((left_rows, len(left)), (right_rows, len(right)))
-    heads, width = left.shape[1:axes], prod(left.shape[axes:])
-    result = np.zeros((len(left_rows), *heads), left.dtype)
-    with np.errstate(all="ignore"):
-        products = (left[ones] * right[others]).reshape(len(places), *heads, width)
-        lanes = _PARTIAL_SUM_BYTES // left.itemsize
-        sums, whole = np.zeros((len(places), *heads, lanes), left.dtype), width - width % lanes
-        if whole and sums.size:
-            dealt, count = products[..., :whole].reshape(-1, lanes), sums.size // lanes
-            sums = sum_rows(count, np.arange(count).repeat(whole // lanes), dealt).reshape(
-                sums.shape
-            )
-        while (half := sums.shape[-1] // 2) > 0:
-            sums = sums[..., :half] + sums[..., half:]
-        for column in range(whole, width):
-            sums[..., 0] += products[..., column]
-    result[places] = (products if width == 1 else sums)[..., 0]
-    return result
 
 
 def _match(a: Array, b: Array) -> Array:

@@ -268,7 +268,6 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "SortedSplits": sorted_splits,
     "SplitEntries": split_entries,
     "TakeStrings": take_strings,
-    "RowDots": gradients.row_dots,
     "SumMatches": gradients.sum_matches,
     "TakeWinners": torch_scatter.take_winners,
 }

@@ -106,6 +106,10 @@ def read_arguments(op: Op, given: Arguments) -> tuple[Arguments, list[StandIn]]:
     arguments = op.read(given, ready=op.arrays)
     for name in op.arrays:
         if isinstance(segments := arguments[name], Segments):
+            if name == "indices" and "segment_ids" in op.roles:
+                raise TypeError(
+                    f"{op.title}: with Dask arrays, indices must be an array. Pass its .ids."
+                )
             # Its sorted order would cross the chunks, so only its ids are used.
             arguments[name], arguments["mode"] = (
                 segments._ids,

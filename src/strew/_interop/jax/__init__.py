@@ -16,6 +16,7 @@ from .trace import Trace, needs_values
 # gives the elements of `plan.shape` in any shape, or else a tuple of finished arrays.
 LOWERINGS: dict[str, Any] = {
     "Gather": moving.gather,
+    "GatherDot": combining.gather_dot,
     "MultiHot": moving.multi_hot,
     "OneHot": moving.one_hot,
     "RaggedGather": moving.ragged_rows,

@@ -123,3 +123,19 @@ def _weighted(ids: Any, rows: Any, weights: Any, default: Any, *, name: str, cel
     means = divide(total(ids, rows, cells), jnp.where(divisors, divisors, 1))
     means = jnp.where(divisors, means, 0).astype(default.dtype)
     return jnp.where(count(ids, cells) > 0, means, default)
+
+
+def gather_dot(trace: Trace, plan: plans.GatherDotPlan, *inputs: Any) -> Any:
+    sides = (plan.indexing, *inputs[:2]), (plan.other, *inputs[2:])
+    ids = [cell_ids(plan.op, rule, indices) for rule, indices, _ in sides]
+    kept = (ids[0] < plan.indexing.cells) & (ids[1] < plan.other.cells)
+    a, b = (
+        spread(
+            trace.values(table, table.dtype, plan.compute).reshape(
+                rule.cells, plan.heads * plan.width
+            ),
+            jnp.where(kept, own, rule.cells),
+        )
+        for (rule, _, table), own in zip(sides, ids, strict=True)
+    )
+    return (a * b).reshape(len(kept), plan.heads, plan.width).sum(-1).astype(narrow(plan.dtype))

@@ -15,12 +15,13 @@ from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
 from . import autograd, devices, eager, forward_mode, traced, versions
 from .compiler import is_compiling, is_tracing, is_transforming, outside_graph
-from .convert import check_dense
+from .convert import check_dense, unwrapped
 from .grouping import as_plain_ids
 from .lists import list_to_tensor, lists_tensors
 
 
 def call(op: Op, given: Arguments) -> Any:
+    given = {name: unwrapped(x) for name, x in given.items()}
     if _must_leave_compiler(op, given):
         return outside_graph(call, op, given)
     tracing, transforming = is_tracing(), is_transforming()

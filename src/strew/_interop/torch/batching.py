@@ -139,17 +139,22 @@ def _segment_reduce(b: Batch) -> Folded:
 
 def _sparse_segment_reduce(b: Batch) -> Folded:
     if "weights" not in b.names:
-        fits = b.arguments["weights"] is None or b.rank("weights") <= b.rank("data")
+        fits = b.arguments["weights"] is None or b.first("weights").shape[2:] in (
+            (),
+            b.first("data").shape[2:3],
+        )
         return b.last("data") if fits else None
     if not b.names <= {"data", "weights"} or not 0 < b.rank("weights") <= min(2, b.rank("data")):
+        return None
+    if b.rank("weights") == 2 and b.first("weights").shape[2] != b.first("data").shape[2]:
         return None
     return b.as_heads(("data", "weights"), b.rank("weights") == 2)
 
 
-def _row_dots(b: Batch) -> Folded:
-    if not b.names <= {"left", "right"}:
+def _gather_dot(b: Batch) -> Folded:
+    if not b.names <= {"a", "b"} or b.rank("a") < 2:
         return None
-    return b.as_heads(("left", "right"), b.arguments["axes"] == 2, axes=2)
+    return Fold({name: b.first(name).movedim(0, 1) for name in "ab"}, b.rank("a_indices"))
 
 
 RULES: dict[str, Callable[[Batch], Folded]] = {
@@ -159,7 +164,7 @@ RULES: dict[str, Callable[[Batch], Folded]] = {
     "ragged_from_segment_ids": lambda b: b.last("values"),
     "ragged_gather": lambda b: b.last("values"),
     "ragged_to_dense": _ragged_to_dense,
-    "row_dots": _row_dots,
+    "gather_dot": _gather_dot,
     "scatter_along_axis": _scatter_along_axis,
     "scatter_nd": lambda b: b.last("updates", shape=b.shape_and(b.size)),
     "scatter_update": _scatter_update,

@@ -71,14 +71,20 @@ def to_numpy(op: str, name: str, tensor: Tensor) -> Array:
             "To copy it, call .cpu()."
         )
     if torch._C._are_functorch_transforms_active():
-        return _unwrapped(op, name, tensor)
+        return _within_transform(op, name, tensor)
     dtype = numpy_dtype(op, name, tensor.dtype)
     return np.asarray(_Export(readable(op, name, tensor))).view(dtype)
 
 
+def unwrapped(x: Any) -> Any:
+    """The plain tensor within PyG's `Index` or `EdgeIndex`. Anything else is returned as it is."""
+    is_wrapper = isinstance(x, Tensor) and type(x).__name__ in ("Index", "EdgeIndex")
+    return x.as_tensor() if is_wrapper and hasattr(x, "as_tensor") else x
+
+
 def readable(op: str, name: str, tensor: Tensor) -> Tensor:
     """A tensor whose memory holds these values."""
-    tensor = _functorch.unwrap_if_dead(tensor)
+    tensor = _functorch.unwrap_if_dead(unwrapped(tensor))
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.detach().resolve_conj().resolve_neg()
     if type(tensor) is not Tensor or not tensor.data_ptr():
@@ -117,7 +123,7 @@ def _with_memory(op: str, name: str, tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _unwrapped(op: str, name: str, tensor: Tensor) -> Array:
+def _within_transform(op: str, name: str, tensor: Tensor) -> Array:
     """`to_numpy` within `torch.func`, whose tensors are wrappers with no memory of their own."""
     while _functorch.is_gradtrackingtensor(tensor):
         tensor = _functorch.get_unwrapped(tensor)

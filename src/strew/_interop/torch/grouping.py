@@ -17,12 +17,18 @@ from ..._base.no_value import missing_value
 from ..._base.shapes import normal_axis
 from ..._declare import Arguments, Op
 from ..._ops.gather import check_slices, gather
-from ..._ops.segment_ids import mode_for
+from ..._ops.segment_ids import check_rows, mode_for
 from ..._ops.segment_steps import check_segments, ids_of_rows, ids_with_values
 from ..._ops.segments import Segments, count_of
 from . import on_device
 from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
+
+# By op: each argument that picks rows and may be a `Segments`, and the table that it picks from.
+_PICKS_ROWS = {
+    "gather_dot": {"a_indices": "a", "b_indices": "b"},
+    "sparse_segment_reduce": {"indices": "data"},
+}
 
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
@@ -67,6 +73,8 @@ def as_plain_ids(
 
     A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
+    if op.name in _PICKS_ROWS:
+        given = _as_plain_rows(op, given, always, device)
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)
     if not isinstance(segments, Segments):
@@ -75,13 +83,7 @@ def as_plain_ids(
     if not (always or segments._drops or name == "indices"):
         return given
     plain = dict(given)
-    if segments._traced is not None and is_tracing():
-        ids, count = segments._traced
-    elif device is not None and not (is_tracing() or is_transforming()):
-        ids, count = on_device.ids_on(device, segments), segments._count
-    else:  # The compiler makes this an input of the graph, so one compile serves every Segments.
-        ids, count = torch.as_tensor(segments._ids), segments._count
-    ids = ids if device is None else ids.to(device)
+    ids, count = _as_tensor(segments, device)
     if op.name == "gather":
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
         if is_compiling() or not torch._C._is_tracing():
@@ -106,6 +108,47 @@ def as_plain_ids(
         rows = torch.arange(len(given["data"]), device=ids.device)
         plain["indices"] = gather(rows, given["indices"], mode=mode, default_value=-1)
     return {**plain, name: ids, "mode": mode_for(segments, mode)}
+
+
+def _as_tensor(segments: Segments, device: torch.device | None) -> tuple[Tensor, Any]:
+    """The ids and their number."""
+    if segments._traced is not None and is_tracing():
+        ids, count = segments._traced
+    elif device is not None and not (is_tracing() or is_transforming()):
+        ids, count = on_device.ids_on(device, segments), segments._count
+    else:  # The compiler makes this an input of the graph, so one compile serves every Segments.
+        ids, count = torch.as_tensor(segments._ids), segments._count
+    return ids if device is None else ids.to(device), count
+
+
+def _as_plain_rows(
+    op: Op, given: Arguments, always: bool, device: torch.device | None
+) -> Arguments:
+    """The same for the arguments that pick the rows of a table."""
+    tables, plain = _PICKS_ROWS[op.name], dict(given)
+    grouped = [name for name in tables if isinstance(given[name], Segments)]
+    drops = True in [given[name]._drops for name in grouped]
+    if not (
+        always
+        or drops
+        or device is not None
+        or True in [isinstance(given[name]._ids, Tensor) for name in grouped]
+    ):
+        return given
+    for name in grouped:
+        plain[name], count = _as_tensor(given[name], device)
+        check_rows(op.title, name, count, tables[name], len(given[tables[name]]))
+    if not drops:
+        return plain
+    # The op has one mode, so the other indices have theirs applied first.
+    mode = given.get("mode", "raise")
+    for name in tables:
+        if name not in grouped:
+            rows = torch.arange(len(given[tables[name]]), device=device)
+            plain[name] = gather(rows, given[name], mode=mode, default_value=-1)
+    if "segment_ids" in given and not isinstance(given["segment_ids"], Segments):
+        plain["segment_ids"] = Segments(given["segment_ids"], given.get("num_segments"), mode=mode)
+    return plain | {"mode": "drop"}
 
 
 def _has_nan(dtype: Any) -> bool:

@@ -14,15 +14,20 @@ from torch import Tensor
 
 from ..._declare import Arguments, Op
 from ..._engine import scope
+from .gradients.bags import of_bag_sum
 from .gradients.common import Cells, Saved
 from .gradients.reductions import to_updates
-from .gradients.segments import of_bag_sum
 
 _FLOATS = (torch.float32, torch.float64)
 # The options that a call may spell out.
 _PLAIN: dict[str, tuple[Any, ...]] = {"axis": (0,), "dtype": (None,), "out": (None,)}
 _PLAIN |= {"mode": ("raise", "drop"), "reduce": ("sum", "mean")}
-_PLAIN_BAGS = {"mode": ("raise",), "reduce": ("sum",), "sparse_grad": (False, True)}
+_PLAIN_BAGS: dict[str, tuple[Any, ...]] = {
+    "mode": ("raise",),
+    "reduce": ("sum",),
+    "sparse_grad": (False, True),
+    "dtype": (None,),
+}
 
 
 def record(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | None:
@@ -58,9 +63,10 @@ def _record_bags(result: Any, args: list[Any], kwargs: Arguments) -> Tensor | No
 
 
 def _are_alike(x: Any, weights: Any) -> bool:
-    """Whether `row_dots` gives the weights' gradient with no cast or copy."""
+    """Whether `gather_dot` gives the weights' gradient with no cast or copy."""
     tensors = isinstance(x, Tensor) and isinstance(weights, Tensor)
-    return tensors and weights.dtype is x.dtype and x.is_contiguous()
+    by_head = tensors and weights.shape[1:] in ((), x.shape[1:2])
+    return by_head and weights.dtype is x.dtype and x.is_contiguous()
 
 
 class StrewRows(torch.autograd.function._SingleLevelFunction):
@@ -74,13 +80,14 @@ class StrewRows(torch.autograd.function._SingleLevelFunction):
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, None]:
         (ids,), drops = ctx.saved_tensors, ctx.mode == "drop"
         if ctx.kind == "gather":
+            rows = grad if ids.ndim == 1 else grad.reshape(ids.numel(), *grad.shape[ids.ndim :])
             return (
                 None,
-                _on_cpu(Cells(ids, ctx.rows, drops).reduce, grad.flatten(0, ids.ndim - 1)),
+                _on_cpu(Cells(ids, ctx.rows, drops).reduce, rows),
                 None,
             )
         rows = _on_cpu(to_updates, ctx.kind, Cells(ids, grad.shape[0], drops), None, grad)
-        return None, rows if ids.ndim == 1 else rows.unflatten(0, ids.shape), None
+        return None, rows if ids.ndim == 1 else rows.reshape(*ids.shape, *rows.shape[1:]), None
 
 
 class StrewBags(torch.autograd.function._SingleLevelFunction):

@@ -20,6 +20,7 @@ from ..._base import dtypes
 from ..._base.reductions import REDUCERS
 from ..._base.statistics import plan_statistic
 from ..._declare import OPS
+from ..._ops.gather_dot import dot_dtype
 from ..._ops.one_hot import on_and_off
 from ..._ops.ragged_range import common_dtype
 
@@ -192,6 +193,10 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "count_winners": _count_winners,
     "dense_to_sparse": lambda a: _entries(_unknown(), a.x, tuple(a.x.shape)),
     "gather": _gather,
+    "gather_dot": lambda a: _empty(
+        (*a.a_indices.shape, *a.a.shape[1:-1]),
+        dot_dtype("gather_dot", _numpy(a.a.dtype), _numpy(a.b.dtype)),
+    ),
     "gather_nd": _gather_nd,
     "ids_of_rows": lambda a: _indices(_unknown()),
     "ids_with_values": lambda a: a.ids.new_empty(a.ids.shape),
@@ -203,7 +208,6 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "ragged_to_dense": _ragged_to_dense,
     "ragged_to_sparse": _ragged_to_sparse,
     "range_ids": lambda a: a.indptr.new_empty((*a.indptr.shape[:-1], a.length), dtype=torch.int32),
-    "row_dots": lambda a: a.left.new_empty((*a.left_rows.shape, *a.left.shape[1 : a.axes])),
     "scatter_along_axis": lambda a: _reduced(a.x.shape, a.x, a.reduce),
     "scatter_nd": lambda a: _reduced(_shape(a.shape), a.updates, a.reduce, a.dtype),
     "scatter_update": lambda a: _reduced(a.x.shape, a.x, a.reduce),
@@ -213,7 +217,7 @@ SHAPES: dict[str, Callable[[Given], Any]] = {
     "sparse_fill_empty_rows": _fill_empty_rows,
     "sparse_reshape": _sparse_reshape,
     "sparse_segment_reduce": lambda a: _reduced(
-        (_size(a.num_segments), *a.data.shape[1:]), a.data, a.reduce
+        (_size(a.num_segments), *a.data.shape[1:]), a.data, a.reduce, a.dtype
     ),
     "sparse_to_dense": lambda a: _reduced(_shape(a.shape), a.values, a.reduce),
     "sparse_to_ragged": lambda a: (

@@ -10,7 +10,7 @@ from .walk import RUN, fetch, locate
 _FLOATS = ("fp32", "fp64")
 
 
-@program(variants("out left right", _FLOATS))
+@program(variants("out left right", (*_FLOATS, "i64")))
 def row_dots(
     out: tl.tensor,
     left: tl.tensor,

@@ -10,7 +10,7 @@ from __future__ import annotations
 from torch import Tensor
 
 from ...._declare import Arguments, Op
-from . import fused, moves, order, scatters, segments  # noqa: F401 (They fill RULES.)
+from . import bags, fused, moves, order, scatters, segments  # noqa: F401 (They fill RULES.)
 from .common import RULES, Gradients, Outline, Saved, is_inexact
 from .reductions import NONLINEAR
 

@@ -16,9 +16,15 @@ from ...._declare import OPS
 from ...._shortcuts import with_shortcuts
 from ..compiler import is_batched
 
-gather, segment_reduce, segment_softmax, sparse_segment_reduce = (
+gather, gather_dot, segment_reduce, segment_softmax, sparse_segment_reduce = (
     with_shortcuts(OPS[name])
-    for name in ("gather", "segment_reduce", "segment_softmax", "sparse_segment_reduce")
+    for name in (
+        "gather",
+        "gather_dot",
+        "segment_reduce",
+        "segment_softmax",
+        "sparse_segment_reduce",
+    )
 )
 
 Gradients: TypeAlias = dict[str, Tensor]

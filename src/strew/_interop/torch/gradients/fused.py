@@ -8,10 +8,10 @@ from torch import Tensor
 from ...._declare import INTERNAL_OPS
 from ...._ops import gradient_steps  # noqa: F401 (It fills INTERNAL_OPS.)
 from ...._shortcuts import with_shortcuts
-from .common import Cells, Gradients, Saved, rule, sparse_segment_reduce
+from .common import Cells, Gradients, Saved, rule
 
-count_winners, row_dots, sum_matches = (
-    with_shortcuts(INTERNAL_OPS[name]) for name in ("count_winners", "row_dots", "sum_matches")
+count_winners, sum_matches = (
+    with_shortcuts(INTERNAL_OPS[name]) for name in ("count_winners", "sum_matches")
 )
 
 
@@ -35,12 +35,3 @@ def to_winners(
 @rule
 def _sum_matches(a: Saved, grad: Tensor) -> Gradients:
     return {"values": sum_matches(a.right, a.right_rows, a.left, a.left_rows, grad)}
-
-
-@rule
-def _row_dots(a: Saved, grad: Tensor) -> Gradients:
-    sides, found = {"left": (a.left, a.left_rows), "right": (a.right, a.right_rows)}, {}
-    for name in a.wanted:
-        (own, ids), other = sides[name], sides["right" if name == "left" else "left"]
-        found[name] = sparse_segment_reduce(*other, ids, own.shape[0], weights=grad, mode="drop")
-    return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from math import prod
 from typing import Any
 
 import torch
@@ -10,20 +9,16 @@ from torch import Tensor
 
 from ...._base.reductions import REDUCERS
 from ..compiler import is_tracing, is_transforming
-from . import fused
 from .common import (
     Cells,
     Gradients,
     Saved,
     align,
-    divide,
     gather,
     numbered,
     resolve,
-    root,
     rule,
     segment_reduce,
-    sparse_segment_reduce,
     widen,
 )
 from .defined import by_definition
@@ -139,100 +134,3 @@ def _few_cells(ids: Tensor, count: Any, mode: str) -> Cells | None:
         ids = ids % count if mode == "wrap" else ids.clamp(min=0).clamp(max=count - 1)
     places = torch.searchsorted(ids.sort().values, ids)
     return Cells(torch.where((ids >= 0) & (ids <= count - 1), places, -1), length, mode == "drop")
-
-
-@rule
-def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
-    rows, count, drops = a.data.shape[0], grad.shape[0], a.mode == "drop"
-    indices, ids = resolve(a.indices, rows, a.mode), resolve(a.segment_ids, count, a.mode)
-    grad, weights = widen(grad), a.weights
-    if weights is not None:
-        weights = weights.to(grad.dtype.to_real() if a.reduce in ("mean", "sqrtn") else grad.dtype)
-    if drops:
-        kept = (indices >= 0) & (ids >= 0)
-        indices, ids = torch.where(kept, indices, -1), torch.where(kept, ids, -1)
-        if weights is not None:
-            weights = torch.where(align(kept, weights.ndim), weights, 0)
-    sources, cells = Cells(indices, rows, drops), Cells(ids, count, drops)
-    share = of_bag_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
-    found = share(a, sources, cells, weights, grad)
-    if "default_value" in a.wanted:
-        found["default_value"] = cells.unreached(grad)
-    return found
-
-
-def _of_rows(
-    a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
-) -> Gradients:
-    """By way of the gathered rows, which the other reductions must compare or multiply."""
-    total = sources.as_sparse if a.sparse_grad else sources.reduce
-    has_winners = weights is None and a.reduce in ("min", "max")
-    if has_winners and not a.sparse_grad and fused.covers(grad, cells):
-        return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}
-    reads = weights is not None or a.reduce in NONLINEAR
-    rows = sources.spread(a.data).to(grad.dtype) if reads else None
-    if weights is None or rows is None:
-        return {"data": total(to_updates(a.reduce, cells, rows, grad))}
-    factors = align(weights, grad.ndim)
-    shares = to_updates(a.reduce, cells, rows * factors, grad)
-    return {
-        "data": total(shares * factors.conj()),
-        "weights": _dots(shares, rows, weights.ndim),
-    }
-
-
-def of_bag_sum(
-    a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
-) -> Gradients:
-    """The data's gradient is the same op with the indices and the ids swapped."""
-    divisor, grad = None, grad.contiguous()
-    if a.reduce != "sum" and weights is None:
-        sizes = cells.sizes(grad.ndim, empty=1).to(grad.dtype.to_real())
-        grad = grad / (sizes if a.reduce == "mean" else sizes.sqrt())
-    elif a.reduce != "sum" and weights is not None:
-        divisor = cells.reduce(weights if a.reduce == "mean" else weights * weights)
-        divisor = divisor if a.reduce == "mean" else root(divisor)
-        grad = divide(grad, align(divisor, grad.ndim))
-
-    found = {}
-    if "data" in a.wanted and a.sparse_grad:
-        rows = cells.spread(grad)
-        rows = rows if weights is None else rows * align(weights.conj(), rows.ndim)
-        found["data"] = sources.as_sparse(rows)
-    elif "data" in a.wanted:
-        factors = None if weights is None else weights.conj()
-        found["data"] = sparse_segment_reduce(
-            grad, cells.ids, sources.ids, sources.count, weights=factors, mode=cells.mode
-        )
-    if weights is not None and "weights" in a.wanted:
-        dots = _gathered_dots(grad, cells, a.data, sources, weights.ndim)
-        if divisor is not None:
-            # A weight also moves its segment's divisor.
-            shift = cells.spread(divide(cells.reduce(dots * weights), divisor))
-            if a.reduce == "sqrtn":
-                shift = shift * divide(weights, cells.spread(divisor))
-            dots = dots - shift
-        found["weights"] = dots
-    return found
-
-
-def _gathered_dots(grad: Tensor, cells: Cells, data: Tensor, sources: Cells, ndim: int) -> Tensor:
-    """For each entry, the product of its segment's gradient and its row of the data."""
-    # Casting a large table, or making it contiguous, would cost more than gathering its few rows.
-    as_it_is = data.dtype == grad.dtype and data.is_contiguous()
-    if fused.covers(grad, cells) and (as_it_is or not _is_fewer(sources.ids, data)):
-        dots: Tensor = fused.row_dots(grad, cells.ids, data.to(grad.dtype), sources.ids, ndim)
-        return dots
-    return _dots(cells.spread(grad), sources.spread(data), ndim)
-
-
-def _is_fewer(rows: Tensor, table: Tensor) -> bool:
-    sizes = rows.shape[0], table.shape[0]  # In a trace they may be symbols.
-    return all(isinstance(size, int) for size in sizes) and sizes[0] < sizes[1]
-
-
-def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:
-    """Products summed over all but the first `ndim` axes."""
-    width = prod(rows.shape[ndim:])
-    products = (grads * rows.conj()).reshape((prod(rows.shape[:ndim]), width))
-    return products.sum(1).reshape(rows.shape[:ndim])

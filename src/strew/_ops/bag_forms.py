@@ -1,0 +1,147 @@
+"""The forms of `sparse_segment_reduce` that are made of simpler calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._arguments import libraries
+from .._arguments.arrays import as_array, host
+from .._base.dtypes import DType, Shape
+from .._base.plans import EmbeddingBagPlan
+from .._declare import OPS, Arguments
+from .._engine.runner import Runner
+from .definitions import arithmetic_for
+
+_OP = "sparse_segment_reduce"
+_LEAST_SLAB = 1 << 18  # Elements.
+
+
+def shape_of(x: Any) -> Shape:
+    return tuple(x.shape if hasattr(x, "shape") else as_array(_OP, "weights", x).shape)
+
+
+def count_heads(weights: Shape, entries: int, data: Shape) -> int | None:
+    """How many equal parts of a row have a weight each. None for weights of another kind."""
+    rows = (entries, *data[1:])
+    if len(weights) <= 2 and weights and weights == rows[: len(weights)]:
+        return prod(weights[1:])
+    for rank in range(1, len(rows) + 1):
+        if weights == (*rows[:rank], *[1] * (len(rows) - rank)):
+            return prod(rows[1:rank])
+    return None
+
+
+def by_broadcasting(
+    function: Callable[..., Any], given: Arguments, weights: Shape, rows: Shape
+) -> Any:
+    """A call for each head of those that share their weights, which saves repeating them."""
+    shape = (*[1] * (len(rows) - len(weights)), *weights)
+    if len(shape) > len(rows) or True in [
+        a not in (1, b) for a, b in zip(shape, rows, strict=False)
+    ]:
+        per_head = f", {rows[:2]}" if len(rows) > 1 else ""
+        raise ValueError(
+            f"{_OP}: weights has shape {weights}, but must have {rows[:1]}{per_head} or one that "
+            f"broadcasts to {rows}."
+        )
+    data, factors = (
+        given[name]
+        if libraries.framework_of(given[name])
+        else host(as_array(_OP, name, given[name]))
+        for name in ("data", "weights")
+    )
+    broadcast = arithmetic_for(factors).xp.broadcast_to
+    factors = broadcast(factors.reshape(shape), (rows[0], *shape[1:]))
+    if count_heads(tuple(factors.shape), rows[0], rows) is not None or 0 in rows:
+        return function(**given | {"weights": broadcast(factors, rows) if 0 in rows else factors})
+    axis = next(n for n in range(1, len(rows)) if shape[n] != rows[n])
+    before = (slice(None),) * axis
+    rest = given | {"out": None, "weights": factors[(*before, 0)]}
+    parts = [function(**rest | {"data": data[(*before, n)]}) for n in range(rows[axis])]
+    result = arithmetic_for(parts[0]).xp.stack([host(part) for part in parts], axis)
+    if (out := given.get("out")) is None:
+        return result
+    if tuple(out.shape) != tuple(result.shape):
+        raise ValueError(
+            f"{_OP}: out has shape {tuple(out.shape)}, but the result has {tuple(result.shape)}."
+        )
+    return OPS["gather"].function(result, np.arange(len(result)), out=out)
+
+
+def spread_of_bags(
+    call: Runner,
+    plan: EmbeddingBagPlan,
+    dtype: DType | None,
+    ids: Any,
+    data: Any,
+    indices: Any,
+    weights: Any,
+) -> Any:
+    """A variance or its root, from a few columns of the gathered rows at a time."""
+    inputs = {"ids": ids, "data": data, "indices": indices, "weights": weights}
+    try:
+        return call.compose(
+            plan, partial(_by_slabs, plan, dtype), **inputs, default=plan.reduction.default
+        )
+    except IndexError:  # The op's own kernel words it.
+        call.helper("CheckIndices", indices, indexing=plan.source)
+        call.helper("CheckIndices", ids, indexing=plan.indexing)
+        raise
+
+
+def _by_slabs(
+    plan: EmbeddingBagPlan,
+    dtype: DType | None,
+    backend: str | None,
+    *,
+    ids: Any,
+    data: Any,
+    indices: Any,
+    weights: Any,
+    default: Any,
+) -> Any:
+    gather, xp = (
+        partial(OPS["gather"].function, backend=backend),
+        arithmetic_for(data, ids, indices, weights).xp,
+    )
+    rows, entries, cells, width = (
+        plan.source.cells,
+        plan.indexing.count,
+        plan.indexing.cells,
+        plan.width,
+    )
+    mode = plan.indexing.mode
+    if plan.source.mode == "drop":
+        ids = gather(np.arange(cells), ids, mode=mode, default_value=-1)
+        ids, mode = xp.where((indices >= 0) & (indices < rows), ids, -1), "drop"
+    options = {
+        "reduce": plan.reduction.name,
+        "mode": mode,
+        "default_value": default,
+        "dtype": dtype,
+    }
+    heads = 1 if weights is None else prod(weights.shape[1:]) or 1
+    table, each = data.reshape(rows, width), width // heads
+    step = max(1, max(_LEAST_SLAB, cells * width) // max(entries, 1))
+    step = width if backend is None else step  # XLA needs no help to save memory.
+    parts = []
+    for start in range(0, width or 1, step or 1):
+        slab, own = gather(table[:, start : start + step], indices, mode=plan.source.mode), None
+        if weights is not None and width:
+            columns = np.arange(start, min(start + step, width)) // each
+            own = (
+                weights.reshape(entries)
+                if heads == 1
+                else weights.reshape(entries, heads)[:, columns]
+            )
+        parts.append(
+            OPS["segment_reduce"].function(
+                slab, ids, cells, weights=own, **options, backend=backend
+            )
+        )
+    return xp.concatenate(parts, 1).reshape(plan.shape)

@@ -46,7 +46,11 @@ def traceable(call):
         or "raise" in (options.get("mode", "raise"), options.get("reduce"))
         or None in (options.get("num_segments", 0), options.get("size", 0))
     )
-    indices = INDICES | {"bincount": {"x"}, "multi_hot": {"values"}, "gather_dot": {"a_indices", "b_indices"}}.get(call.op, set())
+    indices = INDICES | {
+        "bincount": {"x"},
+        "multi_hot": {"values"},
+        "gather_dot": {"a_indices", "b_indices"},
+    }.get(call.op, set())
     scalars = {name: x for name, x in options.items() if name in SCALARS and x is not None}
     return {
         name: x if type(x) is int or x.dtype.isnative else x.astype(x.dtype.newbyteorder())

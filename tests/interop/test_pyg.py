@@ -101,6 +101,11 @@ def test_two_sets_of_nodes(name):
         compare(name, (draw(6, 4), None), size=(6, 9))
 
 
+@pytest.mark.parametrize("name", ["SAGE", "GIN", "GAT"])
+def test_two_sets_of_nodes_in_the_other_flow(name):
+    compare(name, (draw(7, 4), draw(7, 4)), options={"flow": "target_to_source"})
+
+
 @pytest.mark.parametrize("name", named(*ATTENTION))
 def test_attention_weights(name):
     compare(name, draw(7, 4), return_attention_weights=True)

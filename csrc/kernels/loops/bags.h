@@ -9,7 +9,8 @@ namespace {
 
 enum class Weights { kNone, kByEntry, kByHead };
 
-constexpr size_t kMostRegisters = 8;
+// Each band walks the bag again, so AVX2 gives as many of its 16 registers as it can spare.
+constexpr size_t kMostRegisters = kVectorBytes == 32 ? 12 : 8;
 
 // As much of a row as fits in registers. The last of them may overlap the one before.
 struct Band {
@@ -31,6 +32,7 @@ size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t en
   const Byte *const targets = b.targets, *const rows = b.rows;
   const Byte* const source = b.source + band.first / kRatio;
   const size_t last = band.last - band.first, stride = b.source_stride, final_entry = b.count - 1;
+  const bool straddles = (reinterpret_cast<uintptr_t>(source) | stride) % kCacheLine != 0;
   const auto row_of = [&](size_t entry) STREW_LAMBDA {
     return rows ? uint64_t(index_at(rows, b.long_rows, entry)) : uint64_t{entry};
   };
@@ -38,22 +40,25 @@ size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t en
                           STREW_LAMBDA { return n + 1 == kRegisters ? last : n * kBytes; };
 
   Vector<T, kBytes> totals[kRegisters];
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (size_t n = 0; n < kRegisters; ++n) {
     totals[n] = load<Vector<T, kBytes>>(cell + band.first + offset(n));
   }
   do {
     const uint64_t row = row_of(i);
     if (__builtin_expect(row >= b.source_rows, 0)) break;
-    const size_t coming = size_t(row_of(min(i + band.ahead, final_entry))) * stride;
-#pragma GCC unroll 8
-    for (size_t at = 0; at < kRegisters * kSourceBytes; at += kCacheLine) hint(source, coming + at);
-    hint(source, coming + last / kRatio + kSourceBytes - 1);
-
-    const Byte* const values = source + size_t(row) * stride;
+    // That index is not checked yet, so its address is worked out as an integer.
+    const size_t ahead = size_t(row_of(min(i + band.ahead, final_entry))) * stride;
+    const Byte* coming = reinterpret_cast<const Byte*>(reinterpret_cast<uintptr_t>(source) + ahead);
+    const Byte* values = source + size_t(row) * stride;
+    // Or the compiler keeps an address for each line. Fewer instructions let more misses overlap.
+    asm("" : "+r"(coming), "+r"(values));
+#pragma GCC unroll 12
+    for (size_t at = 0; at < kRegisters * kSourceBytes; at += kCacheLine) hint(coming, at);
+    if (straddles) hint(coming, last / kRatio + kSourceBytes - 1);
     const T* const weights =
         kWeights == Weights::kNone ? nullptr : reinterpret_cast<const T*>(b.weights) + i * b.heads;
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (size_t n = 0; n < kRegisters; ++n) {
       auto term = load_as<T, S, kBytes>(values + offset(n) / kRatio);
       if constexpr (kWeights == Weights::kByEntry) term *= *weights;
@@ -61,7 +66,7 @@ size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t en
       totals[n] = Sum::apply<T>(totals[n], term);
     }
   } while (++i < end && index_at(targets, b.long_targets, i) == id);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (size_t n = 0; n < kRegisters; ++n) store(cell + band.first + offset(n), totals[n]);
   return i;
 }
@@ -89,15 +94,18 @@ size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t en
   return begin;
 }
 
+template <class T, class S, Weights kWeights, size_t kBytes, size_t kMost = kMostRegisters>
+decltype(Band::add) band_loop(size_t registers) {
+  if constexpr (kMost > 1) {
+    if (registers < kMost) return band_loop<T, S, kWeights, kBytes, kMost - 1>(registers);
+  }
+  return add_band<T, S, kWeights, kBytes, kMost>;
+}
+
 template <class T, class S, Weights kWeights>
 size_t sum_wide_rows(const Bags& b) {
   // Attention heads are often only 32 bytes wide, and a register has one weight.
   constexpr size_t kBytes = min<size_t>(kVectorBytes, kWeights == Weights::kByHead ? 32 : 64);
-  constexpr decltype(Band::add) kLoops[kMostRegisters] = {
-      add_band<T, S, kWeights, kBytes, 1>, add_band<T, S, kWeights, kBytes, 2>,
-      add_band<T, S, kWeights, kBytes, 3>, add_band<T, S, kWeights, kBytes, 4>,
-      add_band<T, S, kWeights, kBytes, 5>, add_band<T, S, kWeights, kBytes, 6>,
-      add_band<T, S, kWeights, kBytes, 7>, add_band<T, S, kWeights, kBytes, 8>};
   // Rows that are wider still gain nothing from registers.
   constexpr size_t kMostBands = 16;
   const size_t registers = divide_up(b.row_bytes, kBytes), head_bytes = b.row_bytes / b.heads;
@@ -107,7 +115,7 @@ size_t sum_wide_rows(const Bags& b) {
   for (size_t n = 0; n < count; ++n) {
     const size_t first = share(registers, n, count), end = share(registers, n + 1, count);
     Band& band = bands[n];
-    band.add = kLoops[end - first - 1];
+    band.add = band_loop<T, S, kWeights, kBytes>(end - first);
     band.first = first * kBytes;
     band.last = min(end * kBytes, b.row_bytes) - kBytes;
     for (size_t i = first; i < end; ++i) band.heads[i - first] = i * kBytes / head_bytes;

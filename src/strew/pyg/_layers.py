@@ -82,10 +82,16 @@ class Accelerated:
         return edges.aggregate(self.aggr_module, source, weights, self.node_dim)
 
     def sides(self, x: Any) -> tuple[Any, Any]:
-        """The features of the sources and of the targets."""
+        """The features of the sources and of the targets. With no sources, PyG takes the call."""
         if not isinstance(x, (tuple, list)):
             return x, None
-        return (x[0], x[1]) if self.flow == "source_to_target" else (x[1], x[0])
+        if self.flow == "source_to_target":
+            return x[0], x[1]
+        # The code that PyG generates keeps this order in either flow, unlike its general code.
+        is_alike = x[0] is not None and (
+            x[1] is None or x[1].shape[self.node_dim] == x[0].shape[self.node_dim]
+        )
+        return (x[0], x[1]) if is_alike and "collect" in self.stock.__dict__ else (None, None)
 
     def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
         """PyG would replace `propagate` here, when a layer is unpickled or copied."""

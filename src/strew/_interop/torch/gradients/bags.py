@@ -143,7 +143,9 @@ def _of_spread(
         )
     elif "data" in a.wanted:
         slopes = to_rows(slope)
-        found["data"] = 2 * (torch.where((slopes != 0) | x.isfinite(), x, 0) * slopes - to_rows(slope * mean))
+        found["data"] = 2 * (
+            torch.where((slopes != 0) | x.isfinite(), x, 0) * slopes - to_rows(slope * mean)
+        )
     if weights is not None and "weights" in a.wanted:
         rank = weights.ndim
         squares = _gathered_dots(slope, cells, (x * x.conj()).real, sources, rank)

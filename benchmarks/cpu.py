@@ -5,28 +5,12 @@ import statistics
 import sys
 from pathlib import Path
 
-import numpy as np
-
 import strew
 
 from . import peers, report, timing
 from .floor import Floor
+from .race import check_equal
 from .workloads.sets import SETS
-
-
-def arrays(result):
-    return [np.asarray(part) for part in (result if isinstance(result, tuple) else (result,))]
-
-
-def check_equal(name, case):
-    """Floats need only be close, since peers may add in another order."""
-    expected = arrays(case.ours())
-    for peer, function in case.peers.items():
-        for got, want in zip(arrays(case.adapt(peer, function())), expected, strict=True):
-            same = got.shape == want.shape and np.array_equal(got, want)
-            if not (same or (want.dtype.kind == "f" and np.allclose(got, want, 1e-3, 1e-7))):
-                raise SystemExit(f"{name}: {peer} disagrees with strew")
-    return sum(part.nbytes for part in expected)
 
 
 def cold_call(case):

@@ -11,9 +11,11 @@ class Case:
     ours: Callable[[], object]
     peers: dict[str, Callable[[], object]]
     # What any implementation must read. The floor adds the size of the result.
-    read_bytes: int
+    read_bytes: int = 0
     # Turns a peer's result into the form of ours, outside the timing.
     adapt: Callable[[str, object], object] = lambda peer, result: result
+    adapt_ours: Callable[[object], object] = lambda result: result
+    tolerance: float = 1e-7  # For floats near 0.
 
 
 def generator():

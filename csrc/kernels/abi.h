@@ -47,6 +47,11 @@ enum class Kernel : int64_t {
   kTakeWinners,
   kFind,
   kCheckLabels,
+  kBinIds,
+  kRanks,
+  kRolling,
+  kShift,
+  kCovariance,
 };
 
 enum class Type : int64_t {

@@ -46,6 +46,11 @@ Status run(Host& host, Arguments arguments) {
     case Kernel::kTakeWinners: return take_winners(host, arguments);
     case Kernel::kFind: return find(host, arguments);
     case Kernel::kCheckLabels: return check_labels(host, arguments);
+    case Kernel::kBinIds: return bin_ids(host, arguments);
+    case Kernel::kRanks: return ranks(host, arguments);
+    case Kernel::kRolling: return rolling(host, arguments);
+    case Kernel::kShift: return shift(host, arguments);
+    case Kernel::kCovariance: return covariance(host, arguments);
   }
   return {};
 }

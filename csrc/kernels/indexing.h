@@ -29,6 +29,8 @@ class Indexing {
   const int64_t* dims() const { return dims_; }
   size_t depth() const { return depth_; }
   Type type() const { return type_; }
+  // The last plain index that is not simply dropped, as an unsigned number.
+  uint64_t last_kept() const { return mode_ == Mode::kDrop ? uint64_t{cells} - 1 : ~uint64_t{0}; }
   // Each index is its own id.
   bool plain() const { return depth_ == 1 && count == group_; }
   // Each `group()` ids in a row are 1-D indices into the next dims()[0] cells.

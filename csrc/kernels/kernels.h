@@ -47,6 +47,11 @@ Status range_ids(Host& host, Arguments& arguments);
 Status take_winners(Host& host, Arguments& arguments);
 Status find(Host& host, Arguments& arguments);
 Status check_labels(Host& host, Arguments& arguments);
+Status bin_ids(Host& host, Arguments& arguments);
+Status ranks(Host& host, Arguments& arguments);
+Status rolling(Host& host, Arguments& arguments);
+Status shift(Host& host, Arguments& arguments);
+Status covariance(Host& host, Arguments& arguments);
 
 // A loop that converts between any two types, or copies if they are the same.
 ConvertLoop converter(const Loops& loops, Type to, Type from);

@@ -33,6 +33,7 @@ struct Request {
     codes = arguments.array<const int64_t>();
     out = arguments.array<Byte>();
     splits = arguments.array<int64_t>();
+    fractions = arguments.array<const double>();
   }
 
   Indexing segments;
@@ -46,6 +47,7 @@ struct Request {
   const int64_t* codes;
   Byte* out;
   int64_t* splits;
+  const double* fractions;  // In place of `q`, or null: `k` of them, with a table for each.
 };
 
 STREW_INLINE bool is_finite(double x) { return x - x == 0; }
@@ -278,6 +280,7 @@ class Job {
 
   // Writes the result of one cell.
   STREW_INLINE void finish(const Sorter& sorter, const Span& span) const {
+    if (r_.fractions) return finish_quantiles(sorter, span);
     const size_t count = span.count;
     size_t first = 0, last = r_.goal == Goal::kTop ? min(r_.k, count) : count;
     double fraction = 0;
@@ -314,6 +317,30 @@ class Job {
         return;
       }
       case Goal::kMostFrequent: out_[span.cell] = most_frequent(sorted, count);
+    }
+  }
+
+  // Sorts only the stretch between the least and the greatest of them.
+  void finish_quantiles(const Sorter& sorter, const Span& span) const {
+    const size_t count = span.count;
+    const auto place = [&](size_t n) { return double(int64_t(count - 1)) * r_.fractions[n]; };
+    const auto below = [&](size_t n) { return min(size_t(int64_t(place(n))), count - 1); };
+    if (count == 0 || (has_nan_.raised() && holds_nan(span))) {
+      for (size_t n = 0, cell = span.cell; n < r_.k; ++n, cell += cells_) {
+        count ? write_number(cell, __builtin_nan("")) : write_default(cell);
+      }
+      return;
+    }
+    size_t first = count, last = 0;
+    for (size_t n = 0; n < r_.k; ++n) first = min(first, below(n)), last = max(last, below(n) + 2);
+    last = min(last, count);
+    const Record* const sorted = sorter.select(span.records, span.spare, count, first, last);
+    for (size_t n = 0; n < r_.k; ++n) {
+      const double low = Keys::value(r_.keys.type, sorted[below(n) - first].key);
+      const double high =
+          Keys::value(r_.keys.type, sorted[min(below(n) + 1, last - 1) - first].key);
+      write_number(n * cells_ + span.cell,
+                   between(low, high, place(n) - double(int64_t(below(n))), false));
     }
   }
 

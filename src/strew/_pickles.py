@@ -5,12 +5,13 @@ A new format gets a new function. The arguments are plain arrays and built-in va
 
 from ._engine.tensor import tensor_v1
 from ._ops.fill_empty_rows import filled_rows_v1
-from ._ops.segments import segments_v1, segments_v2
+from ._ops.segments import binned_v1, segments_v1, segments_v2
 from ._ops.sort import top_k_v1
 from ._ops.sparse import sparse_indices_v1
 from ._ops.vocabulary import vocabulary_v1
 
 __all__ = [
+    "binned_v1",
     "filled_rows_v1",
     "segments_v1",
     "segments_v2",

@@ -5,7 +5,7 @@ import numpy as np
 import strew
 from strew._base.dtypes import native
 
-from ..support import FLOATS, INTEGERS, NUMBERS
+from ..support import FIXED_WIDTH, FLOATS, INTEGERS, NUMBERS
 from .draw import COUNTS, MODES, REDUCTIONS, Call
 
 
@@ -213,6 +213,34 @@ def segment_scan(draw):
         "default_value": draw.pick(None, 1, 1),
     }
     return _with_ids(draw, Call("segment_scan", {"data": data}, options), lead, segments)
+
+
+def segment_windows(draw):
+    segments, outer, lead, data = _in_segments(draw)
+    op = draw.pick("segment_rolling", "segment_rolling", "segment_shift", "segment_scan")
+    arrays, options = {"data": data}, {"axis": len(outer), "mode": draw.pick(*MODES)}
+    options["default_value"] = draw.pick(None, 1, 1)
+    if op == "segment_shift":
+        options["periods"] = draw.pick(1, -1, 0, 2, -3, 2**70)
+    elif op == "segment_scan":
+        options |= {"reduce": draw.pick("sum", "mean"), "decay": draw.pick(None, 0, 0.5, 1)}
+        options |= {name: draw.chance(3) for name in ("exclusive", "reverse", "skip_nan")}
+    else:
+        options["reduce"] = draw.pick("sum", "mean", "min", "max", "count", "var", "std")
+        options |= {"window": draw.pick(1, 3, 130, 999), "min_count": draw.pick(0, 1, 2)}
+        options["skip_nan"] = draw.chance(2)
+        if draw.chance(3):
+            steps = draw.rng.integers(-draw.chance(9), 3, lead).cumsum().reshape(lead)
+            arrays["by"] = steps.astype(draw.pick("i4", "f8"))
+    return _with_ids(draw, Call(op, arrays, options), lead, segments)
+
+
+def segment_rank(draw):
+    options = {
+        "ties": draw.pick("average", "min", "max", "first", "dense"),
+        "descending": draw.chance(2),
+    }
+    return _sorting(draw, "segment_rank", draw.pick(*FIXED_WIDTH), options)
 
 
 def order_statistics(draw):
@@ -441,6 +469,8 @@ def bincount(draw):
 
 
 CALLS = [
+    segment_windows,
+    segment_rank,
     gather_dot,
     *(scatter_nd, sparse_to_dense, one_hot, sparse_fill_empty_rows, reshape),
     *(scatter_update, scatter_along_axis, gather, gather_nd),

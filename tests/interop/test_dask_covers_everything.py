@@ -60,15 +60,15 @@ def test_an_op_agrees_or_is_refused(name, adapter):
     for options in choices(op):
         if not (adapter.supports(op) or name in COMPOSITES):
             with pytest.raises(TypeError, match=f"^{name}: Dask arrays work only in"):
-                function(**lazy, **options)
+                function(**lazy | options)
             continue
         arguments = lazy
         if not op.traits.any_chunks or options.get("reduce") in names("order"):
             with pytest.raises(ValueError, match=f"^{name}: .* needs each segment whole.*rechunk"):
-                function(**lazy, **options)
+                function(**lazy | options)
             arguments = lazy | {op.arrays[0]: lazy[op.arrays[0]].rechunk({0: -1})}
-        (got,) = dask.compute(function(**arguments, **options), scheduler="sync")
-        assert_same(got, function(**given, **options))
+        (got,) = dask.compute(function(**arguments | options), scheduler="sync")
+        assert_same(got, function(**given | options))
 
 
 def test_the_methods_are_refused(adapter):

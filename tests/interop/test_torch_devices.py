@@ -12,7 +12,6 @@ from .torch_cases import CASES, torch
 # isort: split
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-from strew._base.reductions import names
 from strew._interop.torch import eager, gradients, traced
 from strew._ops.segments import unchecked
 
@@ -24,7 +23,7 @@ def fake():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in CASES if name not in ("reshape", *names("defined"))]
+    "name", [name for name in CASES if name not in ("reshape", *torch_cases.DEFINED)]
 )
 def test_results_and_gradients_are_on_the_device(name, monkeypatch):
     """Without a GPU torch cannot run its autograd engine for one, so this calls the rules."""

@@ -192,6 +192,30 @@ for reduce in "var", "std":
         (5, 2, 3),
         (5, 2),
     )
+for periods in 1, -2:
+    case(
+        f"shift-{periods}",
+        lambda x, d, p=periods: strew.segment_shift(
+            x, WILD, 3, periods=p, mode="drop", default_value=d
+        ),
+        (5, 2),
+        (),
+    )
+for reduce, decay in ("mean", None), ("mean", 0.5), ("sum", 0.5):
+    case(
+        f"scan-{reduce}-{decay}",
+        lambda x, r=reduce, d=decay: strew.segment_scan(
+            x + GAPS, IDS, 4, reduce=r, decay=d, skip_nan=True, default_value=0
+        ),
+        (5, 2),
+    )
+DEFINED = ["cov", "corr", "skew", "rolling-mean", "rolling-max", "rolling-var"]
+for reduce in "mean", "max", "var":
+    case(
+        f"rolling-{reduce}",
+        lambda x, r=reduce: strew.segment_rolling(x, IDS, 4, window=2, reduce=r),
+        (5, 2),
+    )
 case("skew", lambda x: strew.segment_reduce(x, torch.zeros_like(IDS), 1, reduce="skew"), (5, 2))
 case(
     "quantile",

@@ -71,10 +71,9 @@ def test_a_matrix_is_assembled_again_from_a_kept_pattern():
 def test_refusals():
     with pytest.raises(TypeError, match="at least one key"):
         strew.Segments.from_keys()
-    with pytest.raises(ValueError, match="have 1 and 2 rows"):
-        strew.Segments.from_keys([1], [1, 2])
-    with pytest.raises(ValueError, match=r"keys\[1\] has shape"):
-        strew.Segments.from_keys([1], [[1]])
+    for other in [1, 2], [[1]]:
+        with pytest.raises(ValueError, match=r"keys must (be of one length|have one shape)"):
+            strew.Segments.from_keys([1], other)
 
 
 @pytest.mark.parametrize("form", ["T", "O", "U", "bytes", "mixed", "arrow"])
@@ -91,3 +90,13 @@ def test_sorted_strings_ascend_by_code_point_however_long_their_common_start(for
         column = pa.array(words) if form == "arrow" else np.array(words, form)
     ids = strew.Segments.from_keys(column).ids
     assert [words[n] for n in np.argsort(ids)] == sorted(words)
+
+
+@pytest.mark.parametrize("sort", [True, False])
+@pytest.mark.parametrize("late", [7, 8, 99, -1])
+def test_a_small_key_that_first_comes_late(late, sort):
+    keys = np.random.default_rng(0).choice([9, 3, 7], 40_000)
+    keys[-1] = late
+    groups = strew.Segments.from_keys(keys, sort=sort)
+    assert groups.keys[0].tolist() == (sorted if sort else list)(dict.fromkeys(keys.tolist()))
+    assert (groups.keys[0][groups.ids] == keys).all()

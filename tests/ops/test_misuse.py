@@ -26,6 +26,9 @@ CALLS = {
     "scatter_nd": (IDS, ONES, 2),
     "scatter_update": (ONES, IDS, ONES),
     "segment_argsort": (ONES, IDS),
+    "segment_rank": (ONES, IDS),
+    "segment_rolling": (ONES, IDS),
+    "segment_shift": (ONES, IDS),
     "segment_reduce": (ONES, IDS),
     "segment_scan": (ONES, IDS),
     "segment_softmax": (ONES, IDS),
@@ -46,6 +49,8 @@ def needed(name, reduce=None):
     """The keywords that a call cannot do without."""
     if name in ("segment_top_k", "top_positions"):
         return {"k": 1}
+    if name == "segment_rolling":
+        return {"window": 2}
     if reduce in ("cov", "corr"):
         return {"other": CALLS[name][0] ** 2}
     return {"q": 0.25} if reduce == "quantile" else {}
@@ -111,7 +116,7 @@ def test_errors_name_the_cause_or_the_way_out():
     with pytest.raises(MemoryError, match=r"indices needs 7\.3 TiB"):
         strew.gather([1], range(10**12))
     with pytest.raises(TypeError, match=r"use strew\.Sparse\.from_scipy"):
-        strew.segment_reduce(scipy.sparse.dok_array(np.eye(2)), IDS)
+        strew.gather(scipy.sparse.dok_array(np.eye(2)), IDS)
     with pytest.raises(TypeError, match=r"To turn strings into ids, use strew\.unique"):
         strew.segment_reduce(ONES, ["a", "b"])
 

@@ -3,6 +3,7 @@
 
 #include "arithmetic.h"
 #include "bags.h"
+#include "bins.h"
 #include "combine.h"
 #include "direct.h"
 #include "ids.h"
@@ -28,6 +29,7 @@ constinit const Loops kLoops = {
     .count_ids = count_ids,
     .longest_row = longest_row,
     .fit_one_run = fit_one_run,
+    .find_bins = find_bins,
     .fill = fill,
     .copy = copy,
     .contains = contains,

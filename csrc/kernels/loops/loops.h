@@ -38,6 +38,7 @@ struct Direct {
   Flag* wrapped = nullptr;        // For an integer sum, as in a Transfer.
   // The positions at which runs end, up to kNoMoreEnds, if another thread has done the counting.
   const uint32_t* run_ends = nullptr;
+  uint64_t last_kept = ~uint64_t{0};  // A later index, or a negative one, is dropped.
 };
 // Returns how many it has done. It stops at an index out of range.
 constexpr uint32_t kNoMoreEnds = ~uint32_t{0};
@@ -167,6 +168,15 @@ constexpr size_t kInterleaved = 8;
 // How many states a row has room for. Those that vectors cover are aligned to a cache line.
 STREW_INLINE size_t padded_width(size_t width) { return width < 8 ? width : (width + 7) / 8 * 8; }
 
+// A value's place among bins is (x - low) * scale, which never falls as x rises. So a value whose
+// place lies clear of every edge's needs no comparing. For any other the bin is kUnsureBin.
+struct BinRule {
+  double low, scale, places;
+  double margin;         // For even bins, a place is a bin, and each edge's is this near a whole.
+  const int32_t* table;  // For any others: the bin of each whole place, from -1 to `places`.
+};
+constexpr int32_t kUnsureBin = -2;
+
 struct Survey {
   bool inside;     // Every id is in the range.
   size_t repeats;  // How many ids equal the one before.
@@ -194,6 +204,8 @@ struct Loops {
   // Whether int32 or int64 indices ascend from 0 to below `high`, and none comes over kRunLength
   // times.
   bool (*fit_one_run)(Type index, const Byte* indices, size_t count, Id high);
+  // Returns whether any is unsure. NaN is outside, which is -1.
+  bool (*find_bins)(const BinRule& rule, const double* values, size_t count, int32_t* bins);
   void (*fill)(Byte* to, size_t count, const Byte* item, size_t item_bytes);
   void (*copy)(Byte* to, const Byte* from, size_t bytes);
   // Whether any of the items has the same bits as `item`, and replacing those that have. For the

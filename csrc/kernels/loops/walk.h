@@ -104,14 +104,18 @@ STREW_INLINE size_t walk_indices(const Direct& direct, Ahead ahead, Body body) {
 #pragma GCC unroll 8
     for (size_t i = first; i < first + kGroup; ++i) {
       const uint64_t id = uint64_t(read_once(indices + i)) - low;
-      if (__builtin_expect(id >= span, 0)) return i;
-      body(i, Id(id));
+      if (__builtin_expect(id < span, 1))
+        body(i, Id(id));
+      else if (id + low <= direct.last_kept)
+        return i;
     }
   }
   for (size_t i = whole; i < direct.count; ++i) {
     const uint64_t id = uint64_t(read_once(indices + i)) - low;
-    if (id >= span) return i;
-    body(i, Id(id));
+    if (id < span)
+      body(i, Id(id));
+    else if (id + low <= direct.last_kept)
+      return i;
   }
   return direct.count;
 }

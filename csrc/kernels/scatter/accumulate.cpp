@@ -101,7 +101,8 @@ size_t ScatterJob::combine_directly(const Part& part, Runs* runs) const {
     if (const size_t done = add_behind_counter(*runs)) return done;
   }
   if (direct_)
-    return direct_({totals_, ids, own, count, part.low, part.high, nullptr, runs, wrapped_});
+    return direct_({totals_, ids, own, count, part.low, part.high, nullptr, runs, wrapped_, nullptr,
+                    targets.last_kept()});
   return bags_({
       .table = totals_,
       .counts = counts_,

@@ -8,7 +8,8 @@ namespace {
 
 // Counts until an index is out of range, and returns how many it has done.
 template <class Index>
-size_t list_run_ends(const Byte* bytes, size_t count, Byte* lengths, Id cells, uint32_t*& list) {
+size_t list_run_ends(const Byte* bytes, size_t count, Byte* lengths, Id cells, uint64_t last_kept,
+                     uint32_t*& list) {
   const Index* const indices = reinterpret_cast<const Index*>(bytes);
   uint32_t* ends = list;
   size_t i = 0;
@@ -16,7 +17,10 @@ size_t list_run_ends(const Byte* bytes, size_t count, Byte* lengths, Id cells, u
   for (; i < count; ++i) {
     if (i % 8 == 0) hint(indices + i, kStreamAhead);
     const uint64_t id = uint64_t(read_once(indices + i));
-    if (__builtin_expect(id >= cells, 0)) break;
+    if (__builtin_expect(id >= cells, 0)) {
+      if (id > last_kept) continue;
+      break;
+    }
     if (__builtin_expect(++lengths[id] % kRunLength == 0, 0)) {
       lengths[id] = kRunLength;
       *ends++ = uint32_t(i);
@@ -47,7 +51,8 @@ size_t ScatterJob::add_behind_counter(Runs& runs) const {
           targets.type() == Type::kI64 ? list_run_ends<int64_t> : list_run_ends<int32_t>;
       uint32_t* ends = list;
       for (size_t at = 0, done = step; done == step && at < count; at += done) {
-        done = loop(targets.address(at), min(step, count - at), lengths_, targets.cells, ends);
+        done = loop(targets.address(at), min(step, count - at), lengths_, targets.cells,
+                    targets.last_kept(), ends);
         __atomic_store_n(&counted, (at + done) * 2 + (done < step || at + done == count),
                          __ATOMIC_RELEASE);
       }
@@ -67,7 +72,8 @@ size_t ScatterJob::add_behind_counter(Runs& runs) const {
                              nullptr,
                              &runs,
                              nullptr,
-                             ends};
+                             ends,
+                             targets.last_kept()};
       const size_t done = direct_(direct);
       added += done;
       if (done < ready) return;

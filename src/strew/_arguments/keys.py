@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base import dtypes
-from .._base.dtypes import Array
+from .._base.dtypes import Array, Shape
 from .._base.encoded import Coded, Encoded, ListedStrings, plain
 from .._base.no_value import missing_value
 from . import columns, libraries, objects
-from .arrays import Masked, as_array, as_keys, as_skippable, host
+from .arrays import Masked, as_any_array, as_array, as_keys, as_skippable, host
 
 
 def read_keys(op: str, name: str, x: Any) -> Any:
@@ -42,6 +42,24 @@ def read_keys_and_nulls(op: str, name: str, x: Any) -> tuple[Any, Array | None]:
     if array.dtype.kind == "O" and nulls is not None:
         array = np.where(nulls, np.array(None), array)
     return as_array(op, name, array), nulls
+
+
+def flat_keys(op: str, keys: dict[str, Any]) -> tuple[list[Any], Shape]:
+    """Keys of one shape as 1-D keys, and that shape. It is (-1,) if they are 1-D already."""
+    given = [libraries.unlabelled(x) for x in keys.values()]
+    for n, x in enumerate(given):
+        if isinstance(x, list | tuple) and x and isinstance(x[0], list | tuple | np.ndarray):
+            given[n] = as_any_array(op, f"keys[{n}]", x)
+    shapes = [(-1,) if columns.is_column(x) else tuple(getattr(x, "shape", (-1,))) for x in given]
+    if all(len(shape) == 1 for shape in shapes):
+        return given, (-1,)
+    if len(set(shapes)) > 1:
+        found = " and ".join(sorted({str(np.shape(x)) for x in given}))
+        raise ValueError(f"{op}: the keys must have one shape, but have {found}.")
+    return [
+        (x if isinstance(x, np.ndarray) else host(as_array(op, name, x))).reshape(-1)
+        for name, x in zip(keys, given, strict=True)
+    ], shapes[0]
 
 
 def read_looked_up(op: str, name: str, x: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import numbers
 import operator
 import reprlib
@@ -87,3 +88,27 @@ def as_scalar(op: str, name: str, value: Any) -> Frozen:
     if array.ndim:
         raise ValueError(f"{op}: {name} must be a scalar, but has shape {array.shape}.")
     return freeze(array)
+
+
+def as_reals(op: str, name: str, value: Any) -> float | tuple[float, ...]:
+    """One number, or a tuple for a list or a 1-D array of them."""
+    if not (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1):
+        return as_real(op, name, value)
+    items = value if isinstance(value, list | tuple) else value.tolist()
+    return tuple(as_real(op, f"{name}[{n}]", x) for n, x in enumerate(items))
+
+
+def as_window(op: str, name: str, value: Any) -> Any:
+    """An int, a float or a `timedelta64`, above zero."""
+    if isinstance(value, datetime.timedelta):
+        value = (
+            value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
+        )
+    if isinstance(value, np.timedelta64):
+        size = 0 if np.isnat(value) else int(value.astype(np.int64))
+    else:
+        is_real = isinstance(value, float | np.floating)
+        value = size = as_real(op, name, value) if is_real else as_int(op, name, value)
+    if size <= 0:
+        raise ValueError(f"{op}: {name} is {value}, but must be above 0.")
+    return value

@@ -51,7 +51,12 @@ def by_segment(op: str, ranks: Mapping[str, int], given: Mapping[str, Any]) -> P
     axis = as_int(op, "axis", given.get("axis", 0))
     if not -rank <= axis < rank:
         return {}  # The op will refuse it.
-    start = {name: 0 if own == rank else axis % rank for name, own in ranks.items()}
+    # One that has the rank of neither broadcasts, and so lines up with the last axes.
+    lead = {
+        name: axis % rank if own == ranks["segment_ids"] else max(rank - own, 0)
+        for name, own in ranks.items()
+    }
+    start = {name: 0 if own == rank else lead[name] for name, own in ranks.items()}
     return {name: range(start[name], rank) for name in ranks}
 
 

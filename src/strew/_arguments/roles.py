@@ -15,7 +15,7 @@ from .._base import dtypes, reductions
 from .._base.dtypes import Shape
 from .._base.fancy_indexing import pick
 from .._base.indexing import MODES
-from .._base.order_plans import SCANS
+from .._base.order_plans import ROLLINGS, SCANS, TIES
 from . import arrays, columns, keys, options, text
 
 # Called as read(op, name, value, arguments). Options are read first, so arrays can depend on them.
@@ -76,6 +76,11 @@ def _skippable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
             x = x._replace(array=x.filled(shown[0] if len(shown) else dtypes.zero(shown.dtype)))
         return x._replace(array=_cast_values(op, name, x.array, {"dtype": dtype}))
     return _cast_values(op, name, x, {"dtype": dtype})
+
+
+def _movable(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
+    """Values among which a null is moved like any other."""
+    return _skippable(op, name, x, {"skip_nan": True})
 
 
 def _weights(op: str, name: str, x: Any, arguments: Mapping[str, Any]) -> Any:
@@ -164,11 +169,16 @@ Int = Annotated[int, _INT]
 OptionalInt = Annotated[int | None, _optional(_INT)]
 Real = Annotated[float, _REAL]
 OptionalReal = Annotated[float | None, _optional(_REAL)]
+Fractions = Annotated[Any, _optional(Role("option", "float | ArrayLike", _alone(options.as_reals)))]
+Window = Annotated[Any, Role("option", "object", _alone(options.as_window))]
+Movable = Annotated[Any, _values(_movable)]
 Flag = Annotated[bool, Role("option", "bool", _alone(options.as_flag))]
 Phrase = Annotated[Any, Role("option", "str | bytes", lambda op, name, value, _: value)]
 OptionalDType = Annotated[Any, _optional(Role("option", "DTypeLike", _alone(options.as_dtype)))]
 Mode = Annotated[str, _choice(MODES)]
 ScanReduce = Annotated[str, _choice(SCANS)]
+RollingReduce = Annotated[str, _choice(ROLLINGS)]
+Ties = Annotated[str, _choice(TIES)]
 Side = Annotated[str, _choice(("right", "left"))]
 Reduce = Annotated[str, _choice(reductions.names("scatter"))]
 SparseReduce = Annotated[str, _choice(reductions.names("scatter", "sparse"))]

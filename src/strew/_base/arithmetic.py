@@ -21,3 +21,14 @@ class Arithmetic:
     def constant(self, x: Any) -> Any:
         """`x`, with no gradient."""
         return x
+
+    def beside(self, x: Any, like: Any) -> Any:
+        """Any array as one of this framework's, on the device of `like`."""
+        return x
+
+    def arange(self, count: int, like: Any) -> Any:
+        return np.arange(count)
+
+    def is_concrete(self, x: Any) -> bool:
+        """Whether its values can be read now."""
+        return True

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -105,3 +107,15 @@ def one_of(choices: tuple[str, ...]) -> str:
     """List the valid values of an option."""
     quoted = [f'"{choice}"' for choice in choices]
     return f"{', '.join(quoted[:-1])} or {quoted[-1]}"
+
+
+@contextmanager
+def worded_for(op: str) -> Iterator[None]:
+    """An error of the ops that make up this one begins with this one's name."""
+    try:
+        yield
+    except (IndexError, MemoryError, OverflowError, TypeError, ValueError) as error:
+        inner, _, rest = str(error).partition(": ")
+        if inner.startswith(("segment_", "gather", "scatter_")):
+            error.args = (f"{op}: {rest}",)
+        raise

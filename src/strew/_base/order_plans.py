@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from .dtypes import Array, DType
 from .plans import IndexedPlan
 
-SCANS = ("sum", "prod", "min", "max", "count", "last")
+SCANS = ("sum", "prod", "min", "max", "count", "last", "mean")
+ROLLINGS = ("sum", "mean", "min", "max", "count", "var", "std")
+TIES = ("average", "min", "max", "first", "dense")  # In the order of csrc/kernels/windows.cpp.
 # In the order of `Goal` in csrc/kernels/segment_sort.cpp.
 SORT_GOALS = ("order", "top", "median", "quantile", "nunique", "most_frequent")
 
@@ -29,7 +31,7 @@ class ScanPlan(IndexedPlan):
     """
 
     width: int
-    name: str  # One of SCANS.
+    name: str  # One of SCANS, but for "mean".
     source: DType
     nothing: Array  # The result before a segment's first value.
     dropped: Array  # The result of a dropped row.
@@ -37,6 +39,13 @@ class ScanPlan(IndexedPlan):
     reverse: bool
     skip_nan: bool
     decay: float = 1.0  # A float64 sum so far is multiplied by this before each entry.
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ShiftPlan(ScanPlan):
+    """SegmentShift, which is optional: (ids, data) -> an exclusive "last" from further back."""
+
+    periods: int
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -62,3 +71,31 @@ class SegmentSortPlan(IndexedPlan):
     skip_nan: bool = False
     k: int = 0
     q: float = 0.5
+    fractions: tuple[float, ...] = ()  # In place of `q`. The result has a first axis for them.
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class RankPlan(IndexedPlan):
+    """SegmentRank, which is optional: (ids, data) -> float64 ranks, or () to leave it."""
+
+    source: DType
+    ties: str
+    descending: bool
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class RollingPlan(IndexedPlan):
+    """SegmentRolling, which is optional: (ids, data[, by]) -> the data's shape, or ().
+
+    `by` is int64, times or float64, and `window` is a number of its units or else of entries.
+    """
+
+    width: int
+    name: str  # One of ROLLINGS.
+    source: DType
+    window: float
+    min_count: int
+    skip_nan: bool
+    ddof: float
+    default: Array
+    needs_values: bool

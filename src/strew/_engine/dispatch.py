@@ -15,7 +15,7 @@ from numpy import ndarray
 from .._base.casting import fit_strings
 from .._base.dtypes import BOOL, DType
 from .._base.encoded import Encoded, Prepared
-from .._base.errors import BackendError, Declined, Fault
+from .._base.errors import BackendError, Declined, Fault, worded_for
 from .._base.limits import UNCHECKED_BYTES, require_device_memory, require_memory
 from .._base.plans import CustomPlan, Plan
 from . import outputs, registry, shrinking
@@ -121,7 +121,7 @@ class Call(Runner):
             return self._place(x, registry.resolve("reference"))
 
         require_memory(self.op, plan.nbytes)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), worded_for(self.op):
             result = compute(entry.name, **{name: operand(x) for name, x in inputs.items()})
         result = self._hold(entry.method("from_operand")(result) if stays else result, entry)
         if self._out is None:

@@ -15,6 +15,9 @@ from .._arguments import libraries
 from .._base import dtypes
 from .._base.arithmetic import Arithmetic
 from .._base.dtypes import FLOAT64, INT64, DType
+from .._base.errors import at_element
+from .._base.no_value import advice
+from .._base.plans import Plan
 from .._base.reductions import REDUCERS
 from .._base.statistics import Statistic
 from .._declare import OPS
@@ -103,6 +106,21 @@ class SegmentSteps:
         return OPS["gather"].function(table, self.ids, default_value=0, **self.options)
 
 
+def require_values(plan: Plan, arithmetic: Arithmetic, is_blank: Any) -> None:
+    """Raise if any place of a result has no value, and its dtype cannot show that."""
+    if not arithmetic.is_concrete(is_blank):
+        raise ValueError(
+            f"{plan.op}: a JAX trace cannot check that each place of the result has a value, and "
+            f"{advice(plan.dtype)}"
+        )
+    if is_blank.any():
+        position, fact = (
+            int((is_blank.reshape(-1) * 1).argmax()),
+            f"has no value, and {advice(plan.dtype)}",
+        )
+        raise at_element(ValueError, plan.op, "result", plan.shape, position, None, fact)
+
+
 def is_composed(statistic: Statistic) -> bool:
     """Whether other ops give it, since no kernel does."""
     reducer = REDUCERS[statistic.name]
@@ -134,8 +152,13 @@ def composed(
         if hidden is not None:
             steps.kept = ~hidden if steps.kept is None else steps.kept & ~hidden
     if statistic.cast.kind in "mM":
-        table, counts = _of_times(statistic, steps, data, options["skip_nan"], options["q"])
-        return arithmetic.xp.where(counts == 0, default, table)
+        is_listed = isinstance(options["q"], tuple) and reducer.name == "quantile"
+        found = [
+            _of_times(statistic, steps, data, options["skip_nan"], q)
+            for q in (options["q"] if is_listed else [options["q"]])
+        ]
+        tables = [np.where(counts == 0, default, table) for table, counts in found]
+        return np.stack(tables) if is_listed else tables[0]
     if weights is not None:
         steps.weights = weights[(..., *[None] * options["unweighted_axes"])]
     arrays = [data] if other is None else [data, other]

@@ -16,11 +16,11 @@ from .._base.statistics import Statistic
 from .._engine.runner import Runner
 
 
-def check_q(op: str, reduce: str | tuple[str, ...], q: float | None) -> None:
+def check_q(op: str, reduce: str | tuple[str, ...], q: Any) -> None:
     if "quantile" not in (reduce if isinstance(reduce, tuple) else (reduce,)):
         if q is not None:
             raise ValueError(f'{op}: q is {q}, but it goes only with reduce="quantile".')
-    elif q is None or not 0 <= q <= 1:
+    elif q is None or not all(0 <= x <= 1 for x in (q if isinstance(q, tuple) else [q])) or q == ():
         raise ValueError(f'{op}: q is {q}, but reduce="quantile" needs a number from 0 to 1.')
 
 
@@ -31,17 +31,18 @@ def order_statistic(
     ids: Any,
     data: Any,
     mask: Any,
-    q: float | None,
+    q: Any,
     default: Frozen | None,
 ) -> Any:
     """Run one of them, which is a part of `whole`."""
     if statistic.cast != statistic.source:
         data = call.cast("data", data, statistic.cast)
     picks = statistic.name == "most_frequent"
+    fractions = q if isinstance(q, tuple) and statistic.name == "quantile" else ()
     plan = SegmentSortPlan(
         kernel="SegmentSort",
         op=call.op,
-        shape=whole.shape,
+        shape=(len(fractions), *whole.shape) if fractions else whole.shape,
         dtype=INT64 if picks else statistic.dtype,
         indexing=whole.indexing,
         goal=statistic.name,
@@ -49,7 +50,8 @@ def order_statistic(
         default=dtypes.zero(INT64) if picks else statistic.default,
         width=whole.width,
         skip_nan=whole.skip_nan,
-        q=q if statistic.name == "quantile" and q is not None else 0.5,
+        q=q if statistic.name == "quantile" and not fractions else 0.5,
+        fractions=fractions,
     )
     masks = () if mask is None else (mask,)
     if not picks:

@@ -7,16 +7,13 @@ from functools import partial
 from math import prod
 from typing import Any
 
-import numpy as np
-
-from .._arguments import libraries
 from .._arguments.arrays import Masked
 from .._arguments.roles import (
     Flag,
+    Fractions,
     Int,
     Mode,
     OptionalDType,
-    OptionalReal,
     OptionalSize,
     OptionalSkippableValues,
     Real,
@@ -29,56 +26,24 @@ from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.errors import one_of
 from .._base.plans import Plan, ScatterPlan, StatisticsPlan
-from .._base.reductions import REDUCERS, Reducer
+from .._base.reductions import REDUCERS
 from .._base.scalars import freeze
 from .._base.statistics import Statistic, plan_statistic, weights_layout
-from .._declare import OPS, Arguments, primitive
+from .._declare import primitive
 from .._engine.runner import Runner
-from . import coded_columns
 from .counts import ONE
 from .definitions import composed, is_composed
 from .order_statistics import check_q, order_statistic
+from .segment_forms import as_simpler_calls
 from .segment_ids import SegmentIds, grouping, ids_and_count, index_segments, mode_for, split_data
 from .segments import Segments
 from .sparse_segment import plan_bags
 
 
-def _one_call_each(given: Arguments, adapter: Any) -> Any:
-    """Several reductions are separate calls where they cannot share their passes over the data."""
-    is_plain = type(data := given["data"]) is np.ndarray or libraries.framework_of(data)
-    if not (isinstance(names := given.get("reduce"), (list, tuple)) and names):
-        return None if is_plain else coded_columns.reduce_codes("segment_reduce", given, adapter)
-    if given.get("out") is not None:
-        raise ValueError("segment_reduce: out cannot take several reductions. Use the result.")
-    is_coded = not is_plain and coded_columns.is_coded(data)
-    if not is_coded and (adapter is None or adapter.shares_passes(given)):
-        return None
-    # A list within the list is no name, and must be refused as one.
-    names = [name if isinstance(name, str) else repr(name) for name in names]
-    reducers = [REDUCERS.get(name, REDUCERS["sum"]) for name in names]
-    results = []
-    for name, reducer in zip(names, reducers, strict=True):
-        own = {**given, "reduce": name}
-        # An option goes to those that take it. If none does, they are left to refuse it.
-        for option, unset in ("q", None), ("other", None), ("ddof", 0):
-            if not _takes(reducer, option) and True in [_takes(r, option) for r in reducers]:
-                own[option] = unset
-        if reducer.empty is not None:
-            own["default_value"] = None
-        results.append(OPS["segment_reduce"].function(**own))
-    return tuple(results)
-
-
-def _takes(reducer: Reducer, option: str) -> bool:
-    if option == "q":
-        return reducer.name == "quantile"
-    return reducer.paired if option == "other" else reducer.takes_ddof
-
-
 @primitive(
     "SegmentStatistics",
     out=True,
-    rewrite=_one_call_each,
+    rewrite=as_simpler_calls,
     moves=("data", "default_value"),
     any_chunks=True,
 )
@@ -96,7 +61,7 @@ def segment_reduce(
     mode: Mode = "raise",
     dtype: OptionalDType = None,
     weights: SkippableWeights = None,
-    q: OptionalReal = None,
+    q: Fractions = None,
     other: OptionalSkippableValues = None,
 ) -> Any:
     """Reduce the slices of `data` that share a segment id, in input order.
@@ -127,7 +92,8 @@ def segment_reduce(
     -inf, "any" False and "all" True. For the other reductions it has no value.
 
     Args:
-        data: The values.
+        data: The values. For "sum", "mean", "var" and "std" they may be a SciPy sparse matrix,
+            whose zeros count. The result is then dense, and the cost follows the stored entries.
         segment_ids: Integers in any order, or a `Segments`. Their shape matches `data`'s from
             `axis` on, and those axes become one of size `num_segments`.
         num_segments: By default the largest id plus one, which costs a pass over the ids.
@@ -141,13 +107,14 @@ def segment_reduce(
         ddof: "var", "std" and "cov" divide by the count minus this, as in NumPy.
         mode: What an id out of range does: "raise", "drop", "wrap" or "clip".
         dtype: Cast the data to this before reducing. A sum or a product then has it too.
-        weights: Real numbers of the shape of `segment_ids` or of `data`, for "sum", "mean", "var"
-            and "std". A sum has the bits of one of `data * weights`: floats keep their dtype, and
+        weights: Real numbers of the shape of `segment_ids`, or else of one that broadcasts to
+            `data`'s, for "sum", "mean", "var" and "std". A
+            sum has the bits of one of `data * weights`: floats keep their dtype, and
             integers are promoted with the weights. The others work in float64, and divide by the
             sum of the weights of the values that count, less `ddof`. Where that sum is 0 they
             have no value. A value whose weight is 0 takes no part. `skip_nan` skips a missing
             weight too.
-        q: The fraction for "quantile", from 0 to 1.
+        q: The fraction for "quantile", from 0 to 1. A list of them adds a first axis.
         other: The second values for "cov" and "corr", of `data`'s shape. `skip_nan` leaves out a
             pair if either is missing.
         out: An array to overwrite with the result.
@@ -201,8 +168,22 @@ def segment_reduce(
             options["default_value"] = defaults[part.name]
             options["unweighted_axes"] = len(piece) if plan.weights == "entry" else 0
             paired = REDUCERS[part.name].paired
+            own = _only(plan, [part])
+            if (
+                paired
+                and mask is None
+                and other_mask is None
+                and dtype is None
+                and not call.has_out
+            ):
+                fast = replace(own, kernel="SegmentCovariance", skip_nan=skip_nan)
+                if type(table := call.fused(fast, ids, data, other)) is not tuple:
+                    results[part.name] = table
+                    continue
+            if isinstance(q, tuple) and part.name == "quantile":
+                own.shape = (len(q), *own.shape)
             results[part.name] = call.compose(
-                _only(plan, [part]),
+                own,
                 partial(composed, part, options),
                 ids=segment_ids if isinstance(segment_ids, Segments) else ids,
                 data=data,

@@ -12,16 +12,19 @@ from numpy.typing import ArrayLike
 
 from .._arguments import columns, labels, libraries
 from .._arguments.arrays import as_indices, host
+from .._arguments.keys import flat_keys
 from .._arguments.options import as_choice, as_flag, as_size
 from .._base.dtypes import INT32, INT64, Array, DType
 from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
 from .._base.pickling import pickled
 from .._base.plans import plan_sort
+from .._declare import OPS
 from .._engine import registry
 from .._engine.dispatch import Call
 from .._engine.runner import Runner
-from .._engine.scope import Scope
+from .._engine.scope import Scope, entered
+from . import bins as binning
 from .keys import number_combinations
 
 _OP = "Segments"
@@ -51,6 +54,7 @@ class Segments:
     __slots__ = (
         "_count",
         "_drops",
+        "_edges",
         "_ids",
         "_keys",
         "_labels",
@@ -64,6 +68,7 @@ class Segments:
     _count: int
     _drops: bool  # Some ids may be -1.
     _keys: tuple[Array, ...] | None
+    _edges: tuple[Array, ...] | None
     _labels: labels.Labels  # Those of the keys or ids, which the data must share. Never pickled.
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
@@ -87,7 +92,7 @@ class Segments:
             mode = as_choice(_OP, "mode", mode, MODES)
             if isinstance(source := segment_ids, Segments):
                 self._fill(source._ids, count_of(_OP, source, count), source._drops, source._keys)
-                self._labels = source._labels
+                self._labels, self._edges = source._labels, source._edges
                 return
             ids = host(as_indices(_OP, "segment_ids", source, None if mode == "raise" else mode))
             ids, count, dropped = check_ids(call, ids, count, mode)
@@ -96,29 +101,31 @@ class Segments:
 
     def _fill(self, ids: Any, count: int, drops: bool, keys: Any = None) -> Segments:
         self._ids, self._count, self._drops, self._keys = ids, count, drops, keys
-        self._sorted = self._order = self._traced = None
+        self._sorted = self._order = self._traced = self._edges = None
         self._shown, self._placed, self._labels = {}, {}, ()
         return self
 
     @staticmethod
-    def from_keys(*keys: ArrayLike, sort: bool = True) -> Segments:
+    def from_keys(*keys: ArrayLike, sort: bool = True, dropna: bool = True) -> Segments:
         """One segment for each distinct combination of the keys that occurs: a group-by.
 
-        A row with a missing key (a null, NaN or NaT) is dropped. The result remembers the keys'
-        labels, such as a pandas index, and an op refuses data whose labels differ from them.
+        The result remembers the keys' labels, such as a pandas index, and an op refuses data whose
+        labels differ from them.
 
         Args:
-            *keys: 1-D arrays or columns, each of its own dtype.
+            *keys: Arrays or columns of one shape, each of its own dtype.
             sort: Sort the segments by the first key and then the next: strings by code point, and a
                 categorical in the order of its categories. With False they come as they first
                 appear.
+            dropna: Drop each entry that has a missing key: a null, NaN or NaT. With False that is a
+                value of its own, which sorts last. In `keys` it is NaN, NaT or None, or is masked.
 
         >>> groups = strew.Segments.from_keys([2024, 2023, 2024], [7, 7, 7])
         >>> groups.keys, strew.segment_reduce([1, 2, 4], groups)
         ((array([2023, 2024]), array([7, 7])), array([2, 5]))
         """
         if any(libraries.is_compiled(key) for key in keys):
-            group = functools.partial(Segments.from_keys, sort=sort)
+            group = functools.partial(Segments.from_keys, sort=sort, dropna=dropna)
             made: Segments = libraries.adapter("torch").outside_graph(group, *keys)
             return made
         op = "Segments.from_keys"
@@ -131,19 +138,61 @@ class Segments:
             raise TypeError(f"{op}: at least one key is needed.")
         named = {f"keys[{n}]": key for n, key in enumerate(keys)}
         known = labels.shared(op, named)
-        keys = tuple(libraries.in_memory(op, named).values())
+        keys, shape = flat_keys(op, libraries.in_memory(op, named))
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
             # This is work for the host on any backend, so strict mode has no say.
             call.scope = Scope(None, False, call.scope.profiles)
-            found, values = number_combinations(call, keys, as_flag(op, "sort", sort))
+            found, values = number_combinations(
+                call, keys, as_flag(op, "sort", sort), as_flag(op, "dropna", dropna)
+            )
         count, drops = len(found.values), found.missing is not None
-        ids = found.codes.astype(_narrow(count), copy=False)
+        ids = found.codes.astype(_narrow(count), copy=False).reshape(shape)
         zoned = [columns.zoned_rows(key, found.rows) for key in keys]
         own = [
             _read_only(x) if kept is None else kept for x, kept in zip(values, zoned, strict=True)
         ]
         made = unchecked(ids, count, drops, tuple(own))
         made._labels = known
+        return made
+
+    @staticmethod
+    def from_bins(
+        *values: ArrayLike, bins: Any, range: Any = None, right: bool = False
+    ) -> Segments:
+        """One segment for each cell of a grid, occupied or not, in row-major order: a histogram.
+
+        Each value lands in the cell that NumPy gives it. Values outside the grid, and missing ones,
+        are dropped. `shape` and `edges` describe the grid. Dask arrays stay lazy, unless a range
+        must be found from them.
+
+        Args:
+            *values: The points' coordinates: numbers or times, in arrays of one shape.
+            bins: As in `np.histogramdd`, or `np.histogram` for one array: a number of even bins, or
+                the edges, or either for each array. Times take edges that are times.
+            range: The limits of even bins, or a pair for each array. By default they are the least
+                and the greatest finite values.
+            right: Close each bin on the right instead, as `pd.cut` does. The lowest edge is then
+                outside, unless it was found from the values.
+
+        >>> ages = strew.Segments.from_bins([4, 30, 45, 99], bins=[0, 18, 65])
+        >>> ages.counts, strew.segment_reduce([1.0, 2.0, 4.0, 8.0], ages, reduce="mean")
+        (array([1, 2]), array([1., 3.]))
+        """
+        if any(libraries.is_compiled(x) for x in values):
+            group = functools.partial(Segments.from_bins, bins=bins, range=range, right=right)
+            made: Segments = libraries.adapter("torch").outside_graph(group, *values)
+            return made
+        op, named = binning.OP, {f"values[{n}]": x for n, x in enumerate(values)}
+        if any(map(libraries.is_traced, values)) and libraries.adapter("torch").is_recording():
+            raise TypeError(
+                f"{op}: a trace would keep the bins of its example. Make them beforehand."
+            )
+        known = labels.shared(op, named)
+        ids, drops, edges = binning.cells_and_edges(
+            libraries.without_labels(named), bins, range, as_flag(op, "right", right)
+        )
+        made = unchecked(ids, prod(len(own) - 1 for own in edges), drops)
+        made._labels, made._edges = known, tuple(map(_read_only, edges))
         return made
 
     @staticmethod
@@ -181,6 +230,16 @@ class Segments:
         return self._keys
 
     @property
+    def edges(self) -> tuple[Array, ...] | None:
+        """The edges along each axis of the grid. None unless made by `from_bins`."""
+        return self._edges
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the grid, if made by `from_bins`. Otherwise it is `(num_segments,)`."""
+        return (self._count,) if self._edges is None else tuple(len(x) - 1 for x in self._edges)
+
+    @property
     def ids(self) -> Array:
         """Each entry's segment, or -1 for one that is dropped."""
         return self._show("ids", lambda: np.array(self._host_ids(), INT64))
@@ -203,7 +262,9 @@ class Segments:
 
     def _host_ids(self) -> Any:
         ids = self._ids
-        return ids.numpy(force=True) if libraries.framework_of(ids) == "torch" else ids
+        if (framework := libraries.framework_of(ids)) == "dask":
+            return np.asarray(ids)
+        return ids.numpy(force=True) if framework == "torch" else ids
 
     def _show(self, name: str, make: Any) -> Array:
         if name not in self._shown:
@@ -214,8 +275,16 @@ class Segments:
         if "row_splits" in self._shown:
             return np.diff(self._shown["row_splits"])
         require_memory(_OP, 8 * self._count)
-        flat = np.reshape(self._host_ids(), -1)
-        return np.bincount(flat[flat >= 0] if self._drops else flat, minlength=self._count)
+        with entered(Scope(registry.best_on_host().name, False, ())):
+            return np.asarray(
+                OPS["bincount"].function(
+                    self._ids.reshape(-1)
+                    if libraries.framework_of(self._ids) == "dask"
+                    else np.reshape(self._host_ids(), -1),
+                    self._count,
+                    mode="drop",
+                )
+            )
 
     def _grouped(self) -> tuple[Array, Array | None]:
         """`_sorted` and `_order`."""
@@ -234,6 +303,8 @@ class Segments:
         return self._sorted, self._order
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._edges is not None:
+            return binned_v1, (self._host_ids(), self._edges)
         if self._drops or self._keys is not None:
             return segments_v2, (self._host_ids(), self._count, self._keys)
         return segments_v1, (self._host_ids(), self._count)
@@ -241,7 +312,7 @@ class Segments:
     def __copy__(self) -> Segments:
         """Unlike a pickle, a copy keeps the labels. It shares the arrays, which never change."""
         copy = unchecked(self._host_ids(), self._count, self._drops, self._keys)
-        copy._labels = self._labels
+        copy._labels, copy._edges = self._labels, self._edges
         return copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Segments:
@@ -294,6 +365,13 @@ def segments_v1(ids: Array, num_segments: int) -> Segments:
 def segments_v2(ids: Array, num_segments: int, keys: tuple[Array, ...] | None) -> Segments:
     segments = Segments(ids, num_segments, mode="drop")
     segments._keys = keys and tuple(_read_only(x) if isinstance(x, np.ndarray) else x for x in keys)
+    return segments
+
+
+@pickled
+def binned_v1(ids: Array, edges: tuple[Array, ...]) -> Segments:
+    segments = Segments(ids, prod(len(own) - 1 for own in edges), mode="drop")
+    segments._edges = tuple(map(_read_only, edges))
     return segments
 
 

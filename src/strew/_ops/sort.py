@@ -73,7 +73,7 @@ def segment_argsort(
     >>> strew.segment_argsort([3.0, 9.0, 1.0, 2.0], [0, 1, 0, 0]).to_lists()
     [[2, 3, 0], [1]]
     """
-    source = _sortable(call.op, data)
+    source = sortable(call.op, data)
     plan, ids = _plan(call, "data", data, segment_ids, num_segments, mode, source, descending)
     return Ragged(*call.kernel(plan, ids, plain(data)))
 
@@ -156,7 +156,7 @@ def top_positions(
     full: Flag = False,
 ) -> Any:
     """The indices of `segment_top_k`. With `full`, it is an error if any would be padding."""
-    source = _sortable(call.op, data)
+    source = sortable(call.op, data)
     plan, ids = _plan(call, "data", data, segment_ids, num_segments, mode, source, largest, k)
     positions = call.finish(plan, ids, plain(data))
     if full:
@@ -181,7 +181,7 @@ def ragged_from_segment_ids(
     return Ragged(call.kernel(take, order, values), splits)
 
 
-def _sortable(op: str, data: Any) -> DType:
+def sortable(op: str, data: Any) -> DType:
     check_flat(op, "data", data.shape)
     if (dtype := dtypes.value_dtype(op, "data", data.dtype)).kind == "c":
         raise TypeError(f"{op}: data has dtype {dtype}, but complex numbers have no order.")

@@ -15,7 +15,7 @@ from ..._base.order_plans import ScanPlan
 from ..._base.plans import Plan, StatisticsPlan
 from ..._base.statistics import Statistic
 from ..._engine.backend import HELPER_PREFIX, Kernel
-from . import factorize, gather, gradients, order, scatter, sparse, statistics
+from . import factorize, gather, gradients, order, scatter, sparse, statistics, windows
 from .helpers import HELPERS
 
 
@@ -57,7 +57,13 @@ KERNELS = {
     "RaggedToDense": kernel(gather.ragged_to_dense),
     "ScatterNd": kernel(scatter.scatter, writes_out=True),
     "ScatterUpdate": kernel(scatter.scatter_update, writes_out=True, in_place=2),
+    "SegmentCovariance": Kernel(
+        statistics.segment_covariance, statistics.declines_covariance, "single real numbers"
+    ),
+    "SegmentRank": Kernel(windows.segment_rank, windows.declines_ranks, "all but strings"),
+    "SegmentRolling": Kernel(windows.segment_rolling, windows.declines_rolling, "floats"),
     "SegmentScan": kernel(order.segment_scan),
+    "SegmentShift": Kernel(windows.segment_shift, windows.declines_shifting, "all but strings"),
     "SegmentSort": Kernel(order.segment_sort, order.declines_sorting, "all but ordering strings"),
     "SegmentSoftmax": kernel(statistics.segment_softmax),
     "SegmentStatistics": kernel(statistics.segment_statistics, writes_out=True),

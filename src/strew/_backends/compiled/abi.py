@@ -57,7 +57,12 @@ Words: TypeAlias = tuple[Any, ...]
     TAKE_WINNERS,
     FIND,
     CHECK_LABELS,
-) = range(41)
+    BIN_IDS,
+    RANKS,
+    ROLLING,
+    SHIFT,
+    COVARIANCE,
+) = range(46)
 
 FRESH, ONTO_BASE, LISTED_ROWS = range(3)  # The forms of a scatter.
 

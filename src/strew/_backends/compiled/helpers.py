@@ -20,6 +20,27 @@ def _require(condition: bool) -> None:
         raise Fault(Problem.UNSURE)
 
 
+def bin_ids(
+    machine: Machine, *arrays: Any, right: bool, closed: tuple[bool, ...], dtype: DType
+) -> Any:
+    _require(dtype == INT32)
+    axes = tuple(
+        (
+            type_code(x.dtype),
+            edges.dtype != FLOAT64,
+            x.dtype.kind in "mM",
+            right,
+            shut,
+            edges.shape[0] - 1,
+            x,
+            edges,
+        )
+        for x, edges, shut in zip(arrays[::2], arrays[1::2], closed, strict=True)
+    )
+    ids = machine.empty(arrays[0].shape, dtype)
+    return ids, machine.call(abi.BIN_IDS, prod(ids.shape), len(axes), axes, ids)
+
+
 def check_cast(machine: Machine, x: Any, name: str, dtype: DType) -> None:
     _require(not {dtypes.kind(x.dtype), dtypes.kind(dtype)} & {"string", "time", None})
     if not always_fits(x.dtype, dtype):
@@ -108,6 +129,7 @@ def split_entries(machine: Machine, indices: Any, values: Any, indexing: Indexin
 
 
 HELPERS: dict[str, Callable[..., Any]] = {
+    "BinIds": bin_ids,
     "Cast": cast,
     "CheckCast": check_cast,
     "CheckLabels": check_labels,

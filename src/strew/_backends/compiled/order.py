@@ -5,6 +5,8 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from ..._base import dtypes
 from ..._base.dtypes import INT64
 from ..._base.order_plans import SORT_GOALS, ScanPlan, SegmentSortPlan
@@ -38,12 +40,18 @@ def segment_sort(inputs: tuple[Any, ...], machine: Machine, plan: SegmentSortPla
     if dtypes.is_string(source):
         data, source = _codes(data, machine, plan), INT64
     keys = type_code(source), source.kind in "mM", plan.descending, plan.skip_nan
-    wanted = plan.k, abi.real(plan.q), type_code(plan.dtype), constant(plan.default)
+    fractions = machine.upload(np.array(plan.fractions)) if plan.fractions else None
+    wanted = (
+        plan.k or len(plan.fractions),
+        abi.real(plan.q),
+        type_code(plan.dtype),
+        constant(plan.default),
+    )
     how = pack_indexing(plan.indexing, ids), plan.width, SORT_GOALS.index(plan.goal), keys, wanted
     codes = _codes(data, machine, plan) if plan.source.kind == "c" else None
     result = machine.empty(plan.shape, plan.dtype)
     splits = machine.empty((plan.indexing.cells + 1,), INT64) if plan.goal == "order" else None
-    kept = machine.call(abi.SEGMENT_SORT, how, data, mask, codes, result, splits)
+    kept = machine.call(abi.SEGMENT_SORT, how, data, mask, codes, result, splits, fractions)
     if splits is None:
         return result
     return machine.head(result, kept) if plan.indexing.mode == "drop" else result, splits

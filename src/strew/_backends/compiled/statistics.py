@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from ..._base.dtypes import FLOAT32, FLOAT64
 from ..._base.plans import ScatterPlan, SoftmaxPlan, StatisticsPlan
 from ..._base.reductions import can_overflow, identity
 from ..._base.statistics import Statistic, compute_dtype
@@ -91,3 +92,16 @@ def segment_softmax(inputs: tuple[Any, Any], machine: Machine, plan: SoftmaxPlan
             apply(DIFFERENCE, data, maxima)
         apply(DIFFERENCE if plan.log else QUOTIENT, result, sums)
     return cast(machine, result, plan.dtype)
+
+
+def declines_covariance(plan: StatisticsPlan) -> str | None:
+    is_simple = plan.width == 1 and plan.dtype in (FLOAT32, FLOAT64)
+    return None if is_simple else "it is of rows, or of 16-bit floats"
+
+
+def segment_covariance(inputs: tuple[Any, Any, Any], machine: Machine, plan: StatisticsPlan) -> Any:
+    (ids, x, y), (part,), result = inputs, plan.parts, machine.empty(plan.shape, plan.dtype)
+    how = part.name == "corr", plan.skip_nan, abi.real(plan.ddof), abi.real(part.default.item())
+    types = type_code(x.dtype), type_code(y.dtype), type_code(plan.dtype)
+    machine.call(abi.COVARIANCE, pack_indexing(plan.indexing, ids), how, types, x, y, result)
+    return result

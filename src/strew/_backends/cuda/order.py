@@ -73,17 +73,18 @@ def segment_sort(
         return full(plan.shape, default, flat.device)
     if plan.goal in ("median", "quantile"):
         ordered = casts.convert(data, FLOAT64).typed().reshape(-1)[positions]
-        found = casts.convert(casts.of_floats(_quantiles(plan, ordered, splits)), plan.dtype).bits
+        tables = [_quantiles(plan, ordered, splits, q) for q in plan.fractions or (plan.q,)]
+        found = casts.convert(casts.of_floats(torch.stack(tables)), plan.dtype).bits
     else:
         found = _from_runs(plan, cells, keys, positions, size)
     found = found.masked_fill(splits.diff() == 0, bits_of(default))
     return DeviceArray(found.reshape(plan.shape), plan.dtype)
 
 
-def _quantiles(plan: SegmentSortPlan, ordered: Tensor, splits: Tensor) -> Tensor:
+def _quantiles(plan: SegmentSortPlan, ordered: Tensor, splits: Tensor, q: float) -> Tensor:
     """An empty segment gets some other segment's value."""
     lasts = (splits[1:] - 1).clamp(min=0)
-    places = (splits.diff() - 1).clamp(min=0).double() * plan.q
+    places = (splits.diff() - 1).clamp(min=0).double() * q
     below = (splits[:-1] + places.long()).minimum(lasts)
     a, b = ordered[below], ordered[(below + 1).minimum(lasts)]
     found: Tensor = between(a, b, places - places.floor(), plan.goal == "median", torch.where)

@@ -216,6 +216,25 @@ def resolve_ids(op: str, ids: Array, indexing: Indexing, dtype: DType) -> tuple[
     return resolved, int((resolved < 0).sum())
 
 
+def bin_ids(
+    op: str, *arrays: Array, right: bool, closed: tuple[bool, ...], dtype: DType
+) -> tuple[Array, int]:
+    """Each point's cell or -1, and whether any is -1. The arrays are each axis's values and edges.
+
+    Edges are float64, or else of their values' 64-bit dtype. Where `closed`, the outermost edge
+    that would be open belongs to its bin.
+    """
+    ids, inside = np.zeros(arrays[0].shape, dtype), np.ones(arrays[0].shape, bool)
+    for x, edges, shut in zip(arrays[::2], arrays[1::2], closed, strict=True):
+        x, count = dtypes.convert(x, edges.dtype), len(edges) - 1
+        bins = np.searchsorted(edges, x, "left" if right else "right") - 1
+        if shut:
+            bins = np.where(x == edges[0 if right else -1], 0 if right else count - 1, bins)
+        inside &= (bins >= 0) & (bins < count)
+        ids = ids * count + bins.astype(dtype)
+    return np.where(inside, ids, -1), int(not inside.all())
+
+
 def refuse_value(op: str, x: Array, value: Array, name: str, fact: str) -> None:
     """Raise for the first element that is `value`."""
     raise at_element(ValueError, op, name, x.shape, int((x == value).argmax()), None, fact)
@@ -234,6 +253,7 @@ def row_ids(op: str, splits: Array, total: int, dtype: DType) -> Array:
 
 
 HELPERS: dict[str, Callable[..., Any]] = {
+    "BinIds": bin_ids,
     "Cast": lambda op, x, name, dtype: cast_exactly(op, name, x, dtype),
     "CheckCast": lambda op, x, name, dtype: check_cast(op, name, x, dtype),
     "CheckIndices": check_indices,

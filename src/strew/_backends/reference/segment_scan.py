@@ -31,6 +31,9 @@ def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> 
     if plan.name == "count":
         result[order] = ends - starts
         return result.reshape(plan.shape)
+    if plan.decay != 1:
+        result[order] = _fading_sums(plan, np.where(counts, values[order], 0), cells)
+        return result.reshape(plan.shape)
     running, sources = pick(values, order[counts]), ends[ends > starts] - 1
     if can_overflow(plan.name, plan.dtype):
         running, overflowed = _running_integers(plan, running, cells[counts])
@@ -44,6 +47,19 @@ def segment_scan(inputs: tuple[Array, ...], backend: object, plan: ScanPlan) -> 
         require_text(plan.op, plan.nbytes, (running, np.bincount(sources, minlength=len(running))))
     assign(result, order[ends > starts], pick(running, sources))
     return result.reshape(plan.shape)
+
+
+def _fading_sums(plan: ScanPlan, terms: Array, cells: Array) -> Array:
+    """Of values in order of their cells. Each step takes the next entry of every cell."""
+    places = np.flatnonzero(np.diff(cells, prepend=-1))
+    ends, totals, result = np.append(places[1:], len(cells)), np.zeros(len(places)), terms.copy()
+    with np.errstate(all="ignore"):
+        while len(places):
+            faded = totals * plan.decay if plan.decay else np.zeros_like(totals)
+            totals = faded + terms[places]
+            result[places] = faded if plan.exclusive else totals
+            places, ends, totals = (x[places + 1 < ends] for x in (places + 1, ends, totals))
+    return result
 
 
 def _running_integers(plan: ScanPlan, values: Array, cells: Array) -> tuple[Array, Array]:

@@ -64,8 +64,10 @@ def segment_sort(inputs: tuple[Array, ...], backend: object, plan: SegmentSortPl
     result = np.full(len(sizes), -1 if plan.goal == "most_frequent" else plan.default, plan.dtype)
     starts, filled = splits[:-1][sizes > 0], sizes > 0
     if plan.goal in ("median", "quantile"):
-        found = _quantiles(convert(values[positions], FLOAT64), starts, sizes[filled], plan)
-        result[filled] = convert(found, plan.dtype)
+        ordered, fractions = convert(values[positions], FLOAT64), plan.fractions or (plan.q,)
+        result = np.tile(result, (len(fractions), 1))
+        for row, q in zip(result, fractions, strict=True):
+            row[filled] = convert(_quantiles(ordered, starts, sizes[filled], plan, q), plan.dtype)
         return result.reshape(plan.shape)
 
     # Equal values now lie in runs, and the first of a run is the first to appear.
@@ -113,8 +115,10 @@ def _utf8(op: str, item: Any) -> bytes:
     )
 
 
-def _quantiles(ordered: Array, starts: Array, sizes: Array, plan: SegmentSortPlan) -> Array:
-    places = (sizes - 1) * plan.q
+def _quantiles(
+    ordered: Array, starts: Array, sizes: Array, plan: SegmentSortPlan, q: float
+) -> Array:
+    places = (sizes - 1) * q
     below, lasts = places.astype(np.int64), starts + sizes - 1
     a, b = ordered[starts + below], ordered[np.minimum(starts + below + 1, lasts)]
     with np.errstate(all="ignore"):

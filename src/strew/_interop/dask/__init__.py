@@ -7,10 +7,12 @@ each segment whole goes to `whole_segments` instead.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import dask
 import dask.array as da
+import numpy as np
 from dask.array.core import Array as GraphArray
 
 from ..._arguments.keys import read_sortable
@@ -85,6 +87,19 @@ def computed(op: str, given: Arguments) -> Arguments:
 
         given = given | compute_together(op, frames, list(others))
     return given | dict(zip(lazy, dask.compute(*lazy.values()), strict=True))
+
+
+def cells_by_chunk(op: str, find: Any, arrays: Arguments) -> Any:
+    """The lazy ids that `find(*chunks)` gives, as the first of its results."""
+    require_one_order(op, {name: x for name, x in arrays.items() if dask.is_dask_collection(x)})
+    axes = tuple(range(next(iter(arrays.values())).ndim))
+    pairs = [item for x in arrays.values() for item in (da.asanyarray(x), axes)]
+    meta = np.empty((0,) * len(axes), np.int64)
+    return da.blockwise(partial(_cells, find), axes, *pairs, meta=meta)
+
+
+def _cells(find: Any, *chunks: Any) -> Any:
+    return find(*chunks)[0].astype(np.int64)
 
 
 def _build(op: Op, given: Arguments) -> Any:

@@ -13,6 +13,7 @@ from ..._backends.reference.helpers import HELPERS
 from ..._base.arithmetic import Arithmetic
 from ..._base.dtypes import DType, Shape
 from ..._base.indexing import check_integers
+from ..._base.no_value import advice
 from ..._base.plans import (
     GatherPlan,
     OneHotPlan,
@@ -110,6 +111,10 @@ class LazyCall(Runner):
             return inputs[0].copy()
         if kernel == "CheckLabels":
             return None  # The tasks check them.
+        if kernel == "Contains" and is_lazy(inputs[0]):
+            raise ValueError(
+                f"{self.op}: lazy ids may drop entries, and {advice(self.values.dtype)}"
+            )
         if kernel in HELPERS and all(isinstance(x, np.ndarray) for x in inputs):
             return HELPERS[kernel](self.op, *inputs, **attrs)
         raise NotImplementedError(f"{self.op}: the kernel {kernel} has no form for Dask arrays.")

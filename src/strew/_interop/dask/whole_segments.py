@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 from math import nan
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from dask.base import tokenize
 
+from ..._arguments.roles import Movable, Sortable
 from ..._base.dtypes import INT64, Array, DType, Shape
 from ..._base.indexing import check_integers
 from ..._base.order_plans import SegmentSortPlan
@@ -36,6 +37,8 @@ from .arguments import (
 )
 from .chunks import Chunks, blocks, chunked
 from .errors import checked_cells, relocate
+
+_TAKE_NULLS = tuple(get_args(role)[1].read for role in (Movable, Sortable))
 
 
 class Described(NamedTuple):
@@ -199,7 +202,13 @@ def _run(job: Job, origins: dict[str, Shape], *chunks: Any) -> tuple[Array, ...]
         for name, chunk in arrays.items():
             if (cast := job.casts[name]) is not None:
                 arrays[name] = read_values(
-                    op.title, name, chunk, cast, (op.defaults | job.options).get("skip_nan")
+                    op.title,
+                    name,
+                    chunk,
+                    cast,
+                    (op.defaults | job.options).get(
+                        "skip_nan", op.roles[name].read in _TAKE_NULLS or None
+                    ),
                 )
         with job.backend.entered():
             results = op.function(**arrays, **job.options)

@@ -103,5 +103,14 @@ class _Jax(Arithmetic):
     def constant(self, x: Any) -> Any:
         return jax.lax.stop_gradient(x)
 
+    def beside(self, x: Any, like: Any) -> Any:
+        return jnp.asarray(x)
+
+    def arange(self, count: int, like: Any) -> Any:
+        return jnp.arange(count)
+
+    def is_concrete(self, x: Any) -> bool:
+        return not is_traced(x)
+
 
 ARITHMETIC = _Jax()

@@ -24,13 +24,21 @@ def segment_scan(trace: Trace, plan: ScanPlan, ids: Any, *data: Any) -> Any:
     kept = cells < plan.indexing.cells * plan.width
     values = values.astype(dropped.dtype) if plan.name in ("sum", "prod") else values
     values = values.astype(jnp.float32) if dtypes.is_half(plan.source) else values
-    options = {field: plan[field] for field in ("name", "exclusive", "reverse")}
+    options = {field: plan[field] for field in ("name", "exclusive", "reverse", "decay")}
     return jnp.where(kept, _scan(cells, values, kept & ~skips, nothing, **options), dropped)
 
 
 @compiled
 def _scan(
-    cells: Any, values: Any, counts: Any, nothing: Any, *, name: str, exclusive: bool, reverse: bool
+    cells: Any,
+    values: Any,
+    counts: Any,
+    nothing: Any,
+    *,
+    name: str,
+    exclusive: bool,
+    reverse: bool,
+    decay: float,
 ) -> Any:
     order = jnp.argsort(cells, stable=True)[:: -1 if reverse else 1]
     cells, values, counts = cells[order], values[order], counts[order]
@@ -41,6 +49,8 @@ def _scan(
         result = seen
     elif name == "last":
         result = values[lax.cummax(jnp.where(counts, positions, 0))]
+    elif decay != 1:
+        result = _fading(starts, jnp.where(counts, values, 0), decay)
     elif name in _COMBINE:
         values = jnp.where(counts, values, identity(name, values.dtype))
         picks = name in ("min", "max") and jnp.issubdtype(values.dtype, jnp.floating)
@@ -54,7 +64,7 @@ def _scan(
         raise unknown(name, "JAX")
     result = jnp.where(seen > 0, result.astype(nothing.dtype), nothing)
     if exclusive:
-        result = jnp.where(starts, nothing, jnp.roll(result, 1))
+        result = jnp.where(starts, nothing, jnp.roll(result if decay == 1 else result * decay, 1))
     return jnp.zeros_like(result).at[order].set(result, unique_indices=True)
 
 
@@ -66,6 +76,13 @@ def _running(name: str, starts: Any, values: Any) -> Any:
         return left[0] | right[0], jnp.where(right[0], right[1], _COMBINE[name](before, right[1]))
 
     return lax.associative_scan(join, (starts, values))[1]
+
+
+def _fading(starts: Any, values: Any, decay: float) -> Any:
+    def join(left: Any, right: Any) -> Any:
+        return left[0] * right[0], jnp.where(right[0] == 0, 0, left[1]) * right[0] + right[1]
+
+    return lax.associative_scan(join, (jnp.where(starts, 0, decay).astype(values.dtype), values))[1]
 
 
 def _product(starts: Any, values: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._arguments.arrays import host, is_nested
 from ..._base.dtypes import Array, DType
+from ..._base.errors import worded_for
 from ..._base.no_value import advice
 from ..._base.plans import Plan
 from ..._declare import Arguments, Op
@@ -87,7 +88,10 @@ class Trace(Runner):
         raise self._asks_for_default(placeholders[0].dtype)
 
     def compose(self, plan: Plan, compute: Any, **inputs: Any) -> Any:
-        return compute(None, **inputs | {"default": self.scalar(inputs["default"])})
+        if "default" in inputs:
+            inputs["default"] = self.scalar(inputs["default"])
+        with worded_for(self.op):
+            return compute(None, **inputs)
 
     def require_values(self, marks: Any, blank: int, dtype: DType, name: str = "result") -> None:
         if any_traced(marks):

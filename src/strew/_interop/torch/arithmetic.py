@@ -9,6 +9,7 @@ import torch
 from ..._base import dtypes
 from ..._base.arithmetic import Arithmetic
 from ..._base.dtypes import DType
+from .compiler import is_tracing, is_transforming
 
 
 class _Torch(Arithmetic):
@@ -19,6 +20,15 @@ class _Torch(Arithmetic):
 
     def constant(self, x: Any) -> Any:
         return x.detach()
+
+    def beside(self, x: Any, like: Any) -> Any:
+        return x if isinstance(x, torch.Tensor) else torch.tensor(x, device=like.device)
+
+    def arange(self, count: int, like: Any) -> Any:
+        return torch.arange(count, device=like.device)
+
+    def is_concrete(self, x: Any) -> bool:
+        return not (is_tracing() or is_transforming())
 
 
 ARITHMETIC = _Torch()

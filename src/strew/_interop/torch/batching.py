@@ -169,6 +169,8 @@ RULES: dict[str, Callable[[Batch], Folded]] = {
     "scatter_nd": lambda b: b.last("updates", shape=b.shape_and(b.size)),
     "scatter_update": _scatter_update,
     "segment_reduce": _segment_reduce,
+    "segment_rolling": lambda b: b.before_axis("data"),
+    "segment_shift": lambda b: b.before_axis("data"),
     "segment_scan": lambda b: b.before_axis("data"),
     "segment_softmax": lambda b: b.before_axis("data"),
     "sparse_segment_reduce": _sparse_segment_reduce,

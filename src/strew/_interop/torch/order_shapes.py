@@ -25,7 +25,7 @@ def _grouped(a: Given, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 
 
 def _segment_scan(a: Given) -> Any:
-    return segment_result(a.data.shape, a.data, a.reduce, a.dtype)
+    return segment_result(a.data.shape, a.data, a.reduce if a.decay is None else "mean", a.dtype)
 
 
 def _top_positions(a: Given) -> Any:
@@ -36,3 +36,6 @@ SHAPES["ragged_from_segment_ids"] = lambda a: _grouped(a, a.values, a.values.dty
 SHAPES["segment_argsort"] = lambda a: _grouped(a, a.data, torch.int64)
 SHAPES["segment_scan"] = _segment_scan
 SHAPES["top_positions"] = _top_positions
+SHAPES["segment_rank"] = lambda a: a.data.new_empty(a.data.shape, dtype=torch.float64)
+SHAPES["segment_rolling"] = lambda a: segment_result(a.data.shape, a.data, a.reduce, None)
+SHAPES["segment_shift"] = lambda a: a.data.new_empty(a.data.shape)

@@ -12,7 +12,7 @@ from ...._ops.definitions import SegmentSteps
 from ..arithmetic import ARITHMETIC
 from .common import Gradients, Saved, align
 
-_vjp: Any = torch.func.vjp
+vjp: Any = torch.func.vjp
 
 
 def by_definition(a: Saved, grad: Tensor) -> Gradients:
@@ -35,7 +35,7 @@ def by_definition(a: Saved, grad: Tensor) -> Gradients:
 
     found: Any = {}
     if names:
-        table, pull_back, is_empty = _vjp(reduce, *[given[n] for n in names], has_aux=True)
+        table, pull_back, is_empty = vjp(reduce, *[given[n] for n in names], has_aux=True)
         found = zip(names, pull_back(torch.where(is_empty, 0, grad).to(table.dtype)), strict=True)
     else:
         is_empty = reduce()[1]

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import prod
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ...._base.dtypes import FLOAT64, INT64
 from ...._base.reductions import REDUCERS
+from ...._ops.rolling import window_in_units
+from ...._ops.rolling_steps import roll
 from ...._ops.scan import segment_scan
+from ...._ops.shift import segment_shift
 from ...._ops.sort import ragged_from_segment_ids, segment_argsort
-from .common import Gradients, Saved, gather, numbered, rule, segment_reduce, widen
+from .common import Gradients, Saved, divide, gather, numbered, rule, segment_reduce, widen
+from .defined import vjp
 
 _OR_ZERO = {"mode": "drop", "default_value": 0}
 
@@ -50,6 +57,10 @@ def _of_scanned(a: Saved, grad: Tensor) -> Gradients:
     skipped = (
         a.data.isnan() if a.skip_nan else torch.zeros((), dtype=torch.bool, device=grad.device)
     )
+    if a.reduce == "mean" or a.decay is not None:
+        return {
+            "data": torch.where(skipped, 0, _of_average(a, widen(grad, torch.float64), skipped))
+        }
     if a.reduce == "sum":
         return {"data": torch.where(skipped, 0, scan(grad, "sum", True, a.exclusive))}
     # An exclusive result is the inclusive one of the entry before.
@@ -75,6 +86,72 @@ def _of_scanned(a: Saved, grad: Tensor) -> Gradients:
     ties = segment_scan(tied, records, size, reverse=a.reverse, **_OR_ZERO)
     shares = segment_scan(grad / ties.clamp(1), records, size, reverse=not a.reverse, **_OR_ZERO)
     return {"data": torch.where(tied, shares, 0)}
+
+
+def _of_average(a: Saved, grad: Tensor, skipped: Tensor) -> Tensor:
+    """For a running mean, or a sum that decays."""
+    options = {"axis": a.axis, "mode": a.mode, "exclusive": a.exclusive, "decay": a.decay}
+    scan = partial(
+        segment_scan,
+        segment_ids=a.segment_ids,
+        num_segments=a.num_segments,
+        default_value=0,
+        **options,
+    )
+    if a.reduce == "mean":
+        grad = divide(grad, scan((~skipped).double().expand(grad.shape), reverse=a.reverse))
+    found: Tensor = scan(grad, reverse=not a.reverse)
+    return found
+
+
+@rule
+def _segment_shift(a: Saved, grad: Tensor) -> Gradients:
+    options = {"axis": a.axis, "mode": a.mode, "default_value": 0}
+    shift = partial(
+        segment_shift, segment_ids=a.segment_ids, num_segments=a.num_segments, **options
+    )
+    found = {"data": shift(grad, periods=-a.periods)}
+    if "default_value" in a.wanted:
+        found["default_value"] = torch.where(
+            shift(torch.ones_like(grad), periods=a.periods) == 0, grad, 0
+        )
+    return found
+
+
+@rule
+def _segment_rolling(a: Saved, grad: Tensor) -> Gradients:
+    """torch finds it from the scans that the op is made of."""
+    ids, shape, axis = a.segment_ids, a.data.shape, a.axis % a.data.ndim
+    count = a.num_segments
+    if not isinstance(count, (int, torch.SymInt)):
+        count = segment_reduce(ids, ids, count, reduce="count", mode=a.mode).shape[0]
+    by = (
+        None
+        if a.by is None
+        else a.by.detach().to(torch.float64 if a.by.is_floating_point() else torch.int64)
+    )
+    by_dtype = None if by is None else FLOAT64 if by.is_floating_point() else INT64
+    layout = SimpleNamespace(
+        dims=(count,), mode=a.mode, repeat=prod(shape[:axis]), shape=tuple(ids.shape)
+    )
+    plan: Any = SimpleNamespace(
+        **{name: getattr(a, name) for name in ("min_count", "skip_nan", "ddof")},
+        op="segment_rolling",
+        name=a.reduce,
+        shape=shape,
+        dtype=FLOAT64,
+        source=FLOAT64,
+        indexing=layout,
+        width=prod(shape[axis + ids.ndim :]),
+        window=window_in_units("segment_rolling", a.window, by_dtype),
+        needs_values=False,
+    )
+
+    def rolled(data: Tensor, default: Tensor) -> Any:
+        return roll(plan, None, ids=ids, data=data, by=by, mask=None, default=default)
+
+    pull_back = vjp(rolled, a.data.double(), grad.new_zeros((), dtype=torch.float64))[1]
+    return dict(zip(("data", "default_value"), pull_back(grad.double()), strict=True))
 
 
 def _latest(scan: Any, a: Saved, places: Tensor, marked: Tensor) -> Tensor:

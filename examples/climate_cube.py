@@ -9,7 +9,7 @@ import xarray as xr
 
 import strew
 
-ZONES = ["south", "tropics", "north"]
+ZONES = {"bins": [-90, -23.5, 23.5, 90], "labels": ["south", "tropics", "north"]}
 
 
 def temperatures():
@@ -26,37 +26,28 @@ def temperatures():
     return (cube + 0.03 * years).where(rng.random(cube.shape) > 0.05)
 
 
-def with_strew(cube, zone, area):
-    """The anomalies, [time, lat, lon], and their mean in each zone, [time, zone]."""
-    months = strew.Segments.from_keys(cube.time.dt.month)
-    missing = {"skip_nan": True}
-    climatology = strew.segment_reduce(cube, months, reduce="mean", **missing)
-    anomalies = cube.data - strew.gather(climatology, months)
-    # The ids and the weights are [lat, lon], so they cover the cube's axes from 1 on.
-    means = strew.segment_reduce(anomalies, zone, reduce="mean", axis=1, weights=area, **missing)
-    return anomalies, means
+def with_strew(cube, area):
+    anomalies = cube - strew.groupby(cube, "time.month").transform("mean")
+    zones = strew.groupby(anomalies, {"lat": xr.groupers.BinGrouper(**ZONES)})
+    return zones.mean(weights=area).mean("lon").transpose("time", ...)
 
 
-def with_xarray(cube, zone, area):
+def with_xarray(cube, area):
     by_month = cube.groupby("time.month")
     anomalies = by_month - by_month.mean()
-    means = [anomalies.weighted(area * (zone == z)).mean(["lat", "lon"]) for z in range(len(ZONES))]
-    return anomalies, np.stack(means, axis=1)
+    zones = anomalies.groupby_bins("lat", **ZONES)
+    means = zones.map(lambda zone: zone.weighted(area).mean("lat"))
+    return means.mean("lon").transpose("time", ...)
 
 
 def main():
     cube = temperatures()
-    lat = cube.lat.broadcast_like(cube[0]).drop_vars("time", errors="ignore")
-    zone, area = lat.copy(data=np.digitize(lat, [-23.5, 23.5])), np.cos(np.deg2rad(lat))
+    area = np.cos(np.deg2rad(cube.lat))
+    means, want = with_strew(cube, area), with_xarray(cube, area)
+    np.testing.assert_allclose(means, want, atol=1e-9)
+    np.testing.assert_allclose(with_strew(cube.chunk(time=52, lon=18), area), want, atol=1e-9)
 
-    want = with_xarray(cube, zone, area)
-    eager = with_strew(cube, zone, area)
-    lazy = with_strew(cube.chunk(time=52, lon=18), zone, area)
-    for expected, in_memory, on_dask in zip(want, eager, lazy, strict=True):
-        np.testing.assert_allclose(in_memory, expected, atol=1e-9)
-        np.testing.assert_allclose(on_dask.compute(), expected, atol=1e-9)
-
-    for name, series in zip(ZONES, eager[1].T, strict=True):
+    for name, series in means.to_pandas().items():
         print(f"{name}: {series[:52].mean():+.2f} K at first, {series[-52:].mean():+.2f} K at last")
     print("In memory and on Dask, the results are xarray's.")
 

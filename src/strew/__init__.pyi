@@ -24,6 +24,8 @@ from ._engine.registry import backends, register_backend, set_backend
 from ._engine.scope import get_backend, use_backend
 from ._engine.tensor import Tensor
 from ._engine.threads import get_num_threads, set_num_threads
+from ._groupby import groupby
+from ._groupby.methods import GroupBy
 from ._ops.by_name import run_kernel
 from ._ops.containers import Ragged, Sparse
 from ._ops.create import tensor
@@ -36,6 +38,7 @@ from ._ops.vocabulary import Vocabulary
 __version__: str
 __all__ = [
     "BackendError",
+    "GroupBy",
     "Ragged",
     "Segments",
     "Sparse",
@@ -49,6 +52,7 @@ __all__ = [
     "gather_nd",
     "get_backend",
     "get_num_threads",
+    "groupby",
     "keep",
     "kernels",
     "lookup",
@@ -67,8 +71,11 @@ __all__ = [
     "scatter_nd",
     "scatter_update",
     "segment_argsort",
+    "segment_rank",
     "segment_reduce",
+    "segment_rolling",
     "segment_scan",
+    "segment_shift",
     "segment_softmax",
     "segment_top_k",
     "set_backend",
@@ -562,6 +569,34 @@ def segment_argsort(
     **options: Unpack[_SegmentArgsortOptions],
 ) -> Ragged[_Array]: ...
 
+class _SegmentRankOptions(TypedDict, total=False):
+    ties: Literal["average", "min", "max", "first", "dense"]
+    descending: bool
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_rank(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentRankOptions],
+) -> _Kind: ...
+@overload
+def segment_rank(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentRankOptions],
+) -> _Kind: ...
+@overload
+def segment_rank(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentRankOptions],
+) -> _Array: ...
+
 class _SegmentReduceOptions(TypedDict, total=False):
     axis: SupportsIndex
     default_value: object
@@ -569,7 +604,7 @@ class _SegmentReduceOptions(TypedDict, total=False):
     ddof: float
     mode: Literal["raise", "drop", "wrap", "clip"]
     dtype: DTypeLike | _TorchDType | None
-    q: float | None
+    q: float | ArrayLike | None
     backend: str | None
 
 @overload
@@ -843,8 +878,59 @@ def segment_reduce(
     **options: Unpack[_SegmentReduceOptions],
 ) -> _Out: ...
 
+class _SegmentRollingOptions(TypedDict, total=False):
+    reduce: Literal["sum", "mean", "min", "max", "count", "var", "std"]
+    min_count: SupportsIndex
+    axis: SupportsIndex
+    skip_nan: bool
+    ddof: float
+    default_value: object
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_rolling(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    window: object,
+    by: ArrayLike | None = None,
+    **options: Unpack[_SegmentRollingOptions],
+) -> _Kind: ...
+@overload
+def segment_rolling(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    *,
+    window: object,
+    by: ArrayLike | None = None,
+    **options: Unpack[_SegmentRollingOptions],
+) -> _Kind: ...
+@overload
+def segment_rolling(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    window: object,
+    by: _Kind,
+    **options: Unpack[_SegmentRollingOptions],
+) -> _Kind: ...
+@overload
+def segment_rolling(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    *,
+    window: object,
+    by: ArrayLike | None = None,
+    **options: Unpack[_SegmentRollingOptions],
+) -> _Array: ...
+
 class _SegmentScanOptions(TypedDict, total=False):
-    reduce: Literal["sum", "prod", "min", "max", "count", "last"]
+    reduce: Literal["sum", "prod", "min", "max", "count", "last", "mean"]
     axis: SupportsIndex
     exclusive: bool
     reverse: bool
@@ -852,6 +938,7 @@ class _SegmentScanOptions(TypedDict, total=False):
     mode: Literal["raise", "drop", "wrap", "clip"]
     dtype: DTypeLike | _TorchDType | None
     default_value: object
+    decay: float | None
     backend: str | None
 
 @overload
@@ -874,6 +961,35 @@ def segment_scan(
     segment_ids: ArrayLike | Segments,
     num_segments: SupportsIndex | None = None,
     **options: Unpack[_SegmentScanOptions],
+) -> _Array: ...
+
+class _SegmentShiftOptions(TypedDict, total=False):
+    periods: SupportsIndex
+    axis: SupportsIndex
+    default_value: object
+    mode: Literal["raise", "drop", "wrap", "clip"]
+    backend: str | None
+
+@overload
+def segment_shift(
+    data: _Kind,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentShiftOptions],
+) -> _Kind: ...
+@overload
+def segment_shift(
+    data: ArrayLike,
+    segment_ids: _Kind,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentShiftOptions],
+) -> _Kind: ...
+@overload
+def segment_shift(
+    data: ArrayLike,
+    segment_ids: ArrayLike | Segments,
+    num_segments: SupportsIndex | None = None,
+    **options: Unpack[_SegmentShiftOptions],
 ) -> _Array: ...
 
 class _SegmentSoftmaxOptions(TypedDict, total=False):

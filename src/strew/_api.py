@@ -13,6 +13,8 @@ from ._engine.registry import backends, register_backend, set_backend
 from ._engine.scope import get_backend, use_backend
 from ._engine.tensor import Tensor
 from ._engine.threads import get_num_threads, set_num_threads
+from ._groupby import groupby
+from ._groupby.methods import GroupBy
 from ._ops.by_name import run_kernel
 from ._ops.containers import Ragged, Sparse
 from ._ops.create import tensor
@@ -22,7 +24,7 @@ from ._shortcuts import with_shortcuts
 
 _OTHERS: list[Any] = [
     *(BackendError, Ragged, Segments, Sparse, Tensor, tensor, keep, memory, tidy, trim, profile),
-    Vocabulary,
+    *(GroupBy, Vocabulary, groupby),
     *(backends, get_backend, register_backend, set_backend, use_backend),
     *(kernels, register_kernel, run_kernel, unregister_kernel, get_num_threads, set_num_threads),
 ]

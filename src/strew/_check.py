@@ -116,7 +116,7 @@ def cases() -> Iterator[Case]:
         if dtype[0] not in "fc":
             noise = rng.integers(0, 256, (*shape, int(dtype[1:])), np.uint8)
             noise = noise.view(dtype).reshape(shape) // 64  # So that their sums fit.
-            return noise
+            return np.asarray(noise)
         result: Array = rng.normal(size=shape) * 10.0 ** rng.integers(-3, 4, shape)
         special = rng.choice([np.nan, np.inf, -np.inf, 0.0, -0.0], shape)
         result = np.where(rng.random(shape) < 0.01, special, result).astype(dtype)

@@ -14,6 +14,8 @@ from ..support import assert_same, unavailable
 try:
     import dask
     import dask.array as da
+    import pandas as pd
+    import xarray as xr
 
     from benchmarks.dask_cluster import local_client, peak_memory
 except ImportError:
@@ -55,6 +57,15 @@ def test_every_op_and_reduction(client):
     lazy = [call(da.from_array(data, 150), da.from_array(ids, 200)) for call in calls]
     for call, got in zip(calls, client.compute(lazy), strict=True):
         np.testing.assert_allclose(got.result(TIMEOUT), call(data, ids), 1e-12, strict=True)
+
+
+def test_labelled_groups(client):
+    time = pd.date_range("2001", periods=900)
+    x = xr.DataArray(np.random.default_rng(0).random((900, 8)), {"time": time}, ("time", "site"))
+    for by in "time.month", "time.year":
+        eager, lazy = (strew.groupby(data, by) for data in (x, x.chunk(time=365)))
+        for call in (lambda g: g.median(), lambda g: g.transform("mean"), lambda g: g.rank()):
+            np.testing.assert_allclose(fetch(client, call(lazy).data), call(eager), 1e-12)
 
 
 def test_an_error_arrives_with_its_global_position(client):

@@ -3,6 +3,8 @@
 import importlib.util
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ..support import ROOT, run_command, unavailable
@@ -86,8 +88,9 @@ def test_the_group_by_of_its_own_table():
     assert run("table_group_by").splitlines()[-1] == "200 rows in 6 groups, as in pandas."
 
 
-def test_a_group_by_skips_empty_cells_and_keeps_na(tmp_path):
-    path = write(tmp_path, "code,area\nNA,1\nAO,\nNA,\n,9\nNA,4\n")
+def test_a_group_by_skips_nulls(tmp_path):
+    table = {"code": ["NA", "AO", "NA", None, "NA"], "area": [1, None, None, 9, 4]}
+    pq.write_table(pa.table(table), path := tmp_path / "areas.parquet")
     lines = run("table_group_by", path, "--by", "code", "--column", "area").splitlines()
     assert [line.split() for line in lines[2:4]] == [
         ["AO", "0", "0", *["<NA>"] * 4],

@@ -104,6 +104,7 @@ def as_window(op: str, name: str, value: Any) -> Any:
         value = (
             value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
         )
+    size: float
     if isinstance(value, np.timedelta64):
         size = 0 if np.isnat(value) else int(value.astype(np.int64))
     else:

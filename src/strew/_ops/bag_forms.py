@@ -60,7 +60,7 @@ def by_broadcasting(
     if count_heads(tuple(factors.shape), rows[0], rows) is not None or 0 in rows:
         return function(**given | {"weights": broadcast(factors, rows) if 0 in rows else factors})
     axis = next(n for n in range(1, len(rows)) if shape[n] != rows[n])
-    before = (slice(None),) * axis
+    before: tuple[Any, ...] = (slice(None),) * axis
     rest = given | {"out": None, "weights": factors[(*before, 0)]}
     parts = [function(**rest | {"data": data[(*before, n)]}) for n in range(rows[axis])]
     result = arithmetic_for(parts[0]).xp.stack([host(part) for part in parts], axis)

@@ -167,11 +167,13 @@ def find_cells(
     edges: tuple[Array, ...], right: bool, closed: tuple[bool, ...], *values: Any
 ) -> tuple[Array, bool]:
     """The ids, and whether any is -1."""
-    arrays, hidden = [], None
+    arrays: list[Any] = []
+    hidden: Any = None
+    x: Any
     for number, (x, own) in enumerate(zip(values, edges, strict=True)):
         if isinstance(x := read_values(f"values[{number}]", x), Masked):
             x, hidden = x.array, x.mask if hidden is None else hidden | x.mask
-        common = FLOAT64
+        common: Any = FLOAT64
         if x.dtype.kind in "mM":
             common = np.promote_types(x.dtype, own.dtype)
         elif x.dtype.itemsize == 8 and x.dtype.kind == own.dtype.kind == "i":

@@ -21,7 +21,7 @@ _OP, _ARRAYS = "segment_reduce", ("data", "segment_ids", "weights")
 
 def as_simpler_calls(given: Arguments, adapter: Any) -> Any:
     """The result, or None for a call that the op takes as it is."""
-    data, names, q = given["data"], given.get("reduce"), given.get("q")
+    data, names, q = given["data"], given.get("reduce"), given.get("q", 0)
     is_plain = type(data) is np.ndarray or libraries.framework_of(data)
     is_matrix = not is_plain and type(data).__module__.startswith("scipy.sparse")
     # Only the kernels find several quantiles at once.
@@ -47,6 +47,8 @@ def as_simpler_calls(given: Arguments, adapter: Any) -> Any:
 def _with_broadcast_weights(given: Arguments) -> Any:
     """Weights that vary only along the ids get their shape, and any others that of the data."""
     ids, weights = given["segment_ids"], given["weights"]
+    if True in [hasattr(given[name], "divisions") for name in _ARRAYS]:
+        return None  # A Dask frame does not know its length.
     shapes = [
         getattr(x._ids if isinstance(x, Segments) else x, "shape", None)
         for x in (given["data"], ids, weights)
@@ -58,7 +60,8 @@ def _with_broadcast_weights(given: Arguments) -> Any:
             {name: x for name, x in given.items() if not libraries.framework_of(x)}
         )
         arrays = [given[name] if read.get(name) is None else read[name] for name in _ARRAYS]
-        shapes = [getattr(x, "_ids", x[0] if isinstance(x, tuple) else x).shape for x in arrays]
+        plain: list[Any] = [x[0] if isinstance(x, tuple) else x for x in arrays]
+        shapes = [getattr(x, "_ids", x).shape for x in plain]
     data, covered, own = (tuple(shape or ()) for shape in shapes)
     if own in (data, covered) or len(own) > len(data) or True in [size != size for size in data]:
         return None

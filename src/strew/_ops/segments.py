@@ -26,6 +26,7 @@ from .._engine.runner import Runner
 from .._engine.scope import Scope, entered
 from . import bins as binning
 from .keys import number_combinations
+from collections.abc import Sequence
 
 _OP = "Segments"
 
@@ -55,6 +56,7 @@ class Segments:
         "_count",
         "_drops",
         "_edges",
+        "_firsts",
         "_ids",
         "_keys",
         "_labels",
@@ -69,6 +71,7 @@ class Segments:
     _drops: bool  # Some ids may be -1.
     _keys: tuple[Array, ...] | None
     _edges: tuple[Array, ...] | None
+    _firsts: Array  # Where each segment first appears. Only `from_keys` sets it.
     _labels: labels.Labels  # Those of the keys or ids, which the data must share. Never pickled.
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
@@ -138,26 +141,26 @@ class Segments:
             raise TypeError(f"{op}: at least one key is needed.")
         named = {f"keys[{n}]": key for n, key in enumerate(keys)}
         known = labels.shared(op, named)
-        keys, shape = flat_keys(op, libraries.in_memory(op, named))
+        flat, shape = flat_keys(op, libraries.in_memory(op, named))
         with Call(op, "cpu" if registry.best_on_host().name == "cpu" else "reference") as call:
             # This is work for the host on any backend, so strict mode has no say.
             call.scope = Scope(None, False, call.scope.profiles)
             found, values = number_combinations(
-                call, keys, as_flag(op, "sort", sort), as_flag(op, "dropna", dropna)
+                call, flat, as_flag(op, "sort", sort), as_flag(op, "dropna", dropna)
             )
         count, drops = len(found.values), found.missing is not None
         ids = found.codes.astype(_narrow(count), copy=False).reshape(shape)
-        zoned = [columns.zoned_rows(key, found.rows) for key in keys]
+        zoned = [columns.zoned_rows(key, found.rows) for key in flat]
         own = [
             _read_only(x) if kept is None else kept for x, kept in zip(values, zoned, strict=True)
         ]
         made = unchecked(ids, count, drops, tuple(own))
-        made._labels = known
+        made._labels, made._firsts = known, found.rows
         return made
 
     @staticmethod
     def from_bins(
-        *values: ArrayLike, bins: Any, range: Any = None, right: bool = False
+        *values: ArrayLike, bins: ArrayLike | Sequence[ArrayLike], range: ArrayLike | Sequence[ArrayLike | None] | None = None, right: bool = False
     ) -> Segments:
         """One segment for each cell of a grid, occupied or not, in row-major order: a histogram.
 

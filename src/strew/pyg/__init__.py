@@ -32,7 +32,7 @@ def accelerate(model: Model) -> Model:
             # PyG leaves a method on the layer once it has been explained or decomposed.
             if (
                 getattr(vars(layer).get("propagate"), "__func__", None)
-                is type(layer).stock._jinja_propagate
+                is layer.stock._jinja_propagate
             ):
                 del layer.propagate
     return model

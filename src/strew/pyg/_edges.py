@@ -24,15 +24,16 @@ _LEAST_VARIANCE = 1e-5  # PyG's standard deviation is 0 below this.
 class Edges(NamedTuple):
     sources: Tensor
     targets: Tensor
-    count: int  # Of the target nodes.
+    size: int  # The number of target nodes.
 
     def reduce(self, x: Tensor, weights: Tensor | None = None, reduce: Any = "sum") -> Tensor:
         """Each target's reduction of its sources' rows, in the dtype that torch would give."""
         dtype = x.dtype if weights is None else torch.promote_types(x.dtype, weights.dtype)
         options: dict[str, Any] = {} if dtype is x.dtype else {"dtype": dtype}
-        return sparse_segment_reduce(
-            x, self.sources, self.targets, self.count, reduce=reduce, weights=weights, **options
+        result: Tensor = sparse_segment_reduce(
+            x, self.sources, self.targets, self.size, reduce=reduce, weights=weights, **options
         )
+        return result
 
     def mean(self, x: Tensor, weights: Tensor | None) -> Tensor:
         """PyG divides a weighted sum by the number of edges, where strew would by their weight."""

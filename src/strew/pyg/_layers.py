@@ -146,7 +146,7 @@ class GATConv(Accelerated, nn.GATConv):
                 features.view(-1, self.heads, self.out_channels) * self.att_edge
             ).sum(-1)
         shares = segment_softmax(
-            functional.leaky_relu(scores, self.negative_slope), edges.targets, edges.count
+            functional.leaky_relu(scores, self.negative_slope), edges.targets, edges.size
         )
         return functional.dropout(shares, self.dropout, self.training)
 
@@ -170,7 +170,7 @@ class TransformerConv(Accelerated, nn.TransformerConv):
             own = Edges(torch.arange(features.shape[0], device=features.device), *edges[1:])
             scores = scores + gather_dot(query, edges.targets, features, own.sources)
         self._alpha = segment_softmax(
-            scores / math.sqrt(self.out_channels), edges.targets, edges.count
+            scores / math.sqrt(self.out_channels), edges.targets, edges.size
         )
         shares = functional.dropout(self._alpha, self.dropout, self.training)
         result = edges.aggregate(self.aggr_module, given["value"], shares)

@@ -58,7 +58,8 @@ def _fading_sums(plan: ScanPlan, terms: Array, cells: Array) -> Array:
             faded = totals * plan.decay if plan.decay else np.zeros_like(totals)
             totals = faded + terms[places]
             result[places] = faded if plan.exclusive else totals
-            places, ends, totals = (x[places + 1 < ends] for x in (places + 1, ends, totals))
+            goes_on = places + 1 < ends
+            places, ends, totals = places[goes_on] + 1, ends[goes_on], totals[goes_on]
     return result
 
 

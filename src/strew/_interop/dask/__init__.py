@@ -19,6 +19,7 @@ from ..._arguments.keys import read_sortable
 from ..._arguments.libraries import unlabelled
 from ..._base.reductions import ORDERING, names
 from ..._declare import OPS, Arguments, Op
+from ..._ops.segments import Segments
 from .arguments import is_frame, refuse_lazy
 from .runner import ARITHMETIC as ARITHMETIC
 from .runner import LazyCall
@@ -102,6 +103,20 @@ def _cells(find: Any, *chunks: Any) -> Any:
     return find(*chunks)[0].astype(np.int64)
 
 
+def _has_whole_segments(given: Arguments) -> bool:
+    """Whether each chunk can be reduced on its own, to a result that is no larger."""
+    data, groups, axis = given["data"], given["segment_ids"], given.get("axis", 0)
+    if not (isinstance(groups, Segments) and isinstance(data, GraphArray) and type(axis) is int):
+        return False
+    if not (
+        isinstance(groups._ids, np.ndarray)
+        and 0 < groups.num_segments <= groups._ids.size <= data.size
+    ):
+        return False
+    covered = data.numblocks[axis % max(data.ndim, 1) :][: groups._ids.ndim]
+    return set(covered) == {1} and given.get("other") is None
+
+
 def _build(op: Op, given: Arguments) -> Any:
     if not op.traits.any_chunks:
         return map_chunks(op, given, "this op")
@@ -109,5 +124,7 @@ def _build(op: Op, given: Arguments) -> Any:
     for name in reduce if isinstance(reduce, list | tuple) else [reduce]:
         if "segment_ids" in op.roles and isinstance(name, str) and name in names("order"):
             return map_chunks(op, given, f'reduce="{name}"')
+    if op.name == "segment_reduce" and _has_whole_segments(given):
+        return map_chunks(op, given, "")
     runner = LazyCall(op, given)
     return op.body(runner, **runner.arguments)

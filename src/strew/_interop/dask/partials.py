@@ -25,6 +25,8 @@ from .entries import Entries, EntryCells
 from .errors import Failure, checked_cells, relocate, span_in_range
 from .states import Once, Rule, State
 
+_WIDE = 64  # Values for each cell.
+
 
 @dataclass(frozen=True)
 class Job:
@@ -195,7 +197,11 @@ def _deal(cells: Array, states: tuple[State, ...], bounds: Array) -> Outcome:
     shares = {}
     for chosen in np.split(order, np.flatnonzero(np.diff(runs[order])) + 1):
         if (run := int(runs[chosen[0]]) - 1) >= 0:
-            tables = tuple(tuple(table.take(chosen, 1) for table in state) for state in states)
+            # A view would keep the other runs' shares in memory.
+            is_all = len(chosen) == len(cells)
+            tables = tuple(
+                tuple(x if is_all else x.take(chosen, 1) for x in state) for state in states
+            )
             start, stop = bounds[run : run + 2]
             shares[run] = Partial(int(stop - start), cells[chosen] - start, tables)
     return shares
@@ -224,8 +230,27 @@ def merge(job: Job, outcomes: list[Outcome]) -> Outcome:
         groups = EntryCells(ids, size if cells is None else len(cells))
         for n, rule in enumerate(job.rules):
             tables = zip(*(partial.states[n] for partial in partials), strict=True)
-            merged.append(rule.merge(tuple(np.concatenate(t, axis=1) for t in tables), groups))
+            if type(rule).merge is Rule.merge and partials[0].states[n][-1][:, 0].size >= _WIDE:
+                merged.append(
+                    tuple(
+                        _added(parts, ids, size if cells is None else len(cells))
+                        for parts in tables
+                    )
+                )
+            else:
+                merged.append(rule.merge(tuple(np.concatenate(t, axis=1) for t in tables), groups))
     return {0: Partial(size, cells, tuple(merged))}
+
+
+def _added(tables: tuple[Array, ...], ids: Array, size: int) -> Array:
+    """Wide tables are added where they lie, since joining them would cost more than the sum."""
+    total = np.zeros((len(tables[0]), size, tables[0].shape[2]), tables[0].dtype)
+    for table, own in zip(
+        tables, np.split(ids, np.cumsum([x.shape[1] for x in tables])[:-1]), strict=True
+    ):
+        is_stretch = (np.diff(own) == 1).all()
+        total[:, slice(own[0], own[-1] + 1) if is_stretch else own] += table
+    return total
 
 
 def finish(job: Job, origin: Shape, shape: Shape, outcomes: list[Outcome], size: Any = None) -> Any:

@@ -161,3 +161,10 @@ def cpu_setup(instruction_set=None, threads=None, shrink=0):
 def instruction_sets():
     require("cpu")
     return registry.resolve("cpu").backend.native.instruction_sets()
+
+
+def in_lax(function):
+    """A JAX function as other devices run it, which is also how it is exported."""
+    import jax
+
+    return lambda *arguments: jax.export.export(jax.jit(function))(*arguments).call(*arguments)

@@ -50,8 +50,8 @@ Status check_cast(Host& host, Arguments& arguments) {
   const ConvertLoop cast = converter(host.loops, target, source),
                     widen_given = converter(host.loops, Type::kF64, source),
                     widen_cast = converter(host.loops, Type::kF64, target);
-  Flag misfit;
-  host.parallel_ranges(count * parts, uint64_t{count} * 32, [&](size_t begin, size_t end) {
+  // For the first that changes, it gives the position, and the value as the bits of a float64.
+  const auto check = [&](size_t begin, size_t end) -> Status {
     double given[kBlock], made[kBlock];
     Byte stage[8 * kBlock];
     for (; begin < end; begin += kBlock) {
@@ -59,15 +59,24 @@ Status check_cast(Host& host, Arguments& arguments) {
       cast(stage, values + begin * size_of(source), length);
       widen_given(reinterpret_cast<Byte*>(given), values + begin * size_of(source), length);
       widen_cast(reinterpret_cast<Byte*>(made), stage, length);
+      const auto changes = [&](size_t i) STREW_LAMBDA {
+        return target >= Type::kF16 ? is_finite(given[i]) > is_finite(made[i])
+                                    : given[i] != made[i];
+      };
       bool changed = false;
-      for (size_t i = 0; i < length; ++i) {
-        changed |=
-            target >= Type::kF16 ? is_finite(given[i]) > is_finite(made[i]) : given[i] != made[i];
+      for (size_t i = 0; i < length; ++i) changed |= changes(i);
+      for (size_t i = 0; changed; ++i) {
+        if (changes(i))
+          return {Problem::kUnsure, int64_t((begin + i) / parts), bit_cast<int64_t>(given[i])};
       }
-      if (changed) return misfit.raise();
     }
+    return {};
+  };
+  Flag misfit;
+  host.parallel_ranges(count * parts, uint64_t{count} * 32, [&](size_t begin, size_t end) {
+    if (check(begin, end).failed()) misfit.raise();
   });
-  return misfit.raised() ? kUnsure : Status{};
+  return misfit.raised() ? check(0, count * parts) : Status{};
 }
 
 Status count_ids(Host& host, Arguments& arguments) {

@@ -20,5 +20,7 @@ PyObject* new_array(PyArray_Descr* dtype, int rank, const npy_intp* dims, size_t
 
 // Releases the GIL meanwhile, unless the arrays are tiny.
 Status run_kernel(const int64_t* words, uint64_t array_bytes);
+// The same, from any thread.
+Status run_without_python(const int64_t* words, uint64_t array_bytes);
 
 }  // namespace strew

@@ -11,6 +11,7 @@
 #include "shortcuts.h"
 #include "string_kernels.h"
 #include "string_views.h"
+#include "xla.h"
 
 namespace nb = nanobind;
 
@@ -169,24 +170,23 @@ PyObject* new_array(PyArray_Descr* dtype, int rank, const npy_intp* dims, size_t
   return PyArray_NewFromDescr(&PyArray_Type, dtype, rank, dims, nullptr, nullptr, 0, nullptr);
 }
 
-Status run_kernel(const int64_t* words, uint64_t array_bytes) {
-  Status status;
+Status run_without_python(const int64_t* words, uint64_t array_bytes) {
   // A few wide instructions lower the clock for the Python that follows, and gain nothing.
   const bool tiny = array_bytes < 1024 && threshold_shrink == 0;
-  const Loops& loops = tiny ? baseline::kLoops : *chosen_loops;
-  const unsigned shrink = threshold_shrink;
-  const bool large = array_bytes >= kBytesWorthTheGil;
-  if (large && watcher) {
+  NativeHost host(tiny ? baseline::kLoops : *chosen_loops, threshold_shrink);
+  Status status;
+  strew_run(&host, words, &status);
+  return status;
+}
+
+Status run_kernel(const int64_t* words, uint64_t array_bytes) {
+  if (array_bytes < kBytesWorthTheGil) return run_without_python(words, array_bytes);
+  if (watcher) {
     const nb::object function = nb::borrow(watcher);
     if (!nb::steal(PyObject_CallNoArgs(function.ptr()))) PyErr_WriteUnraisable(function.ptr());
   }
-  PyThreadState* python = large ? PyEval_SaveThread() : nullptr;
-  {
-    NativeHost host(loops, shrink);
-    strew_run(&host, words, &status);
-  }
-  if (python) PyEval_RestoreThread(python);
-  return status;
+  const nb::gil_scoped_release unlocked;
+  return run_without_python(words, array_bytes);
 }
 
 }  // namespace strew
@@ -222,4 +222,5 @@ NB_MODULE(_native, module) {
   add_shortcut_functions(module);
   add_string_functions(module);
   add_string_view_functions(module);
+  add_xla_handler(module);
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import os
 import platform
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import __version__
+from ._arguments import libraries
 from ._base.errors import BackendError
 from ._base.tables import format_table
 from ._check import check
@@ -61,6 +63,11 @@ def info() -> int:
                 print(f"    {fact}: {value}")
         else:
             print(f"  {entry.name}: missing, because {entry.failure}")
+
+    if importlib.util.find_spec("jax"):
+        obstacle = libraries.adapter("jax").obstacle()
+        how = f"lax, because {obstacle}" if obstacle else "strew's kernels"
+        print(f"\nUnder jax.jit on the CPU: {how}")
 
     print("\nKernels (whatever a backend does not cover falls back to cpu or reference)")
     tables = [entry.table() for entry in entries]

@@ -8,7 +8,7 @@ import pytest
 import strew
 
 from ..differential.draw import REDUCTIONS
-from ..support import BFLOAT16, assert_same, f32, i32, raises_exactly, run_python
+from ..support import BFLOAT16, assert_same, f32, i32, in_lax, raises_exactly, run_python
 
 NAN, INF = np.nan, np.inf
 STATISTICS = ("count", "argmin", "argmax", "var", "std", "logsumexp")
@@ -90,39 +90,22 @@ def test_out():
 @pytest.mark.parametrize(
     ("function", "kind", "advice"),
     [
-        (lambda x, i: strew.scatter_nd(i, x, (3,)), ValueError, 'Pass mode="drop"'),
-        (lambda x, i: strew.gather(x, i), ValueError, 'Pass mode="drop"'),
         (lambda x, i: strew.segment_reduce(x, i, mode="drop"), ValueError, "Pass num_segments"),
         (lambda x, i: strew.segment_softmax(x, i), ValueError, "Pass num_segments"),
         (lambda x, i: strew.bincount(i, mode="drop"), ValueError, "Pass size"),
-        (
-            lambda x, i: strew.sparse_to_dense(i, x, (3,), reduce="raise", mode="drop"),
-            ValueError,
-            "Pass another reduce",
-        ),
         (lambda x, i: strew.one_hot(i, i[0]), TypeError, "depth is traced.*static_argnames"),
         (lambda x, i: strew.reshape(x, (1, i[0])), TypeError, "shape is traced"),
         (lambda x, i: strew.unique(i), TypeError, "Call it outside jit"),
         (lambda x, i: strew.sparse_coalesce(i, x, (3,)), ValueError, "Make indices outside"),
-        (lambda x, i: strew.scatter_update(i, [0, 1], x), TypeError, "astype"),
         (lambda x, i: strew.gather(["a"], i, mode="clip"), TypeError, "JAX cannot trace"),
-        (lambda x, i: strew.gather(x[:0], i, mode="clip"), IndexError, "size of 0"),
         (lambda x, i: strew.gather(x, x, mode="clip"), TypeError, "must be integers"),
         (lambda x, i: strew.scatter_update(i, [0], 1.5), ValueError, "int32 cannot hold"),
-        (lambda x, i: strew.one_hot(i, 2**30, mode="drop"), ValueError, "jax_enable_x64"),
         (lambda x, i: strew.gather(x, [0, 2**32]), IndexError, r"indices\[1\] is 4294967296"),
     ],
 )
 def test_what_a_trace_cannot_do_is_an_error_with_advice(function, kind, advice):
     with pytest.raises(kind, match=advice):
         jax.jit(function)(jnp.ones(2), jnp.array([0, 1]))
-
-
-def test_a_trace_is_plain_lax():
-    jaxpr = jax.make_jaxpr(lambda x, i: strew.segment_reduce(x, i, 3, mode="drop"))
-    text = str(jaxpr(jnp.ones(2), jnp.array([0, 1])))
-    assert "scatter-add" in text
-    assert "callback" not in text
 
 
 @pytest.mark.parametrize(
@@ -163,8 +146,8 @@ def test_variance_is_stable_under_a_large_mean():
     np.testing.assert_allclose(variance(jnp.tile(jnp.arange(3.0), 1000) + 1e7), [2 / 3], 1e-5)
 
 
-def test_softmax_of_a_traced_id_out_of_range_is_nan():
-    softmax = jax.jit(lambda x, ids: strew.segment_softmax(x, ids, 2))
+def test_in_lax_the_softmax_of_a_traced_id_out_of_range_is_nan():
+    softmax = in_lax(lambda x, ids: strew.segment_softmax(x, ids, 2))
     got = softmax(f32([1e30, 1e30, -INF, 5]), i32([0, 0, 1, 2]))
     assert_jax(got, f32([0.5, 0.5, 0, NAN]))
 

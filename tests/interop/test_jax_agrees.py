@@ -1,4 +1,7 @@
-"""Under `jit`, random calls give the reference backend's result, or its error in the same words."""
+"""Under `jit`, random calls give the reference backend's result, or its error in the same words.
+
+The kernels give its bits. The `lax` form comes close, or else refuses.
+"""
 
 import itertools
 import os
@@ -14,7 +17,7 @@ import strew
 
 from ..differential.calls import CALLS
 from ..differential.draw import Draw
-from ..support import BFLOAT16, assert_same
+from ..support import BFLOAT16, assert_same, in_lax
 
 # Each call is compiled, which is what takes the time.
 EXAMPLES = int(os.environ.get("STREW_TEST_EXAMPLES", 8))
@@ -24,6 +27,10 @@ NEEDS_INDICES = {"sparse_fill_empty_rows", "sparse_coalesce", "ragged_to_dense",
 SIZED_BY_DROPS = {"segment_argsort", "Ragged.from_segment_ids"}
 INDICES = {"indices", "segment_ids", "row_splits"}
 SCALARS = {"default_value", "on_value", "off_value"}
+# XLA does the elementwise steps of these, and flushes denormals.
+COMPOSED = re.compile(
+    "skew|cov|corr|segment_rolling|segment_scan.*(mean|decay)|gather_dot.*complex"
+)
 UNCHECKED_CAST = re.compile(
     r"TypeError: \w+: (\w+) has dtype \w+, and a JAX trace cannot check that its values fit "
     r"(?:bool|u?int\d+|b?float\d+)\. Convert it first, with astype\."
@@ -32,18 +39,20 @@ UNCHECKED_CAST = re.compile(
 
 def outcome(function):
     try:
-        return function()
+        return jax.block_until_ready(function())
+    except jax.errors.JaxRuntimeError as error:
+        return str(error)
     except (IndexError, OverflowError, TypeError, ValueError) as error:
         return f"{type(error).__name__}: {error}"
 
 
-def traceable(call):
+def traceable(call, native):
     """What to trace: the values and scalars, and the indices too if the call's options allow."""
     options = call.options
     concrete = (
         call.op in NEEDS_INDICES
         or (call.op in SIZED_BY_DROPS and options["mode"] == "drop")
-        or "raise" in (options.get("mode", "raise"), options.get("reduce"))
+        or (not native and "raise" in (options.get("mode", "raise"), options.get("reduce")))
         or None in (options.get("num_segments", 0), options.get("size", 0))
     )
     indices = INDICES | {
@@ -83,70 +92,80 @@ def drawn(make):
     """Seeds and their calls, without those that hold times or nothing to trace."""
     for seed in itertools.count():
         call = make(Draw(random.Random(seed)))
-        traced = traceable(call)
+        traced = traceable(call, False)
         if traced and not any(
             np.result_type(x).kind in "mM" for x in (call.arrays | traced).values()
         ):
             yield seed, call
 
 
-def compare(call):
-    """Gives "result" or "error" for what agreed, or "excused" for a difference in docs/jax.md."""
+def op_of(call):
+    return lambda arguments: attrgetter(call.op)(strew)(**call.arrays | call.options | arguments)
 
-    def op(arguments):
-        return attrgetter(call.op)(strew)(**call.arrays | call.options | arguments)
 
-    def under_jit(traced):
+def compare_kernels(call):
+    op = op_of(call)
+    want = outcome(lambda: op({"backend": "reference"}))
+    with jax.enable_x64():
+        got = outcome(lambda: jax.jit(op)(traceable(call, True)))
+    if not isinstance(want, str):
+        assert not isinstance(got, str), got
+        is_composed = COMPOSED.search(str(call))
+        for a, b in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
+            assert_close(a, b) if is_composed else assert_same(
+                np.asarray(a), np.asarray(b), any_nan=True
+            )
+        return "result"
+    if not isinstance(got, str):
+        assert not any(x.size for x in jax.tree.leaves(got)), want  # XLA runs nothing for these.
+    elif not re.search("cannot hold|row_splits|: by\\[|has no place", want + got):
+        assert got.partition(": ")[2] == want.partition(": ")[2]
+    return "error"
+
+
+def compare_lax(call):
+    op = op_of(call)
+    want, traced = outcome(lambda: op({"backend": "reference"})), traceable(call, False)
+
+    def exported():
         with jax.enable_x64():
-            return outcome(lambda: jax.jit(op)(traced))
+            return outcome(lambda: in_lax(op)(traced))
 
-    want, traced = outcome(lambda: op({"backend": "reference"})), traceable(call)
-    got = under_jit(traced)
+    got = exported()
     # An argument whose cast needs its values is closed over, and the rest are still traced.
     while isinstance(got, str) and (refusal := UNCHECKED_CAST.fullmatch(got)):
         del traced[refusal[1]]
         if not traced:
-            return "excused"
-        got = under_jit(traced)
-    if str(want).startswith("OverflowError") or re.search(
-        "cannot check that each|traces row_splits", str(got)
-    ):
-        return "unchecked"
+            return "refused"
+        got = exported()
+    if re.search("cannot check|traces row_splits|has no place for", str(got)):
+        return "refused"
     if not isinstance(want, str):
         assert not isinstance(got, str), got
         assert_close(got, want)
         return "result"
-    if "row_splits" in traced and want.startswith("ValueError: multi_hot: row_splits["):
-        return "excused"  # Traced splits are not checked.
-    if not isinstance(got, str):
-        # A traced value overflows a narrower float unnoticed.
-        overflow = re.match(
-            r"ValueError: \w+: (\w+).*, which (b?float|complex)\d+ cannot hold", want
-        )
-        assert overflow and overflow[1] in traced, want
-        return "excused"
-    if re.fullmatch(
-        r'IndexError: \w+: mode="(wrap|clip)" has no place for \w+ in a size of 0\.', got
-    ):
-        # The same error, which cannot quote a traced index.
-        assert re.match(r"IndexError: .* (is|has size) 0\.", want), want
-    else:
+    if isinstance(got, str):
         assert got == want
+    elif want.startswith("OverflowError"):
+        assert call.options["dtype"] is not None  # Which accepts a total that wraps.
+    else:
+        assert re.search(r"row_splits|: by\[", want), want
+        assert not np.isfinite(np.asarray(got).astype(complex)).all() or not got.size
     return "error"
 
 
+@pytest.mark.parametrize("compare", [compare_kernels, compare_lax])
 @pytest.mark.parametrize(
     "make", [c for c in CALLS if c.__name__ not in NEEDS_VALUES], ids=lambda make: make.__name__
 )
-def test_jit(make):
-    outcomes = []
+def test_jit(make, compare):
+    outcomes, wanted = [], EXAMPLES if compare is compare_kernels else EXAMPLES // 2
     for seed, call in itertools.islice(drawn(make), 8 * EXAMPLES):
         try:
             outcomes.append(compare(call))
         except AssertionError as error:
             error.add_note(f"seed {seed}: {call}")
             raise
-        if outcomes.count("result") == EXAMPLES:
+        if outcomes.count("result") == wanted:
             break
-    assert outcomes.count("result") == EXAMPLES
-    assert outcomes.count("excused") <= len(outcomes) // 8
+    assert outcomes.count("result") == wanted

@@ -12,7 +12,7 @@ from strew._arguments.roles import Indices, Mode, Scalar, Size, Values
 from strew._base.plans import Plan
 from strew._base.reductions import REDUCERS
 from strew._declare import OPS, composite, primitive
-from strew._interop.jax import LOWERINGS
+from strew._interop.jax.lowerings import LOWERINGS
 from strew._interop.jax.reductions import combine
 from strew._ops.gather import plan_take
 
@@ -81,7 +81,7 @@ def test_jit_gives_the_result_of_a_plain_call(op, options):
     want = op.function(**given)
     assert jax.tree.structure(got) == jax.tree.structure(want)
     for got_part, want_part in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
-        np.testing.assert_allclose(got_part, want_part, 1e-6, strict=True)
+        np.testing.assert_allclose(got_part, want_part, 1e-15, strict=True)
 
 
 @pytest.mark.parametrize("name", sorted(REFUSED))
@@ -141,9 +141,8 @@ def test_an_unknown_kernel_is_refused(declare, body):
         jax.jit(declare(body))(X)
 
 
-def test_a_traced_scalar_that_no_lowering_reads_is_refused(declare):
-    with refused("new_scalar"):
-        jax.jit(declare(new_scalar))(X, IDS + 1, 7.0)
+def test_a_traced_scalar_needs_no_lowering(declare):
+    assert jax.jit(declare(new_scalar))(X, IDS + 1, 7.0).tolist() == [7, 2, 7]
 
 
 def plain_centre(x, ids):
@@ -169,5 +168,5 @@ def test_a_composite_needs_no_lowering(declare, transform):
 
 
 def test_a_refusal_within_a_composite_names_the_composite(declare):
-    with pytest.raises(ValueError, match=r'^centre: mode="raise" checks each index'):
-        jax.jit(declare(centre, composite), static_argnums=2)(X, IDS, 3)
+    with pytest.raises(ValueError, match=r"^centre: num_segments comes from the largest id"):
+        jax.jit(lambda x, ids: declare(centre, composite)(x, ids, None))(X, IDS)

@@ -7,7 +7,7 @@ from jax.test_util import check_grads
 
 import strew
 
-from ..support import assert_same, f32, i32
+from ..support import assert_same, f32, i32, in_lax
 
 NAN, INF = np.nan, np.inf
 IDS = i32([0, 2, 0, 7, 2, 0])
@@ -63,8 +63,8 @@ def test_a_softmax_of_only_minus_infinity_has_no_gradient():
     np.testing.assert_array_equal(got, [0, 0, 0.25, -0.25])
 
 
-def test_a_traced_id_out_of_range_marks_only_its_own_entry_of_a_softmax():
-    @jax.jit
+def test_in_lax_an_id_out_of_range_marks_only_its_own_entry_of_a_softmax():
+    @in_lax
     def both(x, ids, grad):
         shares, back = jax.vjp(lambda x: strew.segment_softmax(x, ids, 1), x)
         return shares, *back(grad)

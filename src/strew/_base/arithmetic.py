@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import dtypes
-from .dtypes import DType
+from .dtypes import DType, Shape
+from .errors import at_element
 
 
 class Arithmetic:
@@ -31,4 +32,14 @@ class Arithmetic:
 
     def is_concrete(self, x: Any) -> bool:
         """Whether its values can be read now."""
+        return True
+
+    def refuse_any(self, marks: Any, op: str, name: str, shape: Shape, fact: str) -> bool:
+        """Raise for the first true mark, now or when a program runs. False if it can do neither."""
+        if not self.is_concrete(marks):
+            return False
+        if marks.any():
+            raise at_element(
+                ValueError, op, name, shape, int((marks.reshape(-1) * 1).argmax()), None, fact
+            )
         return True

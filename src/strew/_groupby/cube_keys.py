@@ -96,7 +96,5 @@ def combined(keys: list[Key]) -> Any:
     require_memory(OP, 8 * prod(key.size for key in keys), "a grid of so many groups")
     ids = keys[0].codes
     for key in keys[1:]:
-        ids = (ids.astype(np.int64) * key.size + key.codes).where(
-            (ids >= 0) & (key.codes >= 0), -1
-        )
+        ids = (ids.astype(np.int64) * key.size + key.codes).where((ids >= 0) & (key.codes >= 0), -1)
     return ids

@@ -259,7 +259,9 @@ class CubeGroups(GroupBy[Any]):
                 values = self._with_blank(
                     values, self._segments._drops or name in ("shift", "rolling")
                 )[0]
-                more: dict[str, Any] = {"dtype": np.float64} if name == "sum" and values.dtype == np.float32 else {}
+                more: dict[str, Any] = (
+                    {"dtype": np.float64} if name == "sum" and values.dtype == np.float32 else {}
+                )
                 more |= {"default_value": 0} if options.get("reduce") == "count" else {}
                 result = along(name, values, ids, count, axis=axis, **options, **more)
                 values = result.astype(np.float32) if "dtype" in more else result

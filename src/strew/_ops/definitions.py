@@ -15,7 +15,6 @@ from .._arguments import libraries
 from .._base import dtypes
 from .._base.arithmetic import Arithmetic
 from .._base.dtypes import FLOAT64, INT64, DType
-from .._base.errors import at_element
 from .._base.no_value import advice
 from .._base.plans import Plan
 from .._base.reductions import REDUCERS
@@ -108,17 +107,12 @@ class SegmentSteps:
 
 def require_values(plan: Plan, arithmetic: Arithmetic, is_blank: Any) -> None:
     """Raise if any place of a result has no value, and its dtype cannot show that."""
-    if not arithmetic.is_concrete(is_blank):
+    fact = f"has no value, and {advice(plan.dtype)}"
+    if not arithmetic.refuse_any(is_blank, plan.op, "result", plan.shape, fact):
         raise ValueError(
             f"{plan.op}: a JAX trace cannot check that each place of the result has a value, and "
             f"{advice(plan.dtype)}"
         )
-    if is_blank.any():
-        position, fact = (
-            int((is_blank.reshape(-1) * 1).argmax()),
-            f"has no value, and {advice(plan.dtype)}",
-        )
-        raise at_element(ValueError, plan.op, "result", plan.shape, position, None, fact)
 
 
 def is_composed(statistic: Statistic) -> bool:

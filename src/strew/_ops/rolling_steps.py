@@ -12,11 +12,12 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import FLOAT64, INT64
-from .._base.errors import at_element
 from .._base.order_plans import RollingPlan
 from .._base.reductions import identity
 from .definitions import arithmetic_for, require_values
 from .lineup import Lineup, three_axes
+
+DISORDER = "is missing, or is below the one before it in its segment. Sort the entries first."
 
 
 def roll(
@@ -51,7 +52,7 @@ def roll(
         if can_be_blank:
             require_values(plan, arithmetic, is_blank)
     result = counts if plan.name == "count" else windows.reduce(plan, x, counts)
-    if is_sound is not None and dtypes.kind(plan.dtype) == "float":
+    if is_sound is not None:
         result = xp.where(is_sound, result, np.nan)
     result = arithmetic.astype(line.restore(result, 1), plan.dtype)
     return xp.where(is_blank, default, result).reshape(plan.shape)
@@ -63,12 +64,15 @@ def _starts_of_spans(plan: RollingPlan, line: Lineup, by: Any) -> tuple[Any, Any
     is_bad = ((by != by) | (~line.is_first & (by < line.take(by, line.places - 1)))) & (
         line.ids >= 0
     )
-    if not line.arithmetic.is_concrete(is_bad):
+    if not line.arithmetic.refuse_any(
+        line.restore(is_bad), plan.op, "by", plan.indexing.shape, DISORDER
+    ):
+        if dtypes.kind(plan.dtype) != "float":
+            raise ValueError(
+                f"{plan.op}: a JAX trace cannot check the order of by, nor show a fault in "
+                f"{plan.dtype}. Convert data to floats."
+            )
         is_sound = ~is_bad.any()
-    elif is_bad.any():
-        position = int(line.order[is_bad].min())
-        fact = "is missing, or is below the one before it in its segment. Sort the entries first."
-        raise at_element(ValueError, plan.op, "by", plan.indexing.shape, position, None, fact)
     by = by if isinstance(plan.window, float) else line.arithmetic.astype(by, INT64)
     low, high = line.firsts, line.places
     for _ in range(int(line.size).bit_length()):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Sequence
 from math import prod
 from typing import Any, SupportsIndex
 
@@ -14,6 +15,7 @@ from .._arguments import columns, labels, libraries
 from .._arguments.arrays import as_indices, host
 from .._arguments.keys import flat_keys
 from .._arguments.options import as_choice, as_flag, as_size
+from .._base import imports
 from .._base.dtypes import INT32, INT64, Array, DType
 from .._base.indexing import MODES, Indexing, check_integers
 from .._base.limits import require_memory
@@ -26,7 +28,6 @@ from .._engine.runner import Runner
 from .._engine.scope import Scope, entered
 from . import bins as binning
 from .keys import number_combinations
-from collections.abc import Sequence
 
 _OP = "Segments"
 
@@ -160,7 +161,10 @@ class Segments:
 
     @staticmethod
     def from_bins(
-        *values: ArrayLike, bins: ArrayLike | Sequence[ArrayLike], range: ArrayLike | Sequence[ArrayLike | None] | None = None, right: bool = False
+        *values: ArrayLike,
+        bins: ArrayLike | Sequence[ArrayLike],
+        range: ArrayLike | Sequence[ArrayLike | None] | None = None,
+        right: bool = False,
     ) -> Segments:
         """One segment for each cell of a grid, occupied or not, in row-major order: a histogram.
 
@@ -357,6 +361,8 @@ def _tell_jax() -> None:
     """`jit` takes its arguments apart before any op runs, so JAX must know the class by then."""
     if sys.modules.get("jax") is not None:
         libraries.adapter("jax")
+    else:
+        imports.once_imported("jax", _tell_jax)
 
 
 @pickled

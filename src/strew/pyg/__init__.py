@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from torch.nn import Module
 from torch_geometric.nn import MessagePassing
@@ -32,7 +32,7 @@ def accelerate(model: Model) -> Model:
             # PyG leaves a method on the layer once it has been explained or decomposed.
             if (
                 getattr(vars(layer).get("propagate"), "__func__", None)
-                is layer.stock._jinja_propagate
+                is cast(Any, layer).stock._jinja_propagate
             ):
                 del layer.propagate
     return model

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import BOOL, FLOAT32, FLOAT64, INT64, Array
 from ..._base.errors import Fault, Problem
+from ..._base.indexing import Indexing
 from ..._base.order_plans import TIES, RankPlan, RollingPlan, SegmentSortPlan, ShiftPlan
 from . import abi
 from .abi import REDUCE, Machine, Words, cast, constant, pack_indexing, type_code
@@ -35,8 +37,8 @@ def _walk(
     plan: RankPlan | RollingPlan,
     inputs: tuple[Any, ...],
     descending: bool = False,
-) -> tuple[Words, int]:
-    """The C++ `Walk` without its values, and its length. A second input decides the order."""
+) -> Words:
+    """The C++ `Walk` without its values. A second input decides the order."""
     rule = replace(plan.indexing, repeat=1)
     sort = SegmentSortPlan(
         kernel="SegmentSort",
@@ -50,34 +52,47 @@ def _walk(
         descending=descending,
     )
     order, splits = segment_sort(inputs, machine, sort)
-    return (rule.cells, rule.group, order, splits), order.shape[0]
+    return rule.cells, rule.group, order, splits
 
 
-def _result(machine: Machine, plan: RankPlan | RollingPlan, kept: int, blank: Array) -> Any:
-    """It holds `blank` if any entry is dropped."""
-    if kept == plan.indexing.group:
-        return machine.empty(plan.shape, plan.dtype)
-    return machine.upload(np.full(plan.shape, blank))
+def _result(machine: Machine, plan: RankPlan | RollingPlan, blank: Array) -> Any:
+    """It holds `blank` if entries may be dropped: a scatter of nothing fills it."""
+    result = machine.empty(plan.shape, plan.dtype)
+    if plan.indexing.mode == "drop":
+        none = Indexing(shape=(0,), dtype=INT64, dims=(prod(plan.shape),), group=0, bound="")
+        overwrite = REDUCE["last"], (type_code(plan.dtype),) * 4, constant(blank) * 2
+        machine.call(
+            abi.SCATTER,
+            pack_indexing(none, result),
+            1,
+            False,
+            overwrite,
+            result,
+            result,
+            False,
+            abi.FRESH,
+        )
+    return result
 
 
 def segment_rank(inputs: tuple[Any, Any], machine: Machine, plan: RankPlan) -> Any:
-    walk, kept = _walk(machine, plan, inputs, plan.descending)
+    walk = _walk(machine, plan, inputs, plan.descending)
     values = inputs[1]
     if plan.source.itemsize < 8 and plan.source != FLOAT32:
         values = cast(machine, values, FLOAT64)
-    result = _result(machine, plan, kept, np.array(np.nan))
+    result = _result(machine, plan, np.array(np.nan))
     options = plan.source.kind in "mM", TIES.index(plan.ties)
     machine.call(abi.RANKS, walk, type_code(values.dtype), values, options, result)
     return result
 
 
 def segment_rolling(inputs: tuple[Any, ...], machine: Machine, plan: RollingPlan) -> Any:
-    (walk, kept), by = _walk(machine, plan, inputs[:1]), inputs[2] if inputs[2:] else None
+    walk, by = _walk(machine, plan, inputs[:1]), inputs[2] if inputs[2:] else None
     values = type_code(plan.dtype), cast(machine, inputs[1], plan.dtype)
     is_real = by is not None and by.dtype.kind == "f"
     window = abi.real(plan.window) if is_real else plan.window
     options = REDUCE[plan.name], window, plan.min_count, plan.skip_nan, abi.real(plan.ddof)
-    result, layout = _result(machine, plan, kept, plan.default), (plan.indexing.repeat, plan.width)
+    result, layout = _result(machine, plan, plan.default), (plan.indexing.repeat, plan.width)
     try:
         machine.call(
             abi.ROLLING,

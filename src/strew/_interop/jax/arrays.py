@@ -1,6 +1,7 @@
 """Moving arrays between NumPy and JAX, whose numbers are 32 bits wide unless it is told more."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import jax
@@ -9,11 +10,15 @@ import numpy as np
 
 from ..._base import dtypes
 from ..._base.arithmetic import Arithmetic
-from ..._base.casting import always_fits, cast_exactly
-from ..._base.dtypes import Array, DType
+from ..._base.casting import cast_exactly
+from ..._base.dtypes import Array, DType, Shape
 from ..._ops.segments import Segments
 
 WIDEN = 'For 64 bits, call jax.config.update("jax_enable_x64", True).'
+
+
+# The `Trace` of the op whose body is running, which takes in any ops that it calls.
+running: ContextVar[Any] = ContextVar("running", default=None)
 
 
 def is_traced(x: Any) -> bool:
@@ -59,16 +64,22 @@ def to_jax(op: str, result: Any, device: Any = None, name: str = "result") -> An
         return result
     # Within `jit` the result would become a tracer, which the next op could not take as indices.
     with jax.ensure_compile_time_eval():
-        return jax.device_put(_narrowed(op, name, result), device)
+        return jax.device_put(narrowed(op, name, result, narrow(result.dtype)), device)
 
 
 def _is_number(dtype: DType) -> bool:
     return dtypes.kind(dtype) not in ("string", "time")
 
 
-def _narrowed(op: str, name: str, array: Array) -> Array:
+def at_most_32_bits(dtype: DType) -> DType:
+    """`narrow`, for a user who has no 64-bit numbers."""
+    with jax.enable_x64(False):
+        return narrow(dtype)
+
+
+def narrowed(op: str, name: str, array: Array, dtype: DType) -> Array:
     try:
-        return cast_exactly(op, name, array, narrow(array.dtype))
+        return cast_exactly(op, name, array, dtype)
     except ValueError as error:
         raise ValueError(f"{error} {WIDEN}") from None
 
@@ -78,20 +89,9 @@ def require_concrete(op: str, name: str, x: Any, why: str, advice: str) -> None:
         raise ValueError(f"{op}: {why}, which is not possible while JAX traces {name}. {advice}")
 
 
-def cast(op: str, name: str, x: Any, dtype: DType) -> Any:
-    """As a JAX array of `dtype`, refusing a cast that only a tracer's values could justify."""
+def require_numbers(op: str, name: str, dtype: DType) -> None:
     if not _is_number(dtype):
         raise TypeError(f"{op}: {name} has dtype {dtypes.name(dtype)}, which JAX cannot trace.")
-    if not is_traced(x):
-        return jnp.asarray(_narrowed(op, name, cast_exactly(op, name, x, dtype)))
-    kinds = dtypes.kind(x.dtype), dtypes.kind(dtype)
-    rounds = kinds[1] == "complex" or (kinds[1] == "float" and kinds[0] != "complex")
-    if not rounds and not always_fits(x.dtype, narrow(dtype)):
-        raise TypeError(
-            f"{op}: {name} has dtype {dtypes.name(x.dtype)}, and a JAX trace cannot check that "
-            f"its values fit {dtypes.name(narrow(dtype))}. Convert it first, with astype."
-        )
-    return x.astype(narrow(dtype))
 
 
 class _Jax(Arithmetic):
@@ -111,6 +111,11 @@ class _Jax(Arithmetic):
 
     def is_concrete(self, x: Any) -> bool:
         return not is_traced(x)
+
+    def refuse_any(self, marks: Any, op: str, name: str, shape: Shape, fact: str) -> bool:
+        if not is_traced(marks):
+            return super().refuse_any(marks, op, name, shape, fact)
+        return bool(running.get().refuse_any(marks.reshape(shape), name, fact))
 
 
 ARITHMETIC = _Jax()

@@ -9,13 +9,14 @@ import jax.numpy as jnp
 from ..._base import dtypes, plans
 from ..._base.dtypes import INT64
 from ..._base.reductions import RUN_LENGTH
-from .arrays import is_traced, narrow
+from ..._ops.definitions import SegmentSteps
+from .arrays import ARITHMETIC, is_traced, narrow
 from .indexing import cell_ids, refuse_repeats, require_countable
-from .primitives import compiled, count, only_kept, scatter_onto
+from .primitives import compiled, only_kept, scatter_onto
 from .reductions import combine, divide, root, softmax
-from .totals import spread, total
+from .rows import bags, count, dots, take, take_or, total
+from .rows import scatter as scatter_rows
 from .trace import Trace
-from .weighted import weighted_statistic
 
 _softmax = jax.jit(softmax, static_argnums=(2, 3))
 
@@ -38,9 +39,7 @@ def scatter(trace: Trace, plan: plans.ScatterPlan, indices: Any, updates: Any, *
 
 
 @compiled
-def _reduce(
-    ids: Any, rows: Any, rest: Any, *, name: str, cells: int, onto: bool = False, ddof: float = 0
-) -> Any:
+def _reduce(ids: Any, rows: Any, rest: Any, *, name: str, cells: int, onto: bool = False) -> Any:
     """Cells that no id reaches hold `rest`. With `onto`, it is each cell's first operand too."""
     reached = count(ids, cells) > 0
     if onto:
@@ -52,7 +51,7 @@ def _reduce(
             )
             return jnp.where(reached, added, own).astype(rest.dtype)
         ids, rows = jnp.concatenate([jnp.arange(cells), ids]), jnp.concatenate([own, rows])
-    return jnp.where(reached, combine(name, ids, rows, cells, ddof).astype(rest.dtype), rest)
+    return jnp.where(reached, combine(name, ids, rows, cells).astype(rest.dtype), rest)
 
 
 def statistics(trace: Trace, plan: plans.StatisticsPlan, ids: Any, data: Any, *more: Any) -> Any:
@@ -78,13 +77,30 @@ def statistics(trace: Trace, plan: plans.StatisticsPlan, ids: Any, data: Any, *m
         cells *= split
         ids = jnp.where(kept, ids[:, None] * split + jnp.arange(split), cells).ravel()
         rows = rows.reshape(len(ids), 1)
-    options: dict[str, Any] = {"name": part.name, "cells": cells, "ddof": plan.ddof}
-    if weights is not None:
-        return weighted_statistic(ids, rows, weights.reshape(rows.shape), default, **options)
-    table = _reduce(ids, rows, default, **options)
+    if weights is not None or part.name in ("var", "std"):
+        weights = None if weights is None else weights.reshape(rows.shape)
+        return _by_definition(part.name, ids, rows, weights, cells, plan.ddof, default)
+    table = _reduce(ids, rows, default, name=part.name, cells=cells)
     if part.name in ("argmin", "argmax"):
         return jnp.where(count(ids, cells) > 0, table // split % rule.group, default)
     return table
+
+
+def _by_definition(
+    name: str, ids: Any, rows: Any, weights: Any, cells: int, ddof: float, default: Any
+) -> Any:
+    rows, scales = only_kept(ids, rows, cells), None
+    weights = None if weights is None else only_kept(ids, weights, cells)
+    if name == "sum":
+        sums = total(ids, jnp.where((weights != 0) | jnp.isfinite(rows), rows, 0) * weights, cells)
+        return jnp.where(count(ids, cells) > 0, sums.astype(default.dtype), default)
+    if name == "std" and rows.dtype == jnp.float32:  # Whose squares could overflow.
+        scales = jnp.where(scatter_rows("max", ids, abs(rows), cells) > 2.0**40, 2.0**70, 1)
+        rows /= take_or(scales, ids, 1)
+    steps = SegmentSteps(ARITHMETIC, ids, cells, {"mode": "drop"}, ddof, weights)
+    table = steps.run(name, [rows], False, None)
+    table = table if scales is None else table * scales
+    return jnp.where(steps.count() == 0, default, table.astype(default.dtype))
 
 
 def segment_softmax(trace: Trace, plan: plans.SoftmaxPlan, ids: Any, data: Any) -> Any:
@@ -105,37 +121,39 @@ def embedding_bag(
     table = trace.values(data, reduction.cast, reduction.accumulator)
     sources, default = cell_ids(plan.op, plan.source, indices), trace.scalar(reduction.default)
     ids = jnp.where(sources < plan.source.cells, cell_ids(plan.op, plan.indexing, ids), cells)
-    rows = spread(table.reshape(plan.source.cells, plan.width), sources)
-    if not (weights and plan.width):
-        return _reduce(ids, rows, default, name=reduction.name, cells=cells)
-    by_head = trace.values(weights[0], weights[0].dtype).reshape(len(ids), plan.heads)
-    return _weighted(ids, rows, by_head, default, name=reduction.name, cells=cells)
+    table, name, by_head = table.reshape(plan.source.cells, plan.width), reduction.name, None
+    if weights and plan.width:
+        by_head = trace.values(weights[0], weights[0].dtype).reshape(len(ids), plan.heads)
+        by_head = only_kept(ids, by_head, cells)
+    if name in ("sum", "mean", "sqrtn"):
+        return _summed_bags(ids, table, sources, by_head, default, name=name, cells=cells)
+    rows = take(table, sources)
+    if by_head is not None:
+        rows = only_kept(ids, rows, cells) * by_head.repeat(plan.width // plan.heads, axis=1)
+    return _reduce(ids, rows, default, name=name, cells=cells)
 
 
 @compiled
-def _weighted(ids: Any, rows: Any, weights: Any, default: Any, *, name: str, cells: int) -> Any:
-    weights, head = only_kept(ids, weights, cells), rows.shape[1] // weights.shape[1]
-    rows = only_kept(ids, rows, cells) * weights.repeat(head, axis=1)
-    if name not in ("mean", "sqrtn"):
-        return _reduce(ids, rows, default, name=name, cells=cells)
-    divisors = total(ids, weights * weights if name == "sqrtn" else weights, cells)
-    divisors = (root(divisors) if name == "sqrtn" else divisors).repeat(head, axis=1)
-    means = divide(total(ids, rows, cells), jnp.where(divisors, divisors, 1))
-    means = jnp.where(divisors, means, 0).astype(default.dtype)
-    return jnp.where(count(ids, cells) > 0, means, default)
+def _summed_bags(
+    ids: Any, table: Any, sources: Any, weights: Any, default: Any, *, name: str, cells: int
+) -> Any:
+    sums, sizes = bags(ids, table, sources, weights, cells), count(ids, cells)
+    if name != "sum":
+        divisors = sizes.astype(sums.real.dtype)
+        if weights is not None:
+            divisors = total(ids, weights * weights if name == "sqrtn" else weights, cells)
+            divisors = divisors.repeat(table.shape[1] // weights.shape[1], axis=1)
+        divisors = root(divisors) if name == "sqrtn" else divisors
+        sums = jnp.where(divisors, divide(sums, jnp.where(divisors, divisors, 1)), 0)
+    return jnp.where(sizes > 0, sums.astype(default.dtype), default)
 
 
 def gather_dot(trace: Trace, plan: plans.GatherDotPlan, *inputs: Any) -> Any:
-    sides = (plan.indexing, *inputs[:2]), (plan.other, *inputs[2:])
-    ids = [cell_ids(plan.op, rule, indices) for rule, indices, _ in sides]
-    kept = (ids[0] < plan.indexing.cells) & (ids[1] < plan.other.cells)
-    a, b = (
-        spread(
-            trace.values(table, table.dtype, plan.compute).reshape(
-                rule.cells, plan.heads * plan.width
-            ),
-            jnp.where(kept, own, rule.cells),
+    sides: list[Any] = []
+    for rule, indices, table in (plan.indexing, *inputs[:2]), (plan.other, *inputs[2:]):
+        table = trace.values(table, table.dtype, plan.compute)
+        sides += (
+            table.reshape(rule.cells, plan.heads * plan.width),
+            cell_ids(plan.op, rule, indices),
         )
-        for (rule, _, table), own in zip(sides, ids, strict=True)
-    )
-    return (a * b).reshape(len(kept), plan.heads, plan.width).sum(-1).astype(narrow(plan.dtype))
+    return dots(sides[0], sides[1], sides[2], sides[3], plan.heads).astype(narrow(plan.dtype))

@@ -21,6 +21,12 @@ def require_countable(op: str, count: int) -> None:
         )
 
 
+def require_places(op: str, rule: Indexing) -> None:
+    """An empty result would have no program to raise this."""
+    if rule.mode != "drop" and 0 in rule.dims and 0 not in rule.shape:
+        raise IndexError(f'{op}: mode="{rule.mode}" has no place for {rule.name} in a size of 0.')
+
+
 def cell_ids(op: str, indexing: Indexing, indices: Any) -> Any:
     """The `indexing.count` cell ids. Concrete indices are checked just as they are in any call."""
     require_countable(op, max(indexing.count, indexing.cells, *indexing.dims))
@@ -30,8 +36,8 @@ def cell_ids(op: str, indexing: Indexing, indices: Any) -> Any:
         require_concrete(op, indexing.name, indices, 'mode="raise" checks each index', advice)
     if not is_traced(indices):
         indices, mode = check_indices(op, indices, indexing).astype(narrow(np.int64)), "drop"
-    elif mode != "drop" and 0 in dims and indices.size:
-        raise IndexError(f'{op}: mode="{mode}" has no place for {indexing.name} in a size of 0.')
+    else:
+        require_places(op, indexing)
     if not (dims and indexing.count and indexing.cells):
         # With no coordinates, each index addresses its batch's only cell.
         positions = jnp.arange(indexing.count) // max(indexing.group, 1)

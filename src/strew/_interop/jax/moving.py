@@ -9,20 +9,14 @@ import numpy as np
 from ..._base import plans
 from .arrays import is_traced, narrow
 from .indexing import cell_ids, require_countable
-from .primitives import compiled, count, only_kept, take_or
-from .totals import spread
+from .rows import count, take_or
 from .trace import Trace
 
 
 def gather(trace: Trace, plan: plans.GatherPlan, indices: Any, x: Any) -> Any:
     table = trace.values(x, plan.dtype).reshape(plan.indexing.cells, plan.width)
     ids = cell_ids(plan.op, plan.indexing, indices)
-    return _gather(table, ids, trace.scalar(plan.default))
-
-
-@compiled
-def _gather(table: Any, ids: Any, default: Any) -> Any:
-    return only_kept(ids, spread(table, ids), len(table), default)
+    return take_or(table, ids, trace.scalar(plan.default))
 
 
 def one_hot(trace: Trace, plan: plans.OneHotPlan, indices: Any) -> Any:

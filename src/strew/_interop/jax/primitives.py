@@ -36,11 +36,6 @@ def take(table: Any, ids: Any) -> Any:
     return lax.gather(table, ids[:, None], axes, (1, table.shape[1]), mode="fill", fill_value=zero)
 
 
-@compiled
-def take_or(table: Any, ids: Any, default: Any) -> Any:
-    return only_kept(ids, take(table, ids), len(table), default)
-
-
 def scatter_onto(name: str, table: Any, ids: Any, rows: Any) -> Any:
     if not table.size:
         return table
@@ -51,7 +46,7 @@ def scatter_onto(name: str, table: Any, ids: Any, rows: Any) -> Any:
 
 
 def scatter(name: str, ids: Any, rows: Any, cells: int) -> Any:
-    """Each cell's sum, prod, min or max. Only the sum may be differentiated."""
+    """Each cell's sum, prod, min or max."""
     start = jnp.full((cells, rows.shape[1]), identity(name, rows.dtype))
     return scatter_onto(name, start, ids, rows)
 

@@ -12,13 +12,13 @@ import jax.numpy as jnp
 from jax import lax
 
 from ..._base.reductions import unknown
-from .primitives import count, only_kept, scatter, take
+from .primitives import only_kept
 from .products import product_of_others
-from .totals import spread, total
+from .rows import count, scatter, take, ties, total, where_best
 
 
-def combine(name: str, ids: Any, rows: Any, cells: int, ddof: float = 0) -> Any:
-    """A mean or a variance may be wider than `rows`. A position counts rows."""
+def combine(name: str, ids: Any, rows: Any, cells: int) -> Any:
+    """A position counts rows."""
     positions = jnp.arange(len(ids))[:, None]
     match name:
         case "prod" | "min" | "max" if jnp.issubdtype(rows.dtype, jnp.inexact):
@@ -40,10 +40,6 @@ def combine(name: str, ids: Any, rows: Any, cells: int, ddof: float = 0) -> Any:
             rows = lax.stop_gradient(rows)
             tied = _reaches(scatter(name[3:], ids, rows, cells), ids, rows)
             return scatter("min", ids, jnp.where(tied, positions, len(ids)), cells)
-        case "var":
-            return _variance(ids, rows, cells, ddof)
-        case "std":
-            return root(_variance(ids, rows, cells, ddof))
         case "logsumexp":
             return logsumexp(ids, rows, cells)
     raise unknown(name, "JAX")
@@ -69,10 +65,9 @@ def _tangent(name: str, cells: int, primals: Any, tangents: Any) -> tuple[Any, A
     (ids, rows), change = primals, tangents[1]
     result = _selective(name, ids, rows, cells)
     if name == "prod":
-        return result, scatter("sum", ids, product_of_others(ids, rows, cells) * change, cells)
-    tied = _reaches(result, ids, rows)
-    ties = scatter("sum", ids, tied.astype(ids.dtype), cells).astype(rows.dtype)
-    return result, scatter("sum", ids, jnp.where(tied, change, 0), cells) / jnp.maximum(ties, 1)
+        return result, total(ids, product_of_others(ids, rows, cells) * change, cells)
+    shares = jnp.maximum(ties(name, ids, rows, result), 1).astype(rows.dtype)
+    return result, where_best(ids, rows, result, change, True) / shares
 
 
 _selective = jax.custom_jvp(scatter, nondiff_argnums=(0, 3))
@@ -82,15 +77,6 @@ _selective.defjvp(_tangent)
 def _reaches(best: Any, ids: Any, rows: Any) -> Any:
     """Which values are their cell's minimum or maximum. Any NaN is."""
     return (rows == take(best, ids)) | jnp.isnan(rows)
-
-
-def _variance(ids: Any, rows: Any, cells: int, ddof: float) -> Any:
-    rows, counts = only_kept(ids, rows, cells), count(ids, cells).astype(rows.real.dtype)
-    # In float32 a large mean is itself too coarse, so measure from a member of the segment.
-    rows = rows - take(combine("first", ids, lax.stop_gradient(rows), cells), ids)
-    deviations = rows - spread(combine("mean", ids, rows, cells).astype(rows.dtype), ids)
-    squares = total(ids, (deviations * deviations.conj()).real, cells)
-    return squares / jnp.where(counts > 0, jnp.maximum(counts - ddof, 0), 1)
 
 
 def root(x: Any) -> Any:
@@ -132,5 +118,5 @@ def _softmax_tangent(cells: int, log: bool, primals: Any, tangents: Any) -> tupl
     (ids, rows), change = primals, only_kept(primals[0], tangents[1], cells)
     result = softmax(ids, rows, cells, log)
     shares = jnp.exp(result) if log else result
-    change -= spread(total(ids, shares * change, cells).astype(rows.dtype), ids)
+    change -= take(total(ids, shares * change, cells).astype(rows.dtype), ids)
     return result, only_kept(ids, change if log else shares * change, cells)

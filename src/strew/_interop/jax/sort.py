@@ -13,7 +13,8 @@ from ..._base.dtypes import FLOAT64
 from ..._base.order_plans import ScanPlan, SegmentSortPlan
 from .arrays import narrow, require_concrete
 from .indexing import cell_ids, require_countable
-from .primitives import compiled, count, scatter, take
+from .primitives import compiled
+from .rows import count, scatter, take
 from .trace import Trace
 
 
@@ -58,7 +59,7 @@ def segment_sort(trace: Trace, plan: SegmentSortPlan, ids: Any, *data: Any) -> A
     if plan.goal == "most_frequent":
         return _most_frequent(cells[order], order, is_new, total=total)
     if plan.goal == "nunique":
-        found = scatter("sum", cells[order], is_new[:, None].astype(order.dtype), total)[:, 0]
+        found = count(jnp.where(is_new, cells[order], total), total)[:, 0]
     else:
         ordered = values[order].astype(narrow(FLOAT64))
         found = _quantiles(ordered, splits, q=plan.q, is_median=plan.goal == "median")

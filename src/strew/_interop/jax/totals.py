@@ -6,10 +6,10 @@ a run is dealt into partial sums of a few values each, which are added up the sa
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..._base import dtypes
 from ..._base.reductions import RUN_LENGTH
 from .primitives import count, scatter, scatter_onto, take
 
@@ -17,21 +17,10 @@ _FAN_IN = 32  # A partial sum takes about this many values.
 
 
 def total(ids: Any, rows: Any, cells: int) -> Any:
-    if _may_drift(ids, rows, cells):
+    rows = rows.astype(jnp.float32) if dtypes.is_half(rows.dtype) else rows
+    if len(ids) > RUN_LENGTH and cells > 0 and rows.dtype.kind in "fc":
         return _staged_total(ids, rows, cells)
     return scatter("sum", ids, rows, cells)
-
-
-def spread(table: Any, ids: Any) -> Any:
-    """`take`, as the transpose of `total`, so that its gradient does not drift either."""
-    if not _may_drift(ids, table, cells := len(table)):
-        return take(table, ids)
-    rows = jax.ShapeDtypeStruct((len(ids), table.shape[1]), table.dtype)
-    return jax.linear_transpose(lambda x: total(ids, x, cells), rows)(table)[0]
-
-
-def _may_drift(ids: Any, x: Any, cells: int) -> bool:
-    return len(ids) > RUN_LENGTH and cells > 0 and x.dtype.kind in "fc" and x.dtype.itemsize > 2
 
 
 def _staged_total(ids: Any, rows: Any, cells: int) -> Any:

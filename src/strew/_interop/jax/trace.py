@@ -1,11 +1,13 @@
-"""Running an op's body with tracers as its arrays. Whatever is concrete runs on the engine."""
+"""Running an op's body with tracers as its arrays. This runner writes its kernels in `lax`."""
 
+import copy
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 
-from ..._arguments.arrays import host, is_nested
+from ..._arguments.arrays import host
+from ..._base import dtypes
+from ..._base.casting import cast_exactly
 from ..._base.dtypes import Array, DType
 from ..._base.errors import worded_for
 from ..._base.no_value import advice
@@ -15,7 +17,17 @@ from ..._engine import registry
 from ..._engine.dispatch import Call
 from ..._engine.runner import Runner
 from ..._ops.segments import Segments
-from .arrays import WIDEN, any_traced, cast, narrow, require_concrete
+from .arrays import (
+    any_traced,
+    at_most_32_bits,
+    is_traced,
+    narrow,
+    narrowed,
+    require_concrete,
+    require_numbers,
+    running,
+)
+from .bounds import can_hold, require_no_overflow
 
 
 def needs_values(op: str) -> TypeError:
@@ -26,44 +38,40 @@ def needs_values(op: str) -> TypeError:
 
 
 class Trace(Runner):
-    """One op's run under `jit`, `grad` or `vmap`."""
+    """One op's run, with the ops that it is made of. Whatever is concrete runs on the engine.
 
-    def __init__(self, op: Op, lowerings: dict[str, Any]) -> None:
-        self.op, self._record, self._lowerings = op.title, op, lowerings
+    It refuses what `lax` could get wrong unseen, unless `is_checked`: then the call's kernels check
+    it, and this run only finds the derivative. `is_narrow` means that x64 is off for the user.
+    """
+
+    def __init__(
+        self, op: str, lowerings: dict[str, Any], is_narrow: bool, is_checked: bool
+    ) -> None:
+        self.op, self.is_narrow, self.is_checked = op, is_narrow, is_checked
+        self._lowerings = lowerings
         self._arguments: Arguments = {}
-        self._scalars: Arguments = {}  # The traced ones. Plans hold zeros in their place.
-        self._unused: set[str] = set()  # Those of them that no lowering has asked for.
+        self._names = ["values"]  # Those of the op's arrays of values.
 
-    def run(self, given: Arguments) -> Any:
-        ready = set()
-        for name, x in given.items():
-            if not any_traced(x):
-                continue
-            role = self._record.roles[name]
-            if role.kind == "scalar":
-                self._scalars[name] = x = jnp.asarray(x)
-                zero = np.zeros(x.shape, x.dtype)
-                given[name] = zero.item() if x.weak_type and not x.shape else zero
-            elif role.kind == "splits" and is_nested(x):
-                self.require_known(name, x)
-            elif role.is_array:
-                given[name] = x if isinstance(x, Segments) else jnp.asarray(x)
-                ready.add(name)
-            else:
-                raise TypeError(
-                    f"{self.op}: {name} is traced, but JAX must know it in advance. "
-                    "Pass a Python value, and name it in jit's static_argnames."
-                )
-        self._arguments = {n: host(x) for n, x in self._record.read(given, ready).items()}
-        self._unused = set(self._scalars)
-        dtype = self._arguments.get("dtype")
-        if dtype is not None and dtype.kind in "iufc" and narrow(dtype).itemsize < dtype.itemsize:
-            raise ValueError(f"{self.op}: dtype is {dtype}, which JAX would narrow. {WIDEN}")
-        result = self._record.body(self, **self._arguments)
-        is_empty = getattr(result, "size", None) == 0
-        if self._unused and not is_empty:
-            raise needs_values(self.op)  # The result would hold the zero.
-        return result
+    def run(self, op: Op, given: Arguments) -> Any:
+        own, ready = copy.copy(self), [name for name, x in given.items() if any_traced(x)]
+        own.op, own._names = op.title, [n for n, role in op.roles.items() if role.kind == "values"]
+        given = given | {
+            n: jnp.asarray(given[n]) for n in ready if not isinstance(given[n], Segments)
+        }
+        own._arguments = {n: host(x) for n, x in op.read(given, ready).items()}
+        token = running.set(own)
+        try:
+            return op.body(own, **own._arguments)
+        finally:
+            running.reset(token)
+
+    def close(self, arrays: list[Any], names: list[str]) -> list[Any]:
+        """The results, of these names, as the step gives them."""
+        return arrays
+
+    def refuse_any(self, marks: Any, name: str, fact: str) -> bool:
+        """As `Arithmetic.refuse_any`."""
+        return self.is_checked
 
     def on_host(self, *inputs: Any, method: Any = Call.kernel, **attrs: Any) -> Any:
         """Run a plan, or a helper, on the engine."""
@@ -71,14 +79,12 @@ class Trace(Runner):
             return call.result(method(call, *inputs, **attrs))
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
-        # The op's scalars are for its last kernel, so this one runs without them.
-        return Trace(self._record, self._lowerings).finish(plan, *inputs)
-
-    def finish(self, plan: Plan, *inputs: Any) -> Any:
-        if not (self._scalars or any_traced(inputs)):
+        if not any_traced(inputs):
             return self.on_host(plan, *inputs)
         if plan.kernel not in self._lowerings:
             raise needs_values(self.op)
+        if not self.is_checked and self._arguments.get("dtype") is None:
+            require_no_overflow(plan, inputs, self.is_narrow)
         result = self._lowerings[plan.kernel](self, plan, *inputs)
         return result if isinstance(result, tuple) else result.reshape(plan.shape)
 
@@ -101,22 +107,22 @@ class Trace(Runner):
     def _asks_for_default(self, dtype: DType) -> ValueError:
         return ValueError(
             f"{self.op}: a JAX trace cannot check that each place of the result has a value, and "
-            f"{advice(narrow(dtype))}"
+            f"{advice(at_most_32_bits(dtype) if self.is_narrow else dtype)}"
         )
 
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
-        if not (any_traced(inputs) or (self._scalars and "default" in attrs)):
+        if not any_traced(inputs):
             return self.on_host(kernel, *inputs, method=Call.helper, **attrs)
         x = inputs[0]
         match kernel:
-            case "Cast":
-                return cast(self.op, attrs["name"], x, attrs["dtype"])
-            case "CheckCast" | "CheckIndices":
+            case "CheckCast":
+                return self.cast(attrs["name"], x, attrs["dtype"])
+            case "CheckIndices":
                 return None  # The lowering that reads the tracer refuses what it cannot check.
             case "CheckLabels":
                 why, way = 'mode="raise" checks each index', 'Pass mode="drop", "clip" or "wrap".'
                 require_concrete(self.op, "indices", x, why, way)
-            case "CheckSplits" if self._record.kernel == "MultiHot":
+            case "CheckSplits" if self.op == "multi_hot":
                 return x, None  # No shape comes from the splits, and the lowering checks them.
             case "CheckSplits":
                 self.require_known(attrs["name"], x)
@@ -146,12 +152,27 @@ class Trace(Runner):
 
     def values(self, x: Any, dtype: DType, then: "DType | None" = None) -> Any:
         """A kernel's input as a JAX array, cast to `dtype` with checks and to `then` without."""
-        names = [name for name, role in self._record.roles.items() if role.kind == "values"]
         # If a helper has made `x`, it is from the last of them, such as the updates.
-        name = next((name for name in names if self._arguments.get(name) is x), names[-1])
-        return cast(self.op, name, x, dtype).astype(narrow(dtype if then is None else then))
+        name = next((n for n in self._names if self._arguments.get(n) is x), self._names[-1])
+        return self._as_jax(name, x, dtype).astype(narrow(dtype if then is None else then))
 
     def scalar(self, planned: Array, name: str = "default_value") -> Any:
-        """The scalar that a plan holds, or the tracer that it stands in for."""
-        self._unused.discard(name)
-        return cast(self.op, name, self._scalars.get(name, planned), planned.dtype)
+        return self._as_jax(name, planned, planned.dtype)
+
+    def cast(self, name: str, x: Any, dtype: DType) -> Any:
+        return self._as_jax(name, x, dtype) if is_traced(x) else super().cast(name, x, dtype)
+
+    def _as_jax(self, name: str, x: Any, dtype: DType) -> Any:
+        """As a JAX array of `dtype`, refusing a cast that only a tracer's values could justify."""
+        require_numbers(self.op, name, dtype)
+        if not is_traced(x):
+            x = cast_exactly(self.op, name, x, dtype)
+            if self.is_narrow and not self.is_checked:
+                narrowed(self.op, name, x, at_most_32_bits(dtype))
+            return jnp.asarray(dtypes.convert(x, narrow(dtype)))
+        if not (self.is_checked or can_hold(dtype, x.dtype)):
+            raise TypeError(
+                f"{self.op}: {name} has dtype {dtypes.name(x.dtype)}, and a JAX trace cannot "
+                f"check that its values fit {dtypes.name(dtype)}. Convert it first, with astype."
+            )
+        return x.astype(narrow(dtype))

@@ -133,7 +133,7 @@ class Op:
                 arguments[name] = beside_longer_strings(self.title, name, arguments)
         return arguments
 
-    def run(self, given: Arguments) -> Any:
+    def run(self, given: Arguments, runner: type[Call] = Call) -> Any:
         """Run the op on strew's own backends."""
         out = given.get("out")
         for name in self.traits.moves:
@@ -141,7 +141,7 @@ class Op:
                 bits, dtype = float8.as_bits(self.title, self.traits.moves, self.defaults | given)
                 result = self.run(bits)
                 return out if out is not None else float8.from_bits(result, dtype)
-        with Call(self.title, given.get("backend"), out) as call:
+        with runner(self.title, given.get("backend"), out) as call:
             for name in self.arrays:
                 if type(x := given.get(name)) is not ndarray and x is not None:
                     levels = self.roles[name].kind == "splits" and is_nested(x)

@@ -112,6 +112,7 @@ class Call(Runner):
     def compose(self, plan: Plan, compute: Callable[..., Any], **inputs: Any) -> Any:
         entry = self.entry
         stays = self._home is entry and entry.method("computes_elementwise")()
+        stays = stays and not any(getattr(x, "dtype", BOOL).kind in "mM" for x in inputs.values())
 
         def operand(x: Any) -> Any:
             if x is None or isinstance(x, Prepared):
@@ -138,7 +139,7 @@ class Call(Runner):
         return self._launch(plan, inputs, None)
 
     def helper(self, kernel: str, /, *inputs: Any, **attrs: Any) -> Any:
-        """Run it where its inputs are, or else on the host, which is not recorded as a fallback."""
+        """Run it where its inputs are, or else on the host. Strict mode allows that."""
         name, own = HELPER_PREFIX + kernel, self.entry
         plan = CustomPlan(kernel=name, op=self.op, shape=(), dtype=BOOL, nbytes=0, attrs=attrs)
         at_home = own.on_host or any(type(x) is not ndarray for x in inputs)
@@ -146,9 +147,13 @@ class Call(Runner):
             other for other in registry.fallbacks() if other is not own
         ]:
             if entry.try_start() and (found := entry.kernels.get(name)):
+                started = time.perf_counter()
                 placed = tuple([self._place(x, entry, found.reads_encoded) for x in inputs])
                 with suppress(Fault):  # The last of them, `reference`, words any error itself.
-                    return self._hold(found.function(placed, entry.backend, plan), entry)
+                    result = self._hold(found.function(placed, entry.backend, plan), entry)
+                    if at_home and entry is not own and own.method("computes_elementwise")():
+                        self._record(kernel, entry, "this step is the host's", started)
+                    return result
         raise BackendError(f"{self.op}: no backend has the kernel {name}.")
 
     def result(self, value: Any) -> Any:
@@ -183,12 +188,15 @@ class Call(Runner):
             declined, result = (*declined, (entry, str(refusal))), _DECLINED
         if result is _DECLINED:  # Outside the handler, so that a later error does not cite this.
             return self._launch(plan, inputs, out, declined)
+        self._record(plan.kernel, entry, reason, started)
+        return result
+
+    def _record(self, kernel: str, entry: BackendEntry, reason: str | None, started: float) -> None:
         if self.scope.profiles:
             entry.method("synchronize")()
-            record = Record(self.op, plan.kernel, entry.name, reason, time.perf_counter() - started)
+            record = Record(self.op, kernel, entry.name, reason, time.perf_counter() - started)
             for profile in self.scope.profiles:
                 profile.records.append(record)
-        return result
 
     def _invoke(
         self, entry: BackendEntry, kernel: Kernel, plan: Plan, inputs: tuple[Any, ...], out: Any

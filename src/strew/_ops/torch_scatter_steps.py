@@ -27,14 +27,16 @@ def range_ids(call: Runner, indptr: Indices, length: Size) -> Any:
 
 
 @internal(differentiable=False)
-def cell_ids(call: Runner, index: Indices, dim: Int, size: Size) -> Any:
+def cell_ids(call: Runner, index: Indices, dim: Int, size: Size, mode: Mode = "raise") -> Any:
     """Each entry's flat position in an array of the index's shape, but with that size on `dim`.
 
     The entry gives its place on `dim`. The result is int32, if that is enough.
     """
     check_integers(call.op, "index", index.dtype)
     layout = {"batches": prod(index.shape[:dim]), "lanes": prod(index.shape[dim + 1 :])}
-    rule = Indexing.of(index, **layout, group=index.shape[dim], dims=(size,), bound="dim_size")
+    rule = Indexing.of(
+        index, **layout, group=index.shape[dim], dims=(size,), mode=mode, bound="dim_size"
+    )
     dtype = INT32 if rule.cells < 2**31 else INT64
     return call.helper("ResolveIds", index, indexing=rule, dtype=dtype)[0]
 

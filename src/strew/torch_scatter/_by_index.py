@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .. import gather, scatter_update
 from . import _checks
+from ._on_device import mode_for
 from ._reductions import combine, find_extreme, rounding
 from ._segmentation import Segmentation
 from ._steps import cell_ids
@@ -36,18 +37,21 @@ def group(
     op: str, shape: tuple[int, ...], index: Tensor, dim: int, size: int | None
 ) -> Segmentation:
     """The groups that `index`, once broadcast, makes of values of that shape."""
+    mode = mode_for(op, index, size)
     if index.dim() == 1 and index.shape[0] == shape[dim]:
-        return Segmentation(index, size, dim, dim)
+        return Segmentation(index, size, dim, dim, None, mode)
     start, end = 0, len(shape)
     if index.shape != shape or not index.is_contiguous():
         index, start, end = _trim(op, shape, index, dim)
     if end - start == 1:
-        return Segmentation(index, size, dim, dim)
+        return Segmentation(index, size, dim, dim, None, mode)
 
     if size is None:
         size = _least_size(index)
     cells = (*shape[start:dim], size, *shape[dim + 1 : end])
-    return Segmentation(cell_ids(index, dim - start, size), prod(cells), start, dim, cells)
+    return Segmentation(
+        cell_ids(index, dim - start, size, mode), prod(cells), start, dim, cells, mode
+    )
 
 
 def _trim(op: str, shape: tuple[int, ...], index: Tensor, dim: int) -> tuple[Tensor, int, int]:
@@ -93,7 +97,7 @@ def accumulate(op: str, groups: Segmentation, src: Tensor, out: Tensor, how: str
     step: Literal["prod", "sum"] = "prod" if how == "prod" else "sum"
     if groups.dim == 0 and groups.cells is None:
         # This touches only the rows that the index names.
-        scatter_update(out, groups.ids, src, reduce=step, out=out)
+        scatter_update(out, groups.ids, src, reduce=step, mode=groups.mode, out=out)
     elif step == "sum":
         out.add_(groups.reduce(src, step))
     else:
@@ -127,11 +131,14 @@ def gather_by_index(src: Tensor, index: Tensor, out: Tensor | None) -> Tensor:
     if out is not None:
         _checks.check_size_of_out(op, out, src, dim, length)
     try:
+        mode = mode_for(op, index, size)
         if dim == 0:
-            return gather(src, index, out=out)
+            return gather(src, index, mode=mode, out=out)
         if all(repeats(index, a) for a in range(dim)):
-            return gather(src, index[(0,) * dim], axis=dim, out=out)
-        return gather(src, index.expand(*src.shape[:dim], -1), axis=dim, batch_dims=dim, out=out)
+            return gather(src, index[(0,) * dim], axis=dim, mode=mode, out=out)
+        return gather(
+            src, index.expand(*src.shape[:dim], -1), axis=dim, batch_dims=dim, mode=mode, out=out
+        )
     except REFUSALS:
         _checks.explain_index(op, index, size)
         raise

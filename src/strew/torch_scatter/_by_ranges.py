@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from .. import gather
+from .._interop.torch.compiler import is_plain
 from . import _checks
 from ._by_index import last_axis, repeats
-from ._gradients import is_plain
+from ._on_device import grouped
 from ._reductions import combine, find_extreme
 from ._segmentation import Segmentation
 from ._steps import range_ids
@@ -90,4 +91,4 @@ def _ids(op: str, indptr: Tensor, length: int) -> Tensor:
         ids: Tensor = range_ids(indptr, length)
     except ValueError as error:
         raise ValueError(op + str(error).removeprefix("range_ids")) from None
-    return ids
+    return grouped(ids, indptr)

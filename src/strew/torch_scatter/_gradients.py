@@ -9,20 +9,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
+from .._interop.torch.compiler import is_plain
+from .._interop.torch.devices import is_on_device
 from ._segmentation import Segmentation
-
-
-def is_plain() -> bool:
-    """Whether torch is just running its ops, and is neither recording nor transforming them."""
-    return not (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or torch._C._are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
-    )
 
 
 def product(groups: Segmentation, src: Tensor) -> Tensor:
@@ -34,7 +24,7 @@ def product(groups: Segmentation, src: Tensor) -> Tensor:
         return groups.spread(scaled).div_(src)
 
     # Looking at the products would make a GPU wait.
-    return _reduce(groups, src, "prod", {}, derive if src.is_cpu else None)
+    return _reduce(groups, src, "prod", {}, None if is_on_device(src) else derive)
 
 
 def deviation(groups: Segmentation, src: Tensor, ddof: float) -> Tensor:
@@ -59,7 +49,7 @@ def _reduce(
         result: Tensor = groups.reduce(x, reduce, **options)
         return result
 
-    common = src.dtype in (torch.float32, torch.float64) and groups.mode == "raise"
+    common = src.dtype in (torch.float32, torch.float64) and groups.mode != "drop"
     if derive and common and src.requires_grad and is_plain() and src.numel():
         result: Tensor = _apply(src, groups.ids, compute, derive)
         return result

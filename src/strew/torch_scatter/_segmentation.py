@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from .. import gather, segment_reduce
+from ._on_device import asserting_totals, is_eager_on_device
 
 
 class Segmentation(NamedTuple):
@@ -28,9 +29,12 @@ class Segmentation(NamedTuple):
             options = {"default_value": 0, **options}
         elif not (src.is_floating_point() or src.is_complex()):
             options = {"dtype": src.dtype, **options}
-        result: Any = segment_reduce(
-            src, self.ids, self.number, reduce=reduce, axis=self.axis, mode=self.mode, **options
-        )
+        options |= {"reduce": reduce, "axis": self.axis, "mode": self.mode}
+        if "dtype" in options and is_eager_on_device(src):
+            with asserting_totals():
+                result: Any = segment_reduce(src, self.ids, self.number, **options)
+        else:
+            result = segment_reduce(src, self.ids, self.number, **options)
         if self.cells is None:
             return result
         if isinstance(result, tuple):

@@ -20,7 +20,9 @@ def softmax(
     dim, size = measure(op, src, index, dim, None, size)
     try:
         groups = group(op, src.shape, index, dim, size)
-        result: Tensor = segment_softmax(src, groups.ids, groups.number, log=log, axis=groups.axis)
+        result: Tensor = segment_softmax(
+            src, groups.ids, groups.number, log=log, axis=groups.axis, mode=groups.mode
+        )
     except REFUSALS:
         _checks.explain_index(op, index, size)
         raise

@@ -77,8 +77,8 @@ def main(architecture):
                 assert compile_variant(program, variant, size=size, offset=offset) is compiled
             count += 1
     # The check must be able to fail: Triton's own defaults do fuse a weighted sum.
-    bags = programs.reductions.reduce_weighted
-    fused = compile_variant(bags, bags.variants[0], {})
+    bags = programs.reductions.reduce
+    fused = compile_variant(bags, bags.variants[-1], {})
     assert "fused multiply-add" in faults(fused.asm["ptx"])
     print(f"{count} variants")
 

@@ -24,7 +24,8 @@ class DeviceArray:
 
     def __init__(self, tensor: Tensor, dtype: DType) -> None:
         """`tensor` has any dtype of the right size, and any strides."""
-        self.bits, self.dtype = tensor.view(BITS[dtype.itemsize]), dtype
+        bits = BITS[dtype.itemsize]
+        self.bits, self.dtype = tensor if tensor.dtype is bits else tensor.view(bits), dtype
         self.shape: Shape = tuple(tensor.shape)
 
     @property
@@ -41,7 +42,7 @@ class DeviceArray:
         return self.dense().view(_FLOATS[self.dtype.itemsize]) if is_native_float else self.dense()
 
     def reshape(self, *shape: int) -> DeviceArray:
-        return DeviceArray(self.bits.reshape(shape), self.dtype)
+        return self if shape == self.shape else DeviceArray(self.bits.reshape(shape), self.dtype)
 
     def copy(self) -> DeviceArray:
         return DeviceArray(self.bits.clone(memory_format=torch.contiguous_format), self.dtype)
@@ -103,4 +104,6 @@ def on_device_of(op: str, *inputs: Any) -> AbstractContextManager[Any]:
     if len(devices) > 1:
         found = " and ".join(sorted(map(str, devices)))
         raise ValueError(f"{op}: the arguments are on {found}, but must be on one device.")
-    return nullcontext() if INTERPRETED or not devices else torch.cuda.device(devices.pop())
+    if INTERPRETED or not devices or (device := devices.pop()).index == torch.cuda.current_device():
+        return nullcontext()
+    return torch.cuda.device(device)

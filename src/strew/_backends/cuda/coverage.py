@@ -22,8 +22,6 @@ def of_move(plan: Any) -> str | None:
 
 
 def of_arithmetic(plan: Any) -> str | None:
-    if getattr(plan, "decay", 1) != 1:
-        return "a sum that decays is one thread's work, so the host does it"
     involved = [plan.dtype]
     if reduction := getattr(plan, "reduction", None):
         as_given = reduction.source == plan.dtype and not getattr(plan, "heads", 0)

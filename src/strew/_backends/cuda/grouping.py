@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
@@ -107,13 +109,14 @@ def require_sortable(count: int) -> None:
         raise Declined(f"torch cannot sort 2^31 elements or more on a GPU, and these are {count}")
 
 
-def group(ids: Tensor, cells: int) -> Grouping:
-    """From int64 ids that are below `cells`, or are -1 and so in no group."""
+def group(ids: Tensor, cells: int, order: Tensor | None = None) -> Grouping:
+    """From int64 ids that are below `cells`, or are -1 and so in no group, and any known order."""
     count = len(ids)
     require_sortable(count)
     # A radix sort takes time for each byte of its keys.
     narrow = torch.int16 if cells < 2**15 else torch.int32 if cells < 2**31 else torch.int64
-    ordered, order = ids.to(narrow).sort(stable=True)
+    keys = ids.to(narrow)
+    ordered, order = keys.sort(stable=True) if order is None else (keys[order], order)
     if cells <= 4 * count:
         targets = arange(cells + 1, ids)
         splits = torch.searchsorted(ordered, targets.to(narrow))
@@ -140,14 +143,41 @@ class _Checked(NamedTuple):
 _checked: Any = WeakIdKeyDictionary()
 
 
-def remember(ids: Tensor, count: int, drops: bool) -> Grouping:
+def remember(ids: Tensor, count: int, drops: bool, groups: Grouping | None = None) -> Grouping:
     """Take note that these int64 ids are checked and will never change, and group them."""
-    groups = group(ids.reshape(-1).clone(), count)  # The entry must not keep its key alive.
+    # The entry must not keep its key alive.
+    groups = groups or group(ids.reshape(-1).clone(), count)
     stream = torch.cuda.current_stream(ids.device) if _has_streams(ids) else None
     _checked[ids.untyped_storage()] = _Checked(
         drops, groups, {stream}, stream and stream.record_event()
     )
     return groups
+
+
+@contextmanager
+def in_order(ids: Tensor, order: Tensor, count: int, drops: bool) -> Iterator[None]:
+    """`remember`, for one call in a compiled graph, which may then use the memory for other ids."""
+    if ids.untyped_storage() in _checked:
+        yield
+        return
+    remember(ids, count, drops, group(ids.reshape(-1), count, order))
+    try:
+        yield
+    finally:
+        del _checked[ids.untyped_storage()]
+
+
+def remember_ranges(ids: Tensor, pointers: Tensor) -> None:
+    """For ids that come from pointers, [..., ranges + 1], and so need no sort."""
+    length, bounds = ids.shape[-1], pointers.long().reshape(-1, pointers.shape[-1])
+    bounds = bounds.clamp(0, length).cummax(1).values  # Whatever the assertion will find.
+    starts = (bounds[:, :-1] + arange(len(bounds), ids)[:, None] * length).reshape(-1)
+    table = torch.stack([starts, bounds.diff().reshape(-1), arange(len(starts), ids)], 1)
+    flat, size = ids.reshape(-1).clone(), ids.numel()
+    groups = Grouping(
+        arange(size, ids), table, flat, flat, len(starts), size, length, is_dense=True
+    )
+    remember(ids, len(starts), True, groups)
 
 
 def recall(ids: Tensor, dims: tuple[int, ...], mode: str) -> Grouping | None:

@@ -166,7 +166,10 @@ def ragged_coordinates(splits: DeviceArray, inner: Shape) -> DeviceArray:
 
 def range_ids(pointers: DeviceArray, length: int) -> DeviceArray:
     bounds = pointers.dense()
-    _require(((bounds >= 0) & (bounds <= length)).all() & (bounds.diff() >= 0).all())
+    is_good = ((bounds >= 0) & (bounds <= length)).all() & (bounds.diff() >= 0).all()
+    torch._assert_async(
+        is_good, "strew: indptr must ascend, and lie within src."
+    )  # It never waits.
     *batch, count = pointers.shape
     positions = arange(length, bounds).expand(*batch, length).contiguous()
     ranges = torch.searchsorted(bounds, positions, right=True) - 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from ..._base.errors import Fault, Problem
 from ..._base.reductions import REDUCERS, RUN_LENGTH, Reduction, can_overflow, identity, unknown
 from . import casts
 from .arrays import DeviceArray, bits_of, full, of_indices
+from .assertions import is_left_to_device
 from .grouping import Grouping
 from .indexing import arange
 from .programs import moves, reductions
@@ -142,8 +143,14 @@ def bound_of(name: str, terms: int, *factors: DType) -> float:
     return float(largest * terms if name == "sum" else 1 if largest == 1 else np.inf)
 
 
+def _must_raise(overflowed: Tensor | None) -> TypeGuard[Tensor]:
+    if overflowed is None or is_left_to_device(overflowed, "a total does not fit its dtype."):
+        return False
+    return bool(overflowed.any())
+
+
 def refuse_overflow(overflowed: Tensor | None, part: int = 0) -> None:
-    if overflowed is not None and overflowed.any():
+    if _must_raise(overflowed):
         raise Fault(Problem.OVERFLOW, int(overflowed.reshape(-1).to(torch.int8).argmax()), part)
 
 
@@ -190,7 +197,7 @@ def reduce(
         rows = _floats(reduction, compact, data, width, first, factors)
     else:
         rows, overflowed = _integers(name, dtype, compact, data, width, first, weights)
-        if overflowed is not None and overflowed.any():
+        if _must_raise(overflowed):
             places = (arange(groups.repeat, cells)[:, None] * groups.cells + cells)[..., None]
             position = (places * width + arange(width, cells))[overflowed].min()
             raise Fault(Problem.OVERFLOW, int(position), part)

@@ -52,7 +52,16 @@ def segment_scan(
         return full(plan.shape, plan.dropped, data.device)
     skipped = skipped_among(plan.skip_nan, mask, data)
     ahead = groups.reversed() if plan.reverse else groups
-    if plan.name == "count":
+    if plan.decay != 1:
+        terms = (
+            data.typed() if skipped is None else data.typed().view(-1).masked_fill(skipped, -0.0)
+        )
+        given = {"out": torch.zeros_like(terms), "decay": terms.new_full((), plan.decay)}
+        reductions.fade(
+            data=terms, exclusive=int(plan.exclusive), **given, **ahead.arguments(plan.width)
+        )
+        result, overflowed = casts.of_floats(given["out"]), None
+    elif plan.name == "count":
         kept = (
             torch.ones(size, dtype=torch.int64, device=data.device)
             if skipped is None

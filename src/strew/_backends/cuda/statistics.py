@@ -17,7 +17,9 @@ from . import casts
 from .arrays import DeviceArray, bits_of, full, of_indices
 from .grouping import Grouping, groups_of
 from .indexing import arange
-from .reducing import as_float64, counts, fold, reduce, sizes_of, spread
+from .reducing import as_float64, counts, fold, reduce, sizes_of, spread, start_of
+
+_NOWHERE = 2**63 - 1
 
 
 def _exponentials(groups: Grouping, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -65,6 +67,16 @@ def segment_statistics(plan: StatisticsPlan, *inputs: DeviceArray) -> Any:
         bits = weights.bits.reshape(shape if plan.weights == "value" else (rule.group, 1))
         weights = DeviceArray(bits.expand(shape), weights.dtype)
     skipped, results = skipped_among(plan.skip_nan, mask, data, weights), []
+    if (
+        skipped is not None
+        and not plan.several
+        and plan.parts[0].name in ("argmin", "argmax")
+        and 0 not in (*plan.shape, rule.count)
+    ):
+        found = _position(plan.parts[0].name[3:], groups, data, skipped.view(shape))
+        return of_indices(
+            found.masked_fill(found == _NOWHERE, plan.parts[0].default.item())
+        ).reshape(*plan.shape)
     kept = groups if skipped is None else groups.by_element(plan.width, skipped)
     for number, part in enumerate(plan.parts):
         own = kept
@@ -124,12 +136,17 @@ def _or_default(part: Statistic, found: Tensor, is_empty: Tensor) -> DeviceArray
     return DeviceArray(bits.masked_fill(is_empty, bits_of(part.default)), part.dtype)
 
 
-def _position(name: str, groups: Grouping, data: DeviceArray) -> Tensor:
-    """The row of the first tie for each extreme, or of the first NaN."""
+def _position(
+    name: str, groups: Grouping, data: DeviceArray, skipped: Tensor | None = None
+) -> Tensor:
+    """The row of the first tie for each extreme, or of the first NaN, among those not skipped."""
     x = casts.floats(data) if casts.is_float(data.dtype) else casts.ordered_integers(data)
+    x = x if skipped is None else x.masked_fill(skipped, start_of(name, x.dtype))
     wins = (x == spread(groups, fold(name, groups, x, x.shape[2]))) | (x != x)
-    rows = torch.where(wins, arange(x.shape[1], x)[:, None], 2**63 - 1)
-    return fold("min", groups, rows, x.shape[2])
+    wins = wins if skipped is None else wins & ~skipped
+    return fold(
+        "min", groups, torch.where(wins, arange(x.shape[1], x)[:, None], _NOWHERE), x.shape[2]
+    )
 
 
 def _moment(

@@ -13,7 +13,7 @@ from ..._base.shapes import infer_shape
 from ..._declare import Arguments, Op
 from ..._engine import registry
 from ..._engine.tensor import Tensor as StrewTensor
-from . import autograd, devices, eager, forward_mode, traced, versions
+from . import autograd, devices, eager, forward_mode, replay, traced, versions
 from .compiler import is_compiling, is_tracing, is_transforming, outside_graph
 from .convert import check_dense, unwrapped
 from .grouping import as_plain_ids
@@ -21,6 +21,28 @@ from .lists import list_to_tensor, lists_tensors
 
 
 def call(op: Op, given: Arguments) -> Any:
+    if (
+        is_compiling()
+        or not _is_first_on_device(op, given)
+        or not (form := replay.form_of(op, given))
+    ):
+        return _call(op, given)
+    if (result := replay.attempt(form, given)) is None:
+        return replay.noting(form, given, lambda: _call(op, given))
+    if (
+        torch.is_grad_enabled()
+        and op.traits.differentiable
+        and any(getattr(x, "requires_grad", False) for x in given.values())
+    ):
+        return autograd.record(op, result, as_plain_ids(op, dict(given), False, result.device))
+    return result
+
+
+def _is_first_on_device(op: Op, given: Arguments) -> bool:
+    return isinstance(x := given.get(op.arrays[0]), Tensor) and devices.is_on_device(x)
+
+
+def _call(op: Op, given: Arguments) -> Any:
     given = {name: unwrapped(x) for name, x in given.items()}
     if _must_leave_compiler(op, given):
         return outside_graph(call, op, given)

@@ -15,7 +15,7 @@ from ..._arguments.arrays import Masked, as_indices, as_skippable
 from ..._declare import Arguments, Op
 from ..._engine import scope
 from ..._ops.segments import Segments
-from . import devices, eager, forward_mode, gradients, rows
+from . import devices, eager, forward_mode, gradients, graph_groups, rows
 from .convert import copy_to_tensor, from_numpy
 from .gradients import Outline
 from .grouping import as_plain_ids
@@ -25,17 +25,17 @@ def run(op: Op, arguments: Arguments) -> Any:
     # The node must get the tensor itself, in place of a wrapper that has outlived `torch.func`.
     unwrap = torch._C._functorch.unwrap_if_dead
     arguments = {n: unwrap(x) if isinstance(x, Tensor) else x for n, x in arguments.items()}
-    return _record(op, eager.run(op, arguments), arguments)
+    return record(op, eager.run(op, arguments), arguments)
 
 
 def record_shortcut(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Any:
     if (recorded := rows.record(op, result, args, kwargs)) is not None:
         return recorded
     kwargs.update(zip(op.positional, args, strict=False))
-    return _record(op, result, as_plain_ids(op, kwargs)) if op.traits.differentiable else result
+    return record(op, result, as_plain_ids(op, kwargs)) if op.traits.differentiable else result
 
 
-def _record(op: Op, result: Any, arguments: Arguments) -> Any:
+def record(op: Op, result: Any, arguments: Arguments) -> Any:
     """Make a result that has just been computed the output of a node."""
     for name in op.arrays:
         if not isinstance(value := arguments.get(name), Tensor) and value is not None:
@@ -154,6 +154,9 @@ def _pull_back(call: Any, saved: Sequence[Any], wanted: set[str], grad: Tensor) 
     vars(a).update(zip(kept, saved, strict=False))
     a.outputs, a.wanted = saved[len(kept) :], wanted
     a.result = outline or a.outputs[place]
+    if graph_groups.GROUPING in arguments:
+        with graph_groups.offered(vars(a)):
+            return gradients.backward(op, a, grad)
     if (now := scope.of_thread(thread)) is scope.current() and backend == now.backend:
         return gradients.backward(op, a, grad)
     with scope.entered(scope.Scope(backend, now.strict, now.profiles)):

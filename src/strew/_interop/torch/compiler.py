@@ -44,3 +44,14 @@ def is_batched(x: torch.Tensor) -> bool:
 def outside_graph(function: Any, *args: Any) -> Any:
     """Break the graph, and keep the compiler from tracing the NumPy code in `function`."""
     return torch.compiler.disable(function)(*args)  # type: ignore[no-untyped-call]
+
+
+def is_plain() -> bool:
+    """Whether torch is just running its ops, and is neither recording nor transforming them."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+    )

@@ -168,3 +168,9 @@ def join_rows(op: str, rows: list[Any], splits: Array) -> tuple[Tensor, Tensor]:
         found = " and ".join(sorted(f"{dtype} {shape}" for dtype, shape in kinds))
         raise ValueError(f"{op}: rows must hold values of one dtype and shape, but hold {found}.")
     return torch.cat(parts), from_numpy(splits).to(device)
+
+
+def is_inexact(x: Any) -> bool:
+    """Whether this is a tensor, or the outline of one, of floats or complex numbers."""
+    dtype = getattr(x, "dtype", None)
+    return isinstance(dtype, torch.dtype) and (dtype.is_floating_point or dtype.is_complex)

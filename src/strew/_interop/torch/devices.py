@@ -52,8 +52,11 @@ def _tensors(name: str, value: Any) -> list[tuple[str, Tensor]]:
 
 def is_interpreted(backend: Any = None) -> bool:
     """Whether the call is for cuda in Triton's interpreter, where the CPU stands for a GPU."""
-    if is_compiling():
-        return False
+    return not is_compiling() and names_interpreter(backend)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def names_interpreter(backend: Any = None) -> bool:
     slot = registry.resolve(scope.current().backend if backend is None else backend)
     return slot.name == "cuda" and bool(slot.backend.interpreted)
 

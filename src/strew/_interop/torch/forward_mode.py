@@ -14,7 +14,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .gradients import Outline, is_inexact
+from .convert import is_inexact
+from .gradients import Outline
 
 # torch has only level 0. A compiled graph enters it without telling `forward_ad`.
 _unpack: Any = functools.partial(forward_ad.unpack_dual, level=0)

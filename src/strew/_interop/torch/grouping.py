@@ -20,9 +20,10 @@ from ..._ops.gather import check_slices, gather
 from ..._ops.segment_ids import check_rows, mode_for
 from ..._ops.segment_steps import check_segments, ids_of_rows, ids_with_values
 from ..._ops.segments import Segments, count_of
-from . import on_device
+from . import devices, on_device
 from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
+from .graph_groups import GROUPING
 
 # By op: each argument that picks rows and may be a `Segments`, and the table that it picks from.
 _PICKS_ROWS = {
@@ -107,7 +108,19 @@ def as_plain_ids(
             return {**plain, name: ids}
         rows = torch.arange(len(given["data"]), device=ids.device)
         plain["indices"] = gather(rows, given["indices"], mode=mode, default_value=-1)
-    return {**plain, name: ids, "mode": mode_for(segments, mode)}
+    mode = mode_for(segments, mode)
+    if _is_compiled_for_device(device):
+        # The ids are checked already, and the graph carries their order unless the backend has it.
+        if isinstance(segments._ids, Tensor) and ids is segments._placed.get(ids.device):
+            return {**plain, name: ids, "mode": mode}
+        ids = ids.long()
+        plain[GROUPING] = name, ids.reshape(-1).sort(stable=True)[1], count, segments._drops
+    return {**plain, name: ids, "mode": mode}
+
+
+def _is_compiled_for_device(device: torch.device | None) -> bool:
+    is_compiled = is_compiling() and not torch.compiler.is_exporting()
+    return is_compiled and (device is not None or devices.names_interpreter())
 
 
 def _as_tensor(segments: Segments, device: torch.device | None) -> tuple[Tensor, Any]:

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .convert import check_dense
-from .gradients import is_inexact
+from .convert import check_dense, is_inexact
 
 
 def lists_tensors(value: Any) -> bool:

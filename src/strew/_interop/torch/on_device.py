@@ -15,7 +15,9 @@ from ..._base import dtypes
 from ..._base.dtypes import DType
 from ..._declare import Arguments, Op
 from ..._engine import registry
+from ..._engine.dispatch import Call
 from ..._ops.segments import Segments
+from . import replay
 from .convert import from_numpy, numpy_dtype, readable, to_numpy
 
 _BYTES = np.dtype(np.uint8)
@@ -42,7 +44,8 @@ def run(op: Op, arguments: Arguments, device: torch.device) -> Any:
         return arrays[id(x)]
 
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
-        return _export(op.run({name: adopt(name, x) for name, x in given.items()}), moved)
+        runner = Call if replay.steps.get() is None else replay.Watched
+        return _export(op.run({name: adopt(name, x) for name, x in given.items()}, runner), moved)
 
 
 def _without_float8(op: Op, arguments: Arguments) -> tuple[Arguments, DType | None]:

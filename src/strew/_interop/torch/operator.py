@@ -16,7 +16,8 @@ from torch.autograd import forward_ad
 from ..._declare import INTERNAL_OPS, OPS, Op
 from ..._ops import torch_scatter_steps  # noqa: F401 (A saved program may name them.)
 from ..._shortcuts import try_shortcut
-from . import autograd, batching, devices, eager, forward_mode, literals
+from . import autograd, batching, devices, eager, forward_mode, graph_groups, literals
+from .graph_groups import GROUPING
 from .shapes import SHAPES
 
 _library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
@@ -47,6 +48,9 @@ def _as_tensors(result: Any) -> list[Tensor]:
 
 def _compute(name: str, *encoded: Any) -> list[Tensor]:
     op, arguments = _find(name), literals.decode(name, *encoded)
+    if GROUPING in arguments:
+        with graph_groups.taken_from(op, arguments):
+            return [x.contiguous() for x in _as_tensors(eager.run(op, arguments))]
     result = try_shortcut(op, arguments)
     if result is not None:
         return _as_tensors(result)

@@ -12,7 +12,7 @@ from ..._arguments.roles import Numbers
 from ..._declare import Arguments, Op
 from ..._ops.segments import Segments
 from ..._ops.vocabulary import Vocabulary
-from . import autograd, devices, eager, literals, operator  # noqa: F401 (`operator` registers strew::call.)
+from . import autograd, devices, eager, graph_groups, literals, operator  # noqa: F401 (`operator` registers strew::call.)
 from .lists import list_to_tensor
 from .shapes import SHAPES
 
@@ -57,6 +57,8 @@ def run(op: Op, arguments: Arguments) -> Any:
         operands |= {
             n: devices.as_operand(x, device) for n, x in operands.items() if n in op.arrays
         }
+    if not torch.compiler.is_dynamo_compiling():
+        operands |= graph_groups.passed_on(operands)
     outputs = torch.ops.strew.call(op.name, *literals.encode(operands))
     if op.container is not None and "shape" in op.container._fields:
         outputs = [*outputs[:-1], tuple(outputs[-1].shape[1:])]

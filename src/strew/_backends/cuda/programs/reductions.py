@@ -106,3 +106,38 @@ def scan(
             shown = tl.where(has_earlier != 0, combine(before, total, OP), total)
             tl.store(out + column + rows[n] * width, rounded(shown, out.dtype.element_ty), left > n)
         done += AHEAD
+
+
+@program(variants("out data decay", ["fp64"]))
+def fade(
+    out: tl.tensor,
+    data: tl.tensor,
+    decay: tl.tensor,
+    exclusive: tl.int64,
+    order: tl.tensor,
+    bounds: tl.tensor,
+    groups: tl.int64,
+    cells: tl.int64,
+    entries: tl.int64,
+    width: tl.int64,
+    lanes: tl.int64,
+    most: tl.int64,
+    BLOCK: tl.constexpr,
+    AHEAD: tl.constexpr,
+) -> None:
+    """A running sum that decays before each entry. Rounding makes a whole group one lane's work."""
+    _live, _cell, column, start, length = locate(
+        bounds, groups, cells, entries, width, lanes, most, BLOCK
+    )
+    factor, total, longest = tl.load(decay), tl.zeros((BLOCK,), tl.float64), tl.max(length)
+    done = longest * 0
+    while done < longest:
+        left = length - done
+        values, rows = fetch(data + column, order + start + done, left, width, AHEAD)
+        for n in tl.static_range(AHEAD):
+            faded = tl.where(factor == 0, 0, total * factor)
+            total = faded + values[n]
+            tl.store(
+                out + column + rows[n] * width, tl.where(exclusive != 0, faded, total), left > n
+            )
+        done += AHEAD

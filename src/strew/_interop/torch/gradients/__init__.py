@@ -11,10 +11,10 @@ from torch import Tensor
 
 from ...._declare import Arguments, Op
 from . import bags, fused, moves, order, scatters, segments  # noqa: F401 (They fill RULES.)
-from .common import RULES, Gradients, Outline, Saved, is_inexact
+from .common import RULES, Gradients, Outline, Saved
 from .reductions import NONLINEAR
 
-__all__ = ["Outline", "Saved", "is_inexact"]
+__all__ = ["Outline", "Saved"]
 
 
 def reads(op: Op, arguments: Arguments) -> tuple[str, ...]:

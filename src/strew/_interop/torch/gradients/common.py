@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 
 from .... import _ops  # noqa: F401 (It fills OPS.)
+from ...._backends.cuda.backend import module
 from ...._base.reductions import REDUCERS
 from ...._declare import OPS
 from ...._shortcuts import with_shortcuts
-from ..compiler import is_batched
+from ..compiler import is_batched, is_plain
+from ..devices import is_on_device
 
 gather, gather_dot, segment_reduce, segment_softmax, sparse_segment_reduce = (
     with_shortcuts(OPS[name])
@@ -47,12 +49,6 @@ def rule(function: Callable[[Saved, Tensor], Gradients]) -> None:
     RULES[function.__name__.removeprefix("_")] = function
 
 
-def is_inexact(x: Any) -> bool:
-    """Whether this is a tensor, or an `Outline`, of floats or complex numbers."""
-    dtype = getattr(x, "dtype", None)
-    return isinstance(dtype, torch.dtype) and (dtype.is_floating_point or dtype.is_complex)
-
-
 def widen(x: Tensor, least: torch.dtype = torch.float32) -> Tensor:
     return x if x.dtype is least else x.to(torch.promote_types(x.dtype, least))
 
@@ -81,6 +77,8 @@ def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
     """The positions along an axis that `mode` makes of indices, with -1 for those it drops."""
     if mode == "raise":
         return indices
+    if is_on_device(indices) and is_plain() and module("grouping").recall(indices, (size,), mode):
+        return indices  # A copy would have to be sorted again.
     if indices.dtype != torch.uint64 and isinstance(size, int) and size > 1 << 16:
         ids = indices.long()  # A table of every position would cost more than the call.
         if mode == "drop":
@@ -96,7 +94,7 @@ class Cells:
     def __init__(self, ids: Tensor, count: Any, drops: bool) -> None:
         self.ids, self.count, self.drops = ids if ids.ndim == 1 else ids.reshape(-1), count, drops
         # The ids are known to be good, and to check them again would make a GPU wait.
-        self.mode = "drop" if drops or not ids.is_cpu else "raise"
+        self.mode = "drop" if drops or is_on_device(ids) else "raise"
 
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
         """A cell that has no value holds 0."""

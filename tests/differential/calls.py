@@ -5,7 +5,7 @@ import numpy as np
 import strew
 from strew._base.dtypes import native
 
-from ..support import FIXED_WIDTH, FLOATS, INTEGERS, NUMBERS
+from ..support import FLOATS, INTEGERS, NUMBERS
 from .draw import COUNTS, MODES, REDUCTIONS, Call
 
 
@@ -240,7 +240,7 @@ def segment_rank(draw):
         "ties": draw.pick("average", "min", "max", "first", "dense"),
         "descending": draw.chance(2),
     }
-    return _sorting(draw, "segment_rank", draw.pick(*FIXED_WIDTH), options)
+    return _sorting(draw, "segment_rank", draw.dtype(), options)
 
 
 def order_statistics(draw):

@@ -59,7 +59,7 @@ def draw_call(op, seed, kind):
     if op == "segment_reduce":
         call.options |= {"default_value": WORDS[-1], "ddof": 0}
     elif op == "segment_scan":
-        call.options["reduce"] = "last"
+        call.options |= {"reduce": "last", "default_value": WORDS[-1]}
     elif op == "order_statistics":
         call.options |= {"reduce": "most_frequent", "q": None, "default_value": WORDS[-1]}
     return call

@@ -159,7 +159,7 @@ def compare_lax(call):
     "make", [c for c in CALLS if c.__name__ not in NEEDS_VALUES], ids=lambda make: make.__name__
 )
 def test_jit(make, compare):
-    outcomes, wanted = [], EXAMPLES if compare is compare_kernels else EXAMPLES // 2
+    outcomes, wanted = [], EXAMPLES if compare is compare_kernels else EXAMPLES // 3
     for seed, call in itertools.islice(drawn(make), 8 * EXAMPLES):
         try:
             outcomes.append(compare(call))

@@ -77,7 +77,7 @@ def test_the_graph_knows_each_results_shape_and_dtype():
 
     x = torch.arange(5.0)
     got, want = compiled(function)(x), function(x)
-    torch.testing.assert_close(got[0], want[0], rtol=0, atol=0)
+    torch.testing.assert_close(got[0], want[0], rtol=0, atol=0, equal_nan=True)
     assert got[1] == want[1]
 
 

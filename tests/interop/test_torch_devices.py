@@ -13,6 +13,7 @@ from .torch_cases import CASES, torch
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from strew._interop.torch import eager, gradients, traced
+from strew._interop.torch.convert import is_inexact
 from strew._ops.segments import unchecked
 
 
@@ -38,12 +39,12 @@ def test_results_and_gradients_are_on_the_device(name, monkeypatch):
         patch.setattr(traced, "run", record)
         assert function(*[torch.empty(shape, device=GPU) for shape in shapes]).device == GPU
     op, arguments, result = calls[-1]
-    wanted = {name for name, x in arguments.items() if gradients.is_inexact(x)}
+    wanted = {name for name, x in arguments.items() if is_inexact(x)}
     for name in op.arrays:
         if isinstance(x := arguments.get(name), list | int | float) and name != "row_splits":
             arguments[name] = torch.tensor(x, device=GPU)
     outputs = [x for x in eager.parts(result) if isinstance(x, torch.Tensor)]
-    (result,) = filter(gradients.is_inexact, outputs)
+    (result,) = filter(is_inexact, outputs)
     saved = gradients.Saved(
         **op.defaults | arguments, outputs=outputs, result=result, wanted=wanted
     )

@@ -56,7 +56,10 @@ def segment_scan(
         terms = (
             data.typed() if skipped is None else data.typed().view(-1).masked_fill(skipped, -0.0)
         )
-        given = {"out": torch.zeros_like(terms), "decay": terms.new_full((), plan.decay)}
+        given: dict[str, Any] = {
+            "out": torch.zeros_like(terms),
+            "decay": terms.new_full((), plan.decay),
+        }
         reductions.fade(
             data=terms, exclusive=int(plan.exclusive), **given, **ahead.arguments(plan.width)
         )

@@ -55,10 +55,13 @@ def is_interpreted(backend: Any = None) -> bool:
     return not is_compiling() and names_interpreter(backend)
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def names_interpreter(backend: Any = None) -> bool:
     slot = registry.resolve(scope.current().backend if backend is None else backend)
     return slot.name == "cuda" and bool(slot.backend.interpreted)
+
+
+# This is `torch.compiler.assume_constant_result`, which would import the whole compiler.
+vars(names_interpreter)["_dynamo_marked_constant"] = True
 
 
 def is_on_device(x: Tensor) -> bool:

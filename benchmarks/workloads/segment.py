@@ -13,6 +13,7 @@ from ..peers import (
     numba,
     numpy_groupies,
     pd,
+    pl,
     scipy,
     tf,
     torch,
@@ -63,9 +64,15 @@ def sum_1d(count, segments, pattern="uniform"):
     # Zeros and ones, whose sums are exact in any order, even in a cell that gets millions.
     ids, values = draw_ids(count, segments, pattern), draw_values(count).round()
     series, groups = pd.Series(values), pd.Categorical.from_codes(ids, range(segments))
+    table = pl.DataFrame({"id": ids, "value": values})
+
+    def adapt(peer, result):
+        return np.bincount(*result, segments) if peer == "Polars" else result
+
     peers = {
         "NumPy": lambda: np.bincount(ids, values, segments),
         "pandas": lambda: series.groupby(groups, observed=False).sum(),
+        "Polars": lambda: table.group_by("id").sum().sort("id"),
         "Numba": lambda: _add(ids, values, np.zeros(segments, values.dtype)),
         "numpy_groupies": lambda: numpy_groupies.aggregate_nb(ids, values, size=segments),
         "PyTorch": in_torch(lambda i, v: torch.zeros(segments).scatter_add_(0, i, v), ids, values),
@@ -81,7 +88,10 @@ def sum_1d(count, segments, pattern="uniform"):
 
         peers["NumPy"] = with_reduceat
     return Case(
-        lambda: strew.segment_reduce(values, ids, segments), peers, ids.nbytes + values.nbytes
+        lambda: strew.segment_reduce(values, ids, segments),
+        peers,
+        ids.nbytes + values.nbytes,
+        adapt,
     )
 
 

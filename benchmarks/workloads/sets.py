@@ -48,6 +48,7 @@ VARIED = {
     "segment_softmax, 400k x 20 sorted in 30k": lambda: segment.softmax(
         400 * K, 20, 30 * K, "sorted"
     ),
+    "segment_softmax, 1M x 4 Zipf in 100k": lambda: segment.softmax(M, 4, 100 * K, "zipf"),
     "sparse_coalesce, 1.5M Zipf in 5k x 300 x 40": lambda: sparse.coalesce(
         1500 * K, (5 * K, 300, 40), "zipf"
     ),

@@ -1,6 +1,7 @@
 """`groupby` of tables, beside each library's own."""
 
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -109,7 +110,7 @@ def test_pandas_along_rows(frame, name, order_by):
         )
 
 
-@pytest.mark.parametrize("name", ["sum", "mean", "min", "max", "std"])
+@pytest.mark.parametrize("name", ["sum", "mean", "min", "max", "std", "count"])
 def test_pandas_windows(frame, name):
     frame = frame.reset_index(drop=True)
     ours, theirs = strew.groupby(frame, "code")["f8"], frame.groupby("code")["f8"]
@@ -132,6 +133,7 @@ def test_pandas_forms(frame):
     ours, theirs = strew.groupby(frame, "word"), frame.groupby("word")
     named = {"top": ("f8", "max"), "n": ("i4", "size"), "latest": ("day", "last")}
     same_in_pandas(ours.agg(**named), theirs.agg(**named))
+    same_in_pandas(pickle.loads(pickle.dumps(ours)).f8.sum(), theirs.f8.sum())
     if len(frame):
         same_in_pandas(ours[["f8"]].quantile([0.1, 0.5]), theirs[["f8"]].quantile([0.1, 0.5]))
     same_in_pandas(strew.groupby(frame.f8, frame.word).mean(), frame.f8.groupby(frame.word).mean())
@@ -169,7 +171,8 @@ def same_in_polars(got, want):
 
 @pytest.mark.parametrize("by", KEYS, ids=str)
 def test_polars_keys(frame, by):
-    table = in_polars(frame)
+    table, sign = in_polars(frame), pl.col("i4") > 0
+    same_in_polars(strew.groupby(table, sign).size(), table.group_by(sign).len().sort("i4"))
     same_in_polars(
         strew.groupby(table, by).size(), table.group_by(by).len().sort(by, nulls_last=True)
     )

@@ -6,7 +6,7 @@ and it uses import statements, which are the only imports that can be traced.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Final, Literal, Protocol
 
 import numpy as np
@@ -101,14 +101,32 @@ def is_compiled(value: Any) -> bool:
     return framework_of(value) == "torch" and adapter("torch").is_compiling()
 
 
-def is_traced(value: Any) -> bool:
-    """Whether this is a tensor whose uses torch is recording, in any of its ways."""
-    return framework_of(value) == "torch" and adapter("torch").is_tracing()
+def grouping_adapter(ids: Any) -> Any:
+    """The adapter that must group these ids, since they are traced or on a device. Else None."""
+    if framework_of(ids) != "torch":
+        return None
+    torch = adapter("torch")
+    return torch if torch.is_tracing() or torch.is_on_device(ids) else None
 
 
-def is_on_device(value: Any) -> bool:
-    """Whether this is a tensor that the cuda backend is to work on where it lies."""
-    return framework_of(value) == "torch" and adapter("torch").is_on_device(value)
+def outside_program(op: str, make: Any, arrays: Sequence[Any], advice: str) -> Any:
+    """For what no program can hold: `make(*arrays)` outside the compiler's graph, or an error
+    in any other trace. None if nothing is tracing these arrays.
+    """
+    if "torch" not in [framework_of(x) for x in arrays]:
+        return None
+    if (torch := adapter("torch")).is_compiling():
+        return torch.outside_graph(make, *arrays)
+    if torch.is_tracing() and torch.is_recording():
+        raise TypeError(f"{op}: a trace would keep the groups of its example. {advice}")
+    return None
+
+
+def on_host(ids: Any) -> Any:
+    """The ids that a `Segments` holds, as NumPy's unless they are traced by JAX."""
+    if (framework := framework_of(ids)) == "dask":
+        return np.asarray(ids)
+    return ids.numpy(force=True) if framework == "torch" else ids
 
 
 def adapter_for(op: str, arguments: Iterable[Any]) -> Adapter | Literal["labelled"] | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -71,3 +72,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
     )
+
+
+def in_loader_worker() -> bool:
+    """A loader has a process for each core already, so torch uses one thread in each too."""
+    data = sys.modules.get("torch.utils.data")
+    return getattr(data, "get_worker_info", lambda: None)() is not None

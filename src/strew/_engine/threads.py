@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import operator
 import os
-import sys
 
-from .._base import limits
+from .._base import forks, limits
 from . import registry
 from .backend_entry import BackendEntry
 
@@ -30,15 +29,11 @@ def get_num_threads() -> int:
     In a worker of torch's `DataLoader`, it is 1 in place of the last two.
     """
     count = (
-        BackendEntry.threads or limits.setting("STREW_NUM_THREADS", 1) or int(in_loader_worker())
+        BackendEntry.threads
+        or limits.setting("STREW_NUM_THREADS", 1)
+        or int(forks.in_loader_worker())
     )
     return min(count or _openmp_threads() or limits.usable_cores(), MAX_THREADS)
-
-
-def in_loader_worker() -> bool:
-    """A loader has a process for each core already, so torch uses one thread in each too."""
-    data = sys.modules.get("torch.utils.data")
-    return getattr(data, "get_worker_info", lambda: None)() is not None
 
 
 def _openmp_threads() -> int:

@@ -53,6 +53,9 @@ class GroupBy(Generic[Data]):
         chosen._select(names)
         return chosen
 
+    def __len__(self) -> int:
+        return self._segments.num_segments
+
     __iter__: Any = None  # Or Python would count through `__getitem__`.
 
     def __repr__(self) -> str:
@@ -193,6 +196,8 @@ class GroupBy(Generic[Data]):
         `window` is a number of entries, all of which must by default have a value. Or it is a span
         of the times in `order_by`, and one value is enough.
         """
+        if isinstance(window, str):
+            raise TypeError(f"{OP}: window is {window!r}. Pass a duration, such as a timedelta.")
         is_span = isinstance(window, datetime.timedelta | np.timedelta64)
         if is_span and (self._order is None or len(self._order_keys) > 1):
             raise ValueError(f"{OP}: a window of {window} needs one column of times as order_by.")
@@ -277,5 +282,5 @@ def about(what: str, name: Hashable) -> Iterator[None]:
     try:
         yield
     except (OverflowError, TypeError, ValueError) as error:
-        error.args = (f"{OP}: in the {what} {name!r}, {error}",)
+        error.args = (f"{OP}: in the {what} {name!r}, {str(error).removeprefix(f'{OP}: ')}",)
         raise

@@ -35,6 +35,7 @@ class TableGroups(GroupBy[Any]):
         if not (dropna or self.NAN_IS_NULL):  # Then NaN and null are two keys.
             keys = [part for key in keys for part in (key, *self._nulls_beside_nans(key))]
         self._segments = Segments.from_keys(*keys, dropna=dropna)
+        self._firsts = self._segments._firsts
         if order_by is not None:
             ordering = [self._find("order_by", key)[1] for key in listed(order_by)]
             self._sort_by(ordering)
@@ -43,7 +44,9 @@ class TableGroups(GroupBy[Any]):
             for key in listed(by)
             if isinstance(key, np.generic) or not hasattr(key, "__array__")
         ]
-        names += self._names_of_arrays()
+        names = [
+            name for name in names if isinstance(name, str | int | tuple)
+        ] + self._names_of_arrays()
         self._values = [
             (name, x) for name, x in self._columns if self._is_single or name not in names
         ]
@@ -105,6 +108,11 @@ class TableGroups(GroupBy[Any]):
             raise ValueError(f"{OP}: {len(found)} columns are named {name!r}.")
         return found[0]
 
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in [own for own, _ in self._columns]:
+            return self[name]
+        raise AttributeError(f"{OP}: there is no method or column {name!r}.")
+
     def _select(self, names: Any) -> None:
         self._is_single = not isinstance(names, list)
         self._values = [
@@ -140,7 +148,7 @@ class TableGroups(GroupBy[Any]):
         return self[[]]._with_keys(values, None)  # type: ignore[attr-defined]
 
     def _with_keys(self, values: Named, fractions: Array | None) -> Any:
-        rows, last = self._segments._firsts, []
+        rows, last = self._firsts, []
         if fractions is not None:
             last = [("quantile", self._column(np.tile(fractions, len(rows)))[1])]
             rows = rows.repeat(len(fractions))
@@ -277,10 +285,11 @@ class TableGroups(GroupBy[Any]):
         # In a window, or under a decay, a null keeps its place.
         reduce = options.get("reduce", "mean")
         masked = values if nulls is None else np.ma.MaskedArray(values, nulls)
+        if self.NAN_IS_NULL and reduce == "count":  # For which the window's nulls are enough.
+            counts = run(kept >= 0, ids, **options | {"reduce": "sum"}, default_value=-1)
+            return self._make(np.where(counts < 0, np.nan, counts), None, None, name)
         if self.NAN_IS_NULL:
-            return self._make(
-                run(masked.astype(float), ids, **options).astype(float), None, None, name
-            )
+            return self._make(run(masked.astype(float), ids, **options), None, None, name)
         blank: dict[str, Any] = {"default_value": 0} if kind in "biu" or reduce == "count" else {}
         result = run(masked, ids, **options, **blank)
         counting: dict[str, Any] = {n: options[n] for n in ("window", "by") if n in options}

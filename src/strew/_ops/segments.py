@@ -77,8 +77,8 @@ class Segments:
     _sorted: Array | None  # The ids that are kept, in order. None until they are first needed.
     _order: Array | None  # Where each of those is among the ids. None if that is where it was.
     _shown: dict[str, Array]  # The public arrays that have been made so far.
-    _placed: dict[Any, Any]  # By torch device: the ids there, whose grouping the backend keeps.
-    _traced: Any  # The ids and their number as torch's trace knows them, if it was made in one.
+    _placed: dict[Any, Any]  # By device: the ids there, whose grouping the backend keeps.
+    _traced: Any  # The ids and their number as a trace knows them, if it was made in one.
 
     def __init__(
         self,
@@ -87,8 +87,8 @@ class Segments:
         *,
         mode: str = "raise",
     ) -> None:
-        if libraries.is_traced(segment_ids) or libraries.is_on_device(segment_ids):
-            libraries.adapter("torch").group(self, segment_ids, num_segments, mode)
+        if (adapter := libraries.grouping_adapter(segment_ids)) is not None:
+            adapter.group(self, segment_ids, num_segments, mode)
             return
         _tell_jax()
         with Call(_OP, registry.best_on_host().name) as call:
@@ -128,16 +128,14 @@ class Segments:
         >>> groups.keys, strew.segment_reduce([1, 2, 4], groups)
         ((array([2023, 2024]), array([7, 7])), array([2, 5]))
         """
-        if any(libraries.is_compiled(key) for key in keys):
-            group = functools.partial(Segments.from_keys, sort=sort, dropna=dropna)
-            made: Segments = libraries.adapter("torch").outside_graph(group, *keys)
+        op, again = (
+            "Segments.from_keys",
+            functools.partial(Segments.from_keys, sort=sort, dropna=dropna),
+        )
+        advice = "Group the keys beforehand, or make the ids with strew.unique."
+        made: Segments = libraries.outside_program(op, again, keys, advice)
+        if made is not None:
             return made
-        op = "Segments.from_keys"
-        if any(map(libraries.is_traced, keys)) and libraries.adapter("torch").is_recording():
-            raise TypeError(
-                f"{op}: a trace would keep the groups of its example. Group the keys beforehand, "
-                "or make the ids with strew.unique."
-            )
         if not keys:
             raise TypeError(f"{op}: at least one key is needed.")
         named = {f"keys[{n}]": key for n, key in enumerate(keys)}
@@ -185,15 +183,11 @@ class Segments:
         >>> ages.counts, strew.segment_reduce([1.0, 2.0, 4.0, 8.0], ages, reduce="mean")
         (array([1, 2]), array([1., 3.]))
         """
-        if any(libraries.is_compiled(x) for x in values):
-            group = functools.partial(Segments.from_bins, bins=bins, range=range, right=right)
-            made: Segments = libraries.adapter("torch").outside_graph(group, *values)
-            return made
         op, named = binning.OP, {f"values[{n}]": x for n, x in enumerate(values)}
-        if any(map(libraries.is_traced, values)) and libraries.adapter("torch").is_recording():
-            raise TypeError(
-                f"{op}: a trace would keep the bins of its example. Make them beforehand."
-            )
+        again = functools.partial(Segments.from_bins, bins=bins, range=range, right=right)
+        made: Segments = libraries.outside_program(op, again, values, "Make the bins beforehand.")
+        if made is not None:
+            return made
         known = labels.shared(op, named)
         ids, drops, edges = binning.cells_and_edges(
             libraries.without_labels(named), bins, range, as_flag(op, "right", right)
@@ -209,8 +203,8 @@ class Segments:
         >>> strew.segment_reduce([1, 2, 3], strew.Segments.from_row_splits([0, 2, 3, 3]))
         array([3, 3, 0])
         """
-        if libraries.is_traced(row_splits) or libraries.is_on_device(row_splits):
-            made: Segments = libraries.adapter("torch").group_rows(row_splits)
+        if (adapter := libraries.grouping_adapter(row_splits)) is not None:
+            made: Segments = adapter.group_rows(row_splits)
             return made
         with Call(op := "Segments.from_row_splits", registry.best_on_host().name) as call:
             splits = call.result(
@@ -249,7 +243,7 @@ class Segments:
     @property
     def ids(self) -> Array:
         """Each entry's segment, or -1 for one that is dropped."""
-        return self._show("ids", lambda: np.array(self._host_ids(), INT64))
+        return self._show("ids", lambda: np.array(libraries.on_host(self._ids), INT64))
 
     @property
     def counts(self) -> Array:
@@ -267,12 +261,6 @@ class Segments:
         """Where each segment begins and ends in `order`."""
         return self._show("row_splits", lambda: np.concatenate([[0], self.counts.cumsum()]))
 
-    def _host_ids(self) -> Any:
-        ids = self._ids
-        if (framework := libraries.framework_of(ids)) == "dask":
-            return np.asarray(ids)
-        return ids.numpy(force=True) if framework == "torch" else ids
-
     def _show(self, name: str, make: Any) -> Array:
         if name not in self._shown:
             self._shown[name] = _read_only(make().astype(INT64, copy=False))
@@ -287,7 +275,7 @@ class Segments:
                 OPS["bincount"].function(
                     self._ids.reshape(-1)
                     if libraries.framework_of(self._ids) == "dask"
-                    else np.reshape(self._host_ids(), -1),
+                    else np.reshape(libraries.on_host(self._ids), -1),
                     self._count,
                     mode="drop",
                 )
@@ -296,7 +284,7 @@ class Segments:
     def _grouped(self) -> tuple[Array, Array | None]:
         """`_sorted` and `_order`."""
         if self._sorted is None:
-            flat, order = np.reshape(self._host_ids(), -1), None
+            flat, order = np.reshape(libraries.on_host(self._ids), -1), None
             if self._drops:
                 flat = flat[order := np.flatnonzero(flat >= 0)]
             if (flat[1:] < flat[:-1]).any():
@@ -311,14 +299,14 @@ class Segments:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._edges is not None:
-            return binned_v1, (self._host_ids(), self._edges)
+            return binned_v1, (libraries.on_host(self._ids), self._edges)
         if self._drops or self._keys is not None:
-            return segments_v2, (self._host_ids(), self._count, self._keys)
-        return segments_v1, (self._host_ids(), self._count)
+            return segments_v2, (libraries.on_host(self._ids), self._count, self._keys)
+        return segments_v1, (libraries.on_host(self._ids), self._count)
 
     def __copy__(self) -> Segments:
         """Unlike a pickle, a copy keeps the labels. It shares the arrays, which never change."""
-        copy = unchecked(self._host_ids(), self._count, self._drops, self._keys)
+        copy = unchecked(libraries.on_host(self._ids), self._count, self._drops, self._keys)
         copy._labels, copy._edges = self._labels, self._edges
         return copy
 

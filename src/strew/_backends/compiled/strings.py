@@ -12,9 +12,10 @@ import numpy as np
 from ..._base import dtypes
 from ..._base.dtypes import INT64, Array
 from ..._base.encoded import Layout, ListedStrings, PackedStrings, StringChunk, plain
-from ..._base.errors import Declined, Fault, Problem
+from ..._base.errors import BackendError, Declined, Fault, Problem
 from ..._base.limits import require_memory
 from ..._base.plans import CustomPlan
+from ..._engine import registry
 from .abi import Machine, Words
 
 _BYTE = np.dtype(np.uint8)
@@ -68,10 +69,9 @@ def _tables(chunks: list[StringChunk], spans: list[tuple[int, int]]) -> Words:
 def _extension() -> Any:
     """The cpu backend's module, which alone can read Python's objects. None if it is not built."""
     try:
-        from ..cpu import _native
-    except ImportError:
+        return registry.resolve("cpu").backend.native
+    except BackendError:
         return None
-    return _native
 
 
 def _write_views(op: str, x: Any) -> StringChunk:

@@ -11,10 +11,11 @@ import numpy as np
 from ..._base import limits
 from ..._base.dtypes import Array, DType, Shape
 from ..._base.errors import BackendError, SettingError
+from ..._base.forks import in_loader_worker
 from ..._engine import registry, scope
 from ..._engine.backend import Backend, Kernel
 from ..._engine.shrinking import has_plain_rows
-from ..._engine.threads import get_num_threads, in_loader_worker
+from ..._engine.threads import get_num_threads
 from .. import compiled
 from ..reference.reshape import reshape
 from . import strings

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+import xarray as xr
 from flox import groupby_reduce, groupby_scan
+from flox.xarray import xarray_reduce
 
 import strew
 
@@ -9,6 +11,13 @@ from .support import assert_equal_values
 A = np.array([[4, 1, np.nan, 3, 2, 8], [5, 6, 7, 0, 9, 1]])
 BY = np.array([30, 10, 30, 10, 30, 20])
 S = strew.Segments.from_keys(BY)
+
+
+def test_labelled():
+    """`xarray_reduce(cube, by, func="mean")`, or `cube.groupby(by).mean()`"""
+    cube = xr.DataArray(A, {"by": ("x", BY)}, ("y", "x"), "heat")
+    for want in xarray_reduce(cube, "by", func="mean"), cube.groupby("by").mean():
+        xr.testing.assert_allclose(strew.groupby(cube, "by").mean(), want)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +43,9 @@ def test_expected_groups():
 def test_bins():
     """With `expected_groups=edges, isbin=True`"""
     edges = np.array([10, 12, 20, 40])
-    want, _ = groupby_reduce(A[1], BY, func="sum", expected_groups=edges, isbin=True, fill_value=-1)
-    ids = np.digitize(BY, edges, right=True) - 1
-    assert_equal_values(strew.segment_reduce(A[1], ids, 3, default_value=-1, mode="drop"), want)
+    want, _ = groupby_reduce(A[1], BY, func="sum", expected_groups=edges, isbin=True, fill_value=0)
+    bins = strew.Segments.from_bins(BY, bins=edges, right=True)
+    assert_equal_values(strew.segment_reduce(A[1], bins, axis=-1), want)
 
 
 def test_two_keys():

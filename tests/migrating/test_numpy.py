@@ -4,7 +4,7 @@ import pytest
 import strew
 
 from ..support import BFLOAT16, assert_same, f32
-from .support import assert_close, from_end, normal
+from .support import assert_close, assert_same_indices, from_end, normal
 
 
 def added_at(x, indices, values):
@@ -137,3 +137,17 @@ def test_reshape():
     assert np.reshape(x, (-2, 2)).shape == (6, 2)
     with pytest.raises(ValueError, match="-1"):
         strew.reshape(x, (-2, 2))
+
+
+def test_histogramdd():
+    """`histogramdd(points, bins, weights=w)`"""
+    points, w = np.random.default_rng(0).random((50, 3)), np.arange(50.0)
+    want, edges = np.histogramdd(points, (2, 3, 4), weights=w)
+    s = strew.Segments.from_bins(*points.T, bins=(2, 3, 4))
+    assert_same(strew.segment_reduce(w, s).reshape(s.shape), want)
+    assert_same(s.edges, tuple(edges))
+    assert_same_indices(s.counts.reshape(s.shape), np.histogramdd(points, (2, 3, 4))[0])
+    points[0, 0] = np.nan
+    with pytest.raises(ValueError, match="not finite"):
+        np.histogramdd(points, 2)
+    assert strew.Segments.from_bins(*points.T, bins=2).counts.sum() == 49

@@ -13,6 +13,11 @@ DF = pd.DataFrame(
 G, S, V = DF.groupby("k")["v"], strew.Segments.from_keys(DF["k"]), DF["v"]
 
 
+def test_labelled():
+    """`df.groupby("k")`"""
+    pd.testing.assert_frame_equal(strew.groupby(DF, "k").mean(), DF.groupby("k").mean())
+
+
 @pytest.mark.parametrize("sort", [True, False])
 def test_groupby(sort):
     """`df.groupby(["k", "j"])`"""
@@ -51,7 +56,7 @@ def test_agg(r):
 
 def test_transform():
     """`g.transform("sum")`"""
-    got = strew.gather(strew.segment_reduce(V, S, skip_nan=True), S, default_value=np.nan)
+    got = strew.gather(strew.segment_reduce(V, S, skip_nan=True), S)
     assert_equal_values(got, G.transform("sum"))
 
 
@@ -64,13 +69,28 @@ def test_cumsum():
 
 
 def test_ffill_and_shift():
-    """`g.ffill()`, `g.shift()`"""
+    """`g.ffill()`, `g.shift(n)`"""
     assert_equal_values(strew.segment_scan(V, S, reduce="last", skip_nan=True), G.ffill())
-    assert_equal_values(strew.segment_scan(V, S, reduce="last", exclusive=True), G.shift())
+    for n in 1, 2, -1:
+        assert_equal_values(strew.segment_shift(V, S, periods=n), G.shift(n))
     assert_equal_values(pd.Series([5, 6]).groupby([0, 0]).shift(), [np.nan, 5])
-    assert strew.segment_scan(
-        [5, 6], [0, 0], reduce="last", exclusive=True, default_value=0
-    ).tolist() == [0, 5]
+    assert strew.segment_shift([5, 6], [0, 0], default_value=0).tolist() == [0, 5]
+
+
+def in_place(by_group):
+    return by_group.droplevel(0).reindex(DF.index)
+
+
+def test_rolling():
+    """`g.rolling(n).mean()`"""
+    got = strew.segment_rolling(V, S, window=2, min_count=2, skip_nan=True)
+    assert_equal_values(got, in_place(G.rolling(2).mean()))
+
+
+def test_ewm():
+    """`g.ewm(alpha=a).mean()`"""
+    got = strew.segment_scan(V, S, reduce="mean", decay=1 - 0.3, skip_nan=True)
+    assert_equal_values(got, in_place(G.ewm(alpha=0.3).mean()))
 
 
 def test_nlargest():

@@ -11,21 +11,23 @@ DF = pl.DataFrame({"k": list("babacbb"), "v": [4.0, 1.0, None, 3.0, None, 2.0, 5
 S, V = strew.Segments.from_keys(DF["k"]), DF["v"]
 
 
+def test_labelled():
+    """`df.group_by("k").mean()`"""
+    assert strew.groupby(DF, "k").mean().equals(DF.group_by("k").mean().sort("k"))
+
+
 def test_group_by():
     """`df.group_by("k", maintain_order=True)`"""
     df = pl.DataFrame({"k": ["b", None, "a", "b"]})
-    want = df.group_by("k", maintain_order=True).len()
-    s = strew.Segments.from_keys(df["k"], sort=False)
-    assert want["k"].null_count() == 1
-    assert list(zip(s.keys[0], s.counts, strict=True)) == want.drop_nulls().rows()
+    want = df.group_by("k", maintain_order=True).len().rows()
+    s = strew.Segments.from_keys(df["k"], sort=False, dropna=False)
+    assert list(zip(s.keys[0], s.counts, strict=True)) == want
 
 
 @pytest.mark.parametrize("r", ["sum", "count", "mean", "median", "min", "max", "var", "std"])
 def test_agg(r):
     """`agg(col("v").mean())` and its like"""
     options = {"ddof": 1} if r in ("var", "std") else {}
-    if r not in ("sum", "count"):
-        options["default_value"] = np.nan
     want = DF.group_by("k").agg(getattr(pl.col("v"), r)()).sort("k")["v"]
     assert_equal_values(strew.segment_reduce(V, S, reduce=r, skip_nan=True, **options), want)
     holed = pl.Series([1.0, np.nan, None])

@@ -78,3 +78,19 @@ def test_a_jax_program_that_takes_segments():
         bytearray(STORED.with_name("segments-d985eaf.jax").read_bytes())
     )
     assert program.call(f32([1, 2, 4]), segments).tolist() == [2, 5]
+
+
+def test_bins():
+    bins = pickle.loads(STORED.with_name("binned_v1.pickle").read_bytes())
+    assert (bins.ids.tolist(), bins.shape) == ([0, 3, -1], (2, 2))
+    assert [edges.tolist() for edges in bins.edges] == [[0, 1, 2], [0, 5, 10]]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+def test_the_classes_that_an_accelerated_model_names():
+    """The rest of such a pickle is PyG's."""
+    from torch_geometric import nn
+
+    layers = pickle.loads(STORED.with_name("pyg_layers.pickle").read_bytes())
+    assert len(layers) == 10
+    assert all(layer.stock is getattr(nn, name) for name, layer in layers.items())

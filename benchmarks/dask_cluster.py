@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from unittest.mock import patch
 
 from distributed import Client, LocalCluster
 
@@ -14,6 +16,8 @@ from distributed import Client, LocalCluster
 def local_client(workers: int, memory_limit: int) -> Iterator[Client]:
     """Workers of one thread each, for Dask and for strew, which restart if they pass the limit."""
     with (
+        # A cluster puts its workers' limits on threads into this process's environment.
+        patch.dict(os.environ),
         LocalCluster(
             host="127.0.0.1",
             n_workers=workers,

@@ -287,3 +287,30 @@ def test_the_advice_about_chunks_works_on_a_data_array():
     advice = re.search(r"or (x\.chunk.*) on a DataArray", str(caught.value))[1]
     lazy = strew.segment_scan(eval(advice, {"x": x}), [0, 0, 1, 1], axis=1)
     assert run(lazy).tolist() == [[0, 1, 2, 5], [4, 9, 6, 13]]
+
+
+@pytest.mark.parametrize("shape", [(5, 2), (5, 1, 1), (5, 1, 4), (5, 2, 1), (5, 2, 4)])
+def test_weights_of_bags_broadcast_over_chunks(shape):
+    rng = np.random.default_rng(0)
+    table, weights, rows, ids = (
+        rng.random((3, 2, 4)),
+        rng.random(shape),
+        [0, 2, 1, 1, 0],
+        [0, 0, 1, 1, 1],
+    )
+    got = strew.sparse_segment_reduce(da.from_array(table, (3, 1, 2)), rows, ids, weights=weights)
+    assert_same(run(got), strew.sparse_segment_reduce(table, rows, ids, weights=weights))
+
+
+def test_lazy_bins_of_a_frame_and_for_bags():
+    import dask.dataframe as dd
+    import pandas as pd
+
+    frame = dd.from_pandas(pd.DataFrame({"x": [0.5, 1.5, 9, 0.1], "v": [1.0, 2, 4, 8]}), 2)
+    bins = strew.Segments.from_bins(frame.x, bins=[0, 1, 2])
+    assert "lazy" in repr(bins)
+    assert run(strew.segment_reduce(frame.v, bins)).tolist() == [9, 2]
+    with dask.config.set(scheduler="sync"):
+        assert bins.counts.tolist() == [2, 1]
+        bins = strew.Segments.from_bins(da.from_array(np.array([0.5, 1.5, 9]), 2), bins=[0, 1, 2])
+        assert run(strew.sparse_segment_reduce(da.arange(3.0), [2, 1, 0], bins)).tolist() == [2, 1]

@@ -206,3 +206,67 @@ def test_wide_slices_are_merged_across_chunks(days):
     for name in "mean", "count":
         got = getattr(strew.groupby(x.chunk(time=days), "time.dayofyear"), name)()
         same(got.compute(), getattr(x.groupby("time.dayofyear"), name)())
+
+
+def cube(values, keys=(1, 1, 2), **coords):
+    return xr.DataArray(values, {"k": ("r", list(keys)), **coords}, "r")
+
+
+def test_a_dimension_is_never_taken_for_weights():
+    with pytest.raises(ValueError, match="'lat' is a dimension"):
+        strew.groupby(dataset(), "kind").heat.sum("lat")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.array([2**60 + 1, 3, None], "Int64"),
+        pd.array([True, False, None], "boolean"),
+        pd.Categorical(["high", "mid", None], ["low", "mid", "high"], True),
+        pd.DatetimeIndex(["2020-01-16", "2020-01-15", None], tz="Asia/Tokyo").array,
+    ],
+)
+def test_pandas_dtypes_keep_their_meaning(values):
+    g = strew.groupby(cube(values), "k")
+    for got, rows in [
+        (g.max(), [0, 2]),
+        (g.last(), [1, 2]),
+        (g.transform("min"), [1, 1, 2]),
+        (g.shift(), [2, 0, 2]),
+        (g.cummax(), [0, 0, 2]),
+        (g.ffill(), [0, 1, 2]),
+    ]:
+        want = cube(values[rows], rows).data  # xarray holds times with a zone as objects.
+        pd.testing.assert_series_equal(pd.Series(got.data), pd.Series(want))
+    grid = strew.groupby(cube(values, j=("r", [0, 1, 1])), ["k", "j"]).max()
+    assert grid.to_numpy()[0].tolist() == list(values[:2])
+    assert grid[1].isnull().all()
+
+
+def test_too_few_values_have_no_result():
+    x = cube([1.0, 3.0, 5.0])
+    g = strew.groupby(x, "k")
+    np.testing.assert_equal(g.rolling(2, "count").data, [np.nan, 2, np.nan])
+    assert g.var(ddof=2).isnull().all()
+    assert g.rolling(2, "var", ddof=2).isnull().all()
+
+
+def test_a_variable_with_no_grouped_dimension_is_one_value():
+    g = strew.groupby(dataset(), "kind")
+    xr.testing.assert_equal(g["height"].sum(), g.sum()["height"])
+    assert (g.rank()["height"] == 1).all()
+
+
+def test_regions_within_chunks_are_not_rechunked():
+    regions = xr.DataArray(np.kron([[3, 1], [0, 2]], np.ones((2, 2))), dims=("y", "x"), name="r")
+    x = xr.DataArray(np.arange(48.0).reshape(4, 4, 3), dims=("y", "x", "t"))
+    got = strew.groupby(x.chunk(2), regions).quantile([0.25, 0.5])
+    assert not any("rechunk" in name for name in got.data.dask.layers)
+    xr.testing.assert_equal(got, strew.groupby(x, regions).quantile([0.25, 0.5]))
+
+
+def test_sizes_stay_lazy():
+    def sizes(data):
+        return strew.groupby(data.heat, "kind").transform("size")
+
+    xr.testing.assert_equal(lazily(sizes, dataset(), CHUNKS[1]), sizes(dataset()))

@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -275,3 +276,63 @@ def test_errors_name_their_cause():
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+@pytest.mark.parametrize("keys", [[True, None, False, True], [Decimal(2), None, Decimal(1), 2]])
+def test_pandas_objects_as_keys(keys):
+    frame = pd.DataFrame({"k": keys, "v": [1, 2, 4, 8]})
+    g = strew.groupby(frame, "k")
+    assert g.sum().v.to_dict() == frame.groupby("k").sum().v.to_dict()
+    assert g.segments.keys[0].tolist() == [keys[2], keys[0]]
+    assert strew.groupby(frame, np.zeros(4, int)).k.max().tolist() == [keys[0]]
+    assert strew.groupby(frame, np.zeros(4, int), order_by="k").v.first().tolist() == [4]
+
+
+def test_an_expression_gives_all_its_columns_as_keys():
+    frame = pl.DataFrame({"a": [0, 0], "b": [1, 2], "v": [1, 2]})
+    assert strew.groupby(frame, pl.col("a", "b")).sum().equals(frame)
+    with pytest.raises(ValueError, match="weights gives 2 columns"):
+        strew.groupby(frame, "a").mean(pl.col("a", "b"))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_weights_count_as_repeats(make):
+    g = strew.groupby(
+        make({"k": [0, 1, 1, 2, 2], "v": [1.0, 2, 3, 1, 3], "w": [5.0, 1, 1, 0.5, 0.5]}), "k"
+    )
+    np.testing.assert_equal(np.asarray(g.var("w", ddof=1)["v"]), [0, 0.5, np.nan])
+    assert np.asarray(g[["v", "w"]].mean("w")["w"]).tolist() == [5, 1, 0.5]
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_tie_for_most_frequent_follows_order_by(make):
+    g = strew.groupby(make({"k": [0, 0], "v": [7, 8], "o": [2, 1]}), "k", order_by="o")
+    assert np.asarray(g.most_frequent()["v"]).tolist() == [8]
+
+
+def test_windows_of_times_and_of_too_few_values():
+    times = pd.date_range("2020", periods=3, tz="Asia/Tokyo")
+    frame = pd.DataFrame({"k": 0, "t": times, "v": [1, 3, np.nan]})
+    g = strew.groupby(frame, "k", order_by="t")
+    pd.testing.assert_series_equal(g.t.rolling(2, "max", min_count=1), frame.t)
+    want = frame[["t", "v"]].rolling("2D", on="t").sum()
+    pd.testing.assert_frame_equal(g.rolling(pd.Timedelta("2D"), "sum"), want)
+    assert g.v.var(ddof=2).isna().all()
+    assert g.v.rolling(2, "var", ddof=2).isna().all()
+    with pytest.raises(TypeError, match="column 't'"):
+        g.t.rolling(2, "sum")
+    holed = strew.groupby(frame.assign(t=frame.t.where(frame.v != 3)), "k", order_by="t")
+    with pytest.raises(ValueError, match=r"order_by\[1\] is missing"):
+        holed.rolling(pd.Timedelta("2D"))
+
+
+def test_other_ways_to_name_columns():
+    frame = pd.DataFrame({"k": [0, 0], "v": pd.arrays.SparseArray([1.0, 3.0])})
+    g = strew.groupby(frame, "k")
+    assert g[frame.columns[1:]].sum().v.tolist() == [4]
+    assert g.agg(a=pd.NamedAgg("v", "mean")).a.tolist() == [2]
+    assert g.v.mean([3, 1]).tolist() == [1.5]
+    with pytest.raises(TypeError, match="by is None"):
+        strew.groupby(frame, None)
+    with pytest.raises(ValueError, match="repeat a name"):
+        strew.groupby(pa.table({"k": [0]}), "k")["k"].count()

@@ -186,3 +186,40 @@ def test_lax_stands_in_for_a_handler_that_jax_refuses():
     printed = run_python(code)
     assert printed.startswith("[2.]")
     assert re.search(r"jax.jit on the CPU: lax, because JAX .* \(another version\)", printed)
+
+
+def test_a_gradient_alone_still_refuses_times_out_of_order():
+    gradient = jax.grad(lambda x, by: strew.segment_rolling(x, IDS, window=2, by=by).sum())
+    with pytest.raises(jax.errors.JaxRuntimeError, match="by is missing, or is below"):
+        jax.jit(gradient)(X, i32([1, 0, 0])).block_until_ready()
+
+
+@pytest.mark.parametrize(("reduce", "want"), [("sum", [1.5, 1, 1]), ("mean", [4 / 3, 1, 2 / 3])])
+def test_a_decay_has_a_gradient_in_32_bits(reduce, want):
+    gradient = jax.grad(lambda x: strew.segment_scan(x, IDS, reduce=reduce, decay=0.5).sum())
+    with jax.enable_x64(False):
+        np.testing.assert_allclose(jax.jit(gradient)(X[:, 0]), want, rtol=1e-6)
+
+
+def test_integers_in_lax_are_safe_or_refused():
+    with jax.enable_x64(False):
+        with pytest.raises(ValueError, match="gather_dot: a sum may not fit int32"):
+            in_lax(lambda x: strew.gather_dot(x, IDS, x, IDS))(i32(X))
+        rolled = in_lax(lambda x: strew.segment_rolling(x, IDS, window=2, reduce="count"))
+        assert rolled(X[:, 0]).tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda ids, _: strew.Segments(ids, 3),
+        lambda ids, _: strew.Segments.from_keys(ids),
+        lambda ids, _: strew.Segments.from_bins(ids, bins=[0, 1, 2]),
+        lambda _, groups: groups.counts,
+        lambda _, groups: groups.order,
+        lambda ids, _: strew.segment_reduce(X, IDS, reduce="quantile", q=[ids[0] / 2]),
+    ],
+)
+def test_what_needs_values_names_the_tracer(call):
+    with pytest.raises(TypeError, match=r"^(Segments|segment_reduce)\S*: "):
+        jax.jit(call)(IDS, strew.Segments(IDS))

@@ -108,3 +108,16 @@ def test_masks_and_several_reductions_beside_traced_ids():
 
     got = jax.jit(call)(np.zeros(4, np.int32))
     assert [part.tolist() for part in got] == [[9], [4], [1, 1, 3, 9]]
+
+
+@pytest.mark.parametrize("reduce", ["var", "std", "cov", "rolling"])
+def test_a_variance_with_too_few_values_spoils_no_gradient(reduce):
+    def last(x):
+        if reduce == "rolling":
+            return strew.segment_rolling(x, [0, 1, 1], window=2, reduce="var", ddof=1)[-1]
+        more = {"other": x} if reduce == "cov" else {}
+        return strew.segment_reduce(x, [0, 1, 1], reduce=reduce, ddof=1, **more)[-1]
+
+    x, want = np.float32([5, 1, 3]), np.array([0, -1, 1]) * (0.5**0.5 if reduce == "std" else 2)
+    np.testing.assert_allclose(torch.func.grad(last)(torch.tensor(x)), want, rtol=1e-6)
+    np.testing.assert_allclose(jax.grad(last)(jnp.asarray(x)), want, rtol=1e-6)

@@ -173,6 +173,38 @@ def test_what_is_not_covered_takes_pygs_path():
     assert ran.records
 
 
+@pytest.mark.parametrize("how", ["class", "forward", "backward hook", "global hook"])
+def test_a_patch_or_a_hook_is_never_passed_over(how, monkeypatch, request):
+    stock, x = nn.SAGEConv(4, 3).double(), draw(6, 4)
+    ours = strew.pyg.accelerate(copy.deepcopy(stock))
+    if how == "class":
+        monkeypatch.setattr(nn.SAGEConv, "message", lambda self, x_j: -x_j)
+    elif how == "global hook":
+        hook = torch.nn.modules.module.register_module_forward_hook(lambda _, __, y: y + 1)
+        request.addfinalizer(hook.remove)
+    for module in stock.aggr_module, ours.aggr_module:
+        if how == "forward":
+            module.forward = nn.aggr.MaxAggregation().forward
+        elif how == "backward hook":
+            module.register_full_backward_pre_hook(lambda _, grads: (-grads[0],))
+    assert strew.pyg.report(ours)[""]
+    torch.testing.assert_close(outcome(ours, x, EDGES), outcome(stock, x, EDGES))
+
+
+def test_inputs_that_pyg_lets_pass():
+    x = torch.cat([torch.randn(6, 4), torch.full((1, 4), torch.nan)]).requires_grad_()
+    stock = nn.SAGEConv(4, 3, "std", root_weight=False)  # No edge reads the last node.
+    ours = strew.pyg.accelerate(copy.deepcopy(stock))
+    torch.testing.assert_close(
+        outcome(ours, x, EDGES), outcome(stock, x, EDGES), rtol=1e-3, atol=1e-3
+    )
+    stock, more = nn.TransformerConv(4, 3, edge_dim=2), {"edge_attr": torch.randn(1, 2)}
+    ours = strew.pyg.accelerate(copy.deepcopy(stock))
+    torch.testing.assert_close(ours(x[:6], EDGES, **more), stock(x[:6], EDGES, **more))
+    with pytest.raises(TypeError, match="not list"):
+        strew.pyg.accelerate([stock])
+
+
 def test_a_bad_edge_is_an_error():
     with pytest.raises(IndexError, match="is 5"):
         strew.pyg.accelerate(nn.SAGEConv(4, 3))(torch.ones(5, 4), torch.tensor([[0], [5]]))

@@ -72,3 +72,10 @@ def test_stored_zeros_are_kept(format):
 def test_the_zeros_that_fill_a_diagonal_are_left_out():
     m = sp.dia_array(([[9, 0, 4]], [1]), shape=(3, 3))
     assert_same(strew.Sparse.from_scipy(m), (i64([[1, 2]]), i64([4]), (3, 3)))
+
+
+def test_huge_entries_of_a_matrix_reduce_as_they_do_in_an_array():
+    dense = np.array([[0, 1e200], [1, 1e200]])
+    assert strew.segment_reduce(sp.csr_array(dense), [0, 0], reduce="var").tolist() == [[0.25, 0]]
+    with pytest.raises(OverflowError, match=r"result\[1, 1\]"):
+        strew.segment_reduce(sp.csr_array(i64([[0, 2**62], [1, 2**62]])), [1, 1])

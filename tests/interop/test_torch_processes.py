@@ -86,7 +86,7 @@ def test_tensors_run_on_torchs_threads_but_never_in_a_forked_child():
             os._exit(0)
         os.wait()
     """
-    settings = UNSET | {"OMP_NUM_THREADS": "2", "PYTHONWARNINGS": "ignore"}
+    settings = UNSET | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "PYTHONWARNINGS": "ignore"}
     assert run_python(code, **settings).splitlines() == ["True 0", "True"]
 
 

@@ -153,3 +153,31 @@ def test_a_sparse_matrix_counts_its_zeros(form, axis, dtype):
         *(strew.segment_reduce(x, ids, 4, **options) for x in (matrix, dense)), strict=True
     ):
         np.testing.assert_allclose(got, want, 1e-6, strict=True)
+
+
+def test_large_unsigned_values_compare_exactly():
+    for base in 2**60, 2**63:
+        x, edges = (np.array([base + n for n in ns], "u8") for ns in ([1, 5, 10], [0, 3, 9]))
+        assert strew.Segments.from_bins(x, bins=edges).ids.tolist() == [0, 1, -1]
+
+
+def test_a_rule_gives_numpys_bins():
+    x = np.random.default_rng(0).normal(size=200)
+    found, (counts, edges) = strew.Segments.from_bins(x, bins="auto"), np.histogram(x, "auto")
+    assert (found.counts.tolist(), found.edges[0].tolist()) == (counts.tolist(), edges.tolist())
+
+
+def test_ranges_that_cannot_be_cut():
+    with pytest.raises(TypeError, match="pair of limits"):
+        strew.Segments.from_bins([1], bins=2, range=3)
+    with pytest.raises(ValueError, match="too wide"):
+        strew.Segments.from_bins([-1e308, 1e308], [0, 1], bins=2)
+
+
+def test_times_and_edges_both_have_a_zone_or_neither():
+    times = pd.Series(pd.date_range("2020-01-01 03:00", periods=2, tz="Asia/Tokyo"))
+    days = pd.date_range("2020-01-01", periods=3, tz="Asia/Tokyo")
+    assert strew.Segments.from_bins(times, bins=days).ids.tolist() == [0, 1]
+    for x, edges in (times, days.tz_localize(None)), (times.dt.tz_localize(None), days):
+        with pytest.raises(TypeError, match="only one has a time zone"):
+            strew.Segments.from_bins(x, bins=edges)

@@ -100,3 +100,9 @@ def test_times_have_exact_averages(backend):
     assert np.isnat([mean[1], strew.segment_reduce(times, [0] * 4, reduce="median")[0]]).all()
     spans = np.array([2, 4, 4, 4, 5, 5, 7, 9], "m8[s]")
     assert_same(strew.segment_reduce(spans, [0] * 8, reduce="std"), np.array([2], "m8[s]"))
+
+
+def test_a_correlation_that_overflows_is_nan(backend):
+    with strew.use_backend(backend), np.errstate(all="ignore"):
+        found = strew.segment_reduce([1e200, 2e200, 4e200], [0] * 3, reduce="corr", other=[1, 2, 4])
+    assert np.isnan(found).all()

@@ -131,3 +131,20 @@ def test_integers_and_times_are_exact(backend):
 def test_bad_windows(backend, options, message):
     with pytest.raises((TypeError, ValueError), match=f"^segment_rolling: .*{message}"):
         strew.segment_rolling([1.0, 2, 3, 4], ONE, **options)
+
+
+def test_only_a_whole_window_can_overflow():
+    big, ids = 2**62, [0] * 5
+    options = {"reduce": "sum", "window": 3, "min_count": 3, "default_value": 0}
+    got = strew.segment_rolling([-big, big, big, -big, 1], ids, **options)
+    assert got.tolist() == [0, 0, big, big, 1]
+    with pytest.raises(OverflowError, match=r"segment_rolling: result\[3\] does not fit.*Cast"):
+        strew.segment_rolling([-1, 0, big, big, 0], ids, **options)
+
+
+def test_spans_of_any_length_or_unit():
+    options = {"by": np.array(["2000", "2200"], "M8[ns]"), "reduce": "sum"}
+    for window in datetime.timedelta.max, np.timedelta64(10**6, "D"):
+        assert strew.segment_rolling([1, 2], [0, 0], window=window, **options).tolist() == [1, 3]
+    with pytest.raises(TypeError, match="no fixed length"):
+        strew.segment_rolling([1, 2], [0, 0], window=np.timedelta64(1, "M"), **options)

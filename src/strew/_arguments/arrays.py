@@ -50,6 +50,8 @@ def as_any_array(op: str, name: str, x: Any) -> Any:
         return as_any_array(op, name, libraries.in_memory(op, {name: x})[name])
     if framework == "torch":
         return libraries.adapter("torch").to_numpy(op, name, x)
+    if framework == "jax":
+        libraries.refuse_traced(op, name, x)
     if columns.is_column(x):
         return columns.to_numpy(op, name, x)
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):

@@ -129,6 +129,14 @@ def on_host(ids: Any) -> Any:
     return ids.numpy(force=True) if framework == "torch" else ids
 
 
+def refuse_traced(op: str, name: str, x: Any) -> None:
+    if framework_of(x) == "jax" and not adapter("jax").ARITHMETIC.is_concrete(x):
+        raise TypeError(
+            f"{op}: {name} is traced by JAX, but its values are needed now. Do this outside jit, "
+            "grad and vmap, and pass the result in."
+        )
+
+
 def adapter_for(op: str, arguments: Iterable[Any]) -> Adapter | Literal["labelled"] | None:
     """The adapter of the framework arrays among an op's arguments, `LABELLED` or None."""
     found: tuple[tuple[str, Any], ...] = ()

@@ -101,9 +101,9 @@ def as_reals(op: str, name: str, value: Any) -> float | tuple[float, ...]:
 def as_window(op: str, name: str, value: Any) -> Any:
     """An int, a float or a `timedelta64`, above zero."""
     if isinstance(value, datetime.timedelta):
-        value = (
-            value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
-        )
+        longest = datetime.timedelta(days=10**8)  # More would wrap, as microseconds.
+        exact = getattr(value, "to_timedelta64", None)  # pandas' own has nanoseconds.
+        value = exact() if exact else np.timedelta64(min(value, longest))
     size: float
     if isinstance(value, np.timedelta64):
         size = 0 if np.isnat(value) else int(value.astype(np.int64))

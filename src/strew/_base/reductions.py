@@ -64,9 +64,9 @@ def _root(groups: Groups, x: Any) -> Any:
 
 
 def _ratio(groups: Groups, x: Any, divisor: Any) -> Any:
-    """NaN where the divisor is 0."""
-    where = groups.xp.where
-    return where(divisor == 0, np.nan, x / where(divisor == 0, 1, divisor))
+    """NaN where the divisor is 0, or has overflowed."""
+    where, is_lost = groups.xp.where, (divisor == 0) | (divisor == np.inf)
+    return where(is_lost, np.nan, x / where(is_lost, 1, divisor))
 
 
 def _var(groups: Groups, x: Any) -> Any:

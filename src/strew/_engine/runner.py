@@ -25,6 +25,7 @@ class Runner(Protocol):
 
     op: str  # The name that errors use.
     has_out: bool = False  # `finish` writes to the user's `out`.
+    widest_float: DType = dtypes.FLOAT64
 
     def kernel(self, plan: Plan, *inputs: Any) -> Any:
         """Run a kernel, and give its array or its tuple of arrays."""

@@ -34,6 +34,8 @@ def groupby(
     """
     if dropna not in (None, True, False):
         raise TypeError(f"{OP}: dropna must be True, False or None, not {dropna!r}.")
+    if by is None:
+        raise TypeError(f"{OP}: by is None, but must give at least one key.")
     kinds = {(base.__module__.partition(".")[0], base.__name__) for base in type(data).__mro__}
     if kinds & {("xarray", "DataArray"), ("xarray", "Dataset")}:
         from .cubes import CubeGroups

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.dtypes import Array
-from .tables import Column, Named, TableGroups
+from .tables import Column, Named, TableGroups, with_distinct_names
 
 _KINDS = {
     "b": [pa.types.is_boolean],
@@ -67,7 +67,7 @@ class ArrowGroups(TableGroups):
         return column.cast(like.type) if values.dtype.kind == "M" else column
 
     def _table(self, values: Named, keys: Named | None) -> Any:
-        named = (keys or []) + values
+        named = with_distinct_names((keys or []) + values)
         table = pa.table([x for _, x in named], [name for name, _ in named])
         if keys is None and self._is_single:
             return table.column(0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise, product, starmap
 from typing import Any
 
 import numpy as np
@@ -25,25 +26,28 @@ def whole(x: Any, axis: int, rank: int) -> Any:
 
 def reduce_whole_groups(run: Callable[[Any, Any], Any], x: Any, groups: Segments, axis: int) -> Any:
     """`run(x, groups)` for a reduction that needs each group in one chunk."""
-    ids = groups.ids
-    if ids.ndim > 1 or x.numblocks[axis] == 1 or not groups.counts.any():
+    ids, before = groups.ids, [slice(None)] * axis
+    chunks = x.chunks[axis : axis + ids.ndim]
+    if all(len(along) == 1 for along in chunks) or not groups.counts.any():
         return run(whole(x, axis, ids.ndim), groups)
-    ends = np.cumsum(x.chunks[axis])
-    parts = [Segments.from_keys(np.ma.masked_less(part, 0)) for part in np.split(ids, ends[:-1])]
-    found = np.concatenate([part.keys[0] for part in parts])  # type: ignore[index]
+    cuts = [list(starmap(slice, pairwise(np.cumsum([0, *along])))) for along in chunks]
+    parts = {
+        place: Segments.from_keys(np.ma.masked_less(ids[cut], 0))
+        for place, cut in zip(np.ndindex(*map(len, chunks)), product(*cuts), strict=True)
+    }
+    found = np.concatenate([part.keys[0] for part in parts.values()])  # type: ignore[index]
     if len(found) > np.count_nonzero(groups.counts):
-        return run(whole(x, axis, 1), groups)
+        return run(whole(x, axis, ids.ndim), groups)
     tables = [
-        run(x.blocks[(*[slice(None)] * axis, n)], part)
-        for n, part in enumerate(parts)
-        if part.num_segments
+        run(x.blocks[(*before, *place)], part) for place, part in parts.items() if part.num_segments
     ]
-    table = np.concatenate(tables, axis - x.ndim)
+    axis += ids.ndim - 1 - x.ndim  # From the end, since a list of quantiles adds a first axis.
+    table = np.concatenate(tables, axis)
     if np.array_equal(found, np.arange(groups.num_segments)):
         return table
     places = np.zeros(groups.num_segments, np.int64)  # The caller blanks the empty groups.
     places[found] = np.arange(len(found))
-    return np.take(table, places, axis - x.ndim)
+    return np.take(table, places, axis)
 
 
 def spread(table: Any, ids: Array, x: Any, axis: int, default: Any) -> Any:

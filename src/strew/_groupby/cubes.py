@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from math import prod
 from typing import Any
@@ -14,7 +14,7 @@ from .._base.reductions import REDUCERS
 from .._ops.gather import gather
 from .._ops.segment_reduce import segment_reduce
 from .._ops.segments import Segments
-from . import cube_chunks
+from . import cube_chunks, cube_columns
 from .cube_keys import combined, find, read_keys
 from .methods import OP, GroupBy, about, along, inverse, listed, unknown, with_ddof
 
@@ -62,11 +62,13 @@ class CubeGroups(GroupBy[Any]):
                 )
             self._sort_by([key.set_dims(ids.sizes).to_numpy().reshape(-1) for key in keys])
 
+    def _names(self) -> list[Hashable]:
+        return list(getattr(self._whole, "data_vars", ()))
+
     def _select(self, names: Any) -> None:
-        variables = getattr(self._whole, "data_vars", {})
         for name in names if isinstance(names, list) else [names]:
-            if name not in variables:
-                raise unknown(name, "variable", variables)
+            if name not in self._names():
+                raise unknown(name, "variable", self._names())
         self._data = self._whole[names]
 
     def _each(self, compute: Callable[[Variable], Variable], coords: Any, name: str) -> Any:
@@ -89,7 +91,8 @@ class CubeGroups(GroupBy[Any]):
         return x.dtype.kind in "biufc" + reducer.times
 
     def _is_apart(self, x: Variable) -> bool:
-        return not set(x.dims) & set(self._ids.dims)
+        """Whether it is a Dataset's variable that has no grouped dimension."""
+        return isinstance(self._whole, xr.Dataset) and not set(x.dims) & set(self._ids.dims)
 
     def _arranged(
         self, x: Variable, extra: list[Variable], in_order: bool
@@ -128,10 +131,11 @@ class CubeGroups(GroupBy[Any]):
         )
 
     def _beside(self, options: dict[str, Any]) -> dict[str, Variable]:
-        if isinstance(name := options.get("weights"), str) and name in self._ids.dims:
+        if isinstance(name := options.get("weights"), str) and name in self._whole.dims:
             raise ValueError(
-                f"{OP}: the first argument is weights, but {name!r} is a grouped dimension. Those "
-                f"are always reduced, so leave it out. To weigh by it, pass data[{name!r}]."
+                f"{OP}: the first argument is weights, but {name!r} is a dimension. Only the "
+                "grouped ones are reduced, so leave it out, and reduce the result over any other. "
+                f"To weigh by it, pass data[{name!r}]."
             )
         return {
             n: find(self._whole, n, options[n]).variable
@@ -151,7 +155,7 @@ class CubeGroups(GroupBy[Any]):
             values, ids = self._flattened(x, axis)
             groups = Segments(ids, groups.num_segments, mode="drop")
         if kind not in "biufcmM" and name in _OF_OBJECTS:
-            table = _of_objects(np.asarray(values), groups, axis, name)
+            table = cube_columns.reduce_objects(np.asarray(values), groups, axis, name)
         else:
             if kind in "biu" and name in ("min", "max", "first", "last", "most_frequent"):
                 options["default_value"] = 0
@@ -163,8 +167,17 @@ class CubeGroups(GroupBy[Any]):
             else:
                 table = run(values, groups)
             table = table.astype(x.dtype) if is_narrow else table
+            if options.get("ddof") and kind != "m":  # Too few values make a divisor of 0.
+                table = np.where(np.isinf(table), np.nan, table)
         dims = (*x.dims[:axis], _GROUP, *x.dims[axis + self._ids.ndim :])
         return xr.Variable((*["quantile"] * (table.ndim - len(dims)), *dims), table), x
+
+    def _as_column(self, x: Variable, compute: Callable[[Any], Any]) -> Variable:
+        return xr.Variable(x.dims, compute(cube_columns.groups_of(x, self._ids, self._order)).array)
+
+    def _of_column(self, options: dict[str, Any]) -> dict[str, Any]:
+        beside = self._beside(options)
+        return options | {n: y.set_dims(self._ids.sizes).to_numpy() for n, y in beside.items()}
 
     def _reduce(self, name: str, **options: Any) -> Any:
         counts, grid = (
@@ -199,9 +212,13 @@ class CubeGroups(GroupBy[Any]):
             kept = kept.assign_coords(quantile=np.asarray(options["q"], float))
 
         def reduce(x: Variable) -> Variable:
-            if self._is_apart(x) and isinstance(self._data, xr.Dataset):
+            if self._is_apart(x):
                 x = _alone(x, name, options)
                 return laid_out(x.set_dims({_GROUP: len(counts), **x.sizes}).copy())
+            if cube_columns.keeps_dtype(x, name):
+                column = cube_columns.groups_of(x, self._ids, self._order)
+                table = column._reduce(name, **self._of_column(options))
+                return cube_columns.on_grid(table, grid, np.shape(options.get("q", 0.5)))
             return laid_out(self._table(x, name, options)[0])
 
         return self._each(reduce, kept.coords, name)
@@ -210,8 +227,10 @@ class CubeGroups(GroupBy[Any]):
         self._require_no_overlap()
 
         def spread(x: Variable) -> Variable:
-            if self._is_apart(x) and isinstance(self._data, xr.Dataset):
+            if self._is_apart(x):
                 return _alone(x, name, options)
+            if cube_columns.keeps_dtype(x, name):
+                return self._as_column(x, lambda g: g._transform(name, **self._of_column(options)))
             if name == "size":
                 arranged = self._arranged(x, [], False)[0]
                 sizes = {
@@ -220,6 +239,8 @@ class CubeGroups(GroupBy[Any]):
                 table = xr.Variable(_GROUP, self._segments.counts).set_dims(
                     sizes | {_GROUP: self._segments.num_segments}
                 )
+                if arranged.chunks:
+                    table = table.chunk({dim: arranged.chunksizes.get(dim, -1) for dim in sizes})
             else:
                 table, arranged = self._table(x, name, options)
             axis, values, default = (
@@ -242,8 +263,10 @@ class CubeGroups(GroupBy[Any]):
         options, count = with_ddof(name, options, 0), self._segments.num_segments
 
         def compute(x: Variable) -> Variable:
-            if self._is_apart(x) and isinstance(self._data, xr.Dataset):
-                return x
+            if self._is_apart(x):
+                return _alone(x, options.get("reduce", name if name == "rank" else "first"), {})
+            if cube_columns.keeps_dtype(x, name) and name != "rank":
+                return self._as_column(x, lambda g: g._along(name, **options))
             arranged, _, axis = self._arranged(x, [], True)
             values, ids = self._flattened(arranged, axis)
             if name == "rank":
@@ -253,8 +276,10 @@ class CubeGroups(GroupBy[Any]):
                     if hasattr(values, "chunks")
                     else rank(values)
                 )
-            elif x.dtype.kind not in "biufcmM" and name in ("shift", "last"):
-                values = _moved_objects(np.asarray(values), ids, count, axis, name, options)
+            elif x.dtype.kind not in "biufcmM" and name in ("shift", "last", "min", "max"):
+                values = cube_columns.move_objects(
+                    np.asarray(values), ids, count, axis, name, options
+                )
             else:
                 values = self._with_blank(
                     values, self._segments._drops or name in ("shift", "rolling")
@@ -262,8 +287,9 @@ class CubeGroups(GroupBy[Any]):
                 more: dict[str, Any] = (
                     {"dtype": np.float64} if name == "sum" and values.dtype == np.float32 else {}
                 )
-                more |= {"default_value": 0} if options.get("reduce") == "count" else {}
+                more |= {"default_value": -1} if options.get("reduce") == "count" else {}
                 result = along(name, values, ids, count, axis=axis, **options, **more)
+                result = np.where(result < 0, np.nan, result) if "default_value" in more else result
                 values = result.astype(np.float32) if "dtype" in more else result
             values = values if self._order is None else np.take(values, inverse(self._order), axis)
             return xr.Variable(arranged.dims, values.reshape(arranged.shape)).transpose(
@@ -289,6 +315,8 @@ def _alone(x: Variable, name: str, options: dict[str, Any]) -> Variable:
     if name in _KEEPING:
         fractions = np.shape(options.get("q", 0.5))
         return x.set_dims({"quantile": fractions[0], **x.sizes}) if fractions else x
+    if name == "rank":
+        return xr.where(x.notnull(), 1.0, np.nan)
     if name in ("count", "nunique", "size"):
         return (x.notnull() | (name == "size")).astype(np.int64)
     return (
@@ -304,29 +332,3 @@ def _ranks(ids: Any, count: int, axis: int, options: dict[str, Any], values: Any
     cells = np.where(ids < 0, -1, ids + count * np.arange(prod(lanes.shape[:-1]))[:, None])
     ranks = along("rank", lanes.reshape(-1), cells.reshape(-1), count * len(cells), **options)
     return np.moveaxis(ranks.reshape(lanes.shape), -1, axis)
-
-
-def _coded(values: Any) -> tuple[Any, Any]:
-    """Strings or other objects as codes, masked where they are missing, and the value of each."""
-    import pandas as pd
-
-    codes, distinct = pd.factorize(values.reshape(-1), sort=True)
-    return np.ma.masked_less(codes.reshape(values.shape), 0), np.append(
-        distinct.astype(object), np.nan
-    )
-
-
-def _of_objects(values: Any, groups: Segments, axis: int, name: str) -> Any:
-    codes, distinct = _coded(values)
-    run = partial(segment_reduce, codes, groups, reduce=name, axis=axis, skip_nan=True)
-    if name in ("count", "nunique"):
-        return run()
-    chosen = run(default_value=-1)
-    return distinct[chosen].astype(values.dtype if (chosen >= 0).all() else object)
-
-
-def _moved_objects(
-    values: Any, ids: Any, count: int, axis: int, name: str, options: dict[str, Any]
-) -> Any:
-    codes, distinct = _coded(values)
-    return distinct[along(name, codes, ids, count, axis=axis, default_value=-1, **options)]

@@ -11,6 +11,8 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._arguments import columns
+from .._arguments.options import as_int
 from .._base.dtypes import Array
 from .._base.errors import one_of
 from .._base.reductions import REDUCERS
@@ -50,8 +52,13 @@ class GroupBy(Generic[Data]):
 
     def __getitem__(self, names: Hashable | list[Hashable]) -> GroupBy[Any]:
         chosen = copy.copy(self)
-        chosen._select(names)
+        chosen._select(list(names) if getattr(names, "ndim", 0) else names)  # type: ignore[arg-type]
         return chosen
+
+    def __getattr__(self, name: str) -> GroupBy[Any]:
+        if not name.startswith("_") and name in self._names():
+            return self[name]
+        raise AttributeError(f"{OP}: there is no method, column or variable {name!r}.")
 
     def __len__(self) -> int:
         return self._segments.num_segments
@@ -71,7 +78,10 @@ class GroupBy(Generic[Data]):
         return self._reduce("mean", weights=weights)
 
     def var(self, weights: Keys | None = None, *, ddof: float | None = None) -> Data:
-        """Each group's variance. By default `ddof` is 1 in pandas and Polars, and else 0."""
+        """Each group's variance. By default `ddof` is 1 in pandas and Polars, and else 0.
+
+        Weights count as repeats: the divisor is their sum less `ddof`. For shares, pass `ddof=0`.
+        """
         return self._reduce("var", weights=weights, ddof=ddof)
 
     def std(self, weights: Keys | None = None, *, ddof: float | None = None) -> Data:
@@ -201,7 +211,10 @@ class GroupBy(Generic[Data]):
         is_span = isinstance(window, datetime.timedelta | np.timedelta64)
         if is_span and (self._order is None or len(self._order_keys) > 1):
             raise ValueError(f"{OP}: a window of {window} needs one column of times as order_by.")
-        least = (1 if is_span else window) if min_count is None else min_count
+        least = (
+            min_count if min_count is not None else 1 if is_span else as_int(OP, "window", window)
+        )
+        least = max(least, int(ddof) + 1) if ddof else least
         options = {"window": window, "reduce": reduction, "min_count": least, "ddof": ddof}
         return self._along("rolling", **options, **({"by": self._times()} if is_span else {}))
 
@@ -210,6 +223,9 @@ class GroupBy(Generic[Data]):
         if not 0 < alpha <= 1:
             raise ValueError(f"{OP}: alpha is {alpha}, but must be above 0 and at most 1.")
         return self._along("mean", decay=1 - alpha)
+
+    def _names(self) -> list[Hashable]:
+        raise NotImplementedError
 
     def _select(self, names: Any) -> None:
         raise NotImplementedError
@@ -232,7 +248,12 @@ class GroupBy(Generic[Data]):
             self._order = segment_argsort(keys[0], np.zeros(len(keys[0]), np.int32), 1).values
 
     def _times(self) -> Any:
-        return OPS["gather"].function(self._order_keys[0], self._order)
+        times, nulls = columns.read(OP, "order_by", self._order_keys[0])
+        if (is_missing := (times != times) | (nulls is not None and nulls)).any():
+            raise ValueError(
+                f"{OP}: order_by[{is_missing.argmax()}] is missing, so it is in no span."
+            )
+        return times[self._order]
 
 
 def known(reduction: str) -> str:
@@ -282,5 +303,6 @@ def about(what: str, name: Hashable) -> Iterator[None]:
     try:
         yield
     except (OverflowError, TypeError, ValueError) as error:
-        error.args = (f"{OP}: in the {what} {name!r}, {str(error).removeprefix(f'{OP}: ')}",)
+        fact = str(error).removeprefix(f"{OP}: ").replace("Pass dtype=", "Cast it to ")
+        error.args = (f"{OP}: in the {what} {name!r}, {fact}",)
         raise

@@ -21,7 +21,11 @@ class PandasGroups(TableGroups):
     DDOF, NAN_IS_NULL, SIZE = 1, True, None
 
     def _split(self, data: Any) -> Named:
-        return [(data.name, data)] if data.ndim == 1 else list(data.items())
+        found = [(data.name, data)] if data.ndim == 1 else data.items()
+        return [
+            (name, x.sparse.to_dense() if isinstance(x.dtype, pd.SparseDtype) else x)
+            for name, x in found
+        ]
 
     def _column(self, x: Any) -> tuple[Hashable, Column]:
         name = getattr(x, "name", None)
@@ -32,7 +36,7 @@ class PandasGroups(TableGroups):
         )
 
     def _find(self, argument: str, key: Any, default: Hashable = None) -> tuple[Hashable, Column]:
-        if isinstance(key, pd.Grouper) or callable(key) or isinstance(key, dict):
+        if isinstance(key, pd.Grouper | pd.MultiIndex | dict) or callable(key):
             raise TypeError(
                 f"{OP}: {argument} is a {type(key).__name__}, but must be names or arrays. Make "
                 'the keys first, as with frame["time"].dt.floor("D").'
@@ -40,7 +44,7 @@ class PandasGroups(TableGroups):
         return super()._find(argument, key)
 
     def _named(self, name: Any) -> Column:
-        if name in self._data.index.names and name not in [own for own, _ in self._columns]:
+        if name in self._data.index.names and name not in self._names():
             return self._column(self._data.index.get_level_values(name))[1]
         return super()._named(name)
 
@@ -51,7 +55,8 @@ class PandasGroups(TableGroups):
     def _comparable(self, x: Column) -> Column:
         is_boxed = x.dtype.kind == "O" and not isinstance(x.dtype, pd.CategoricalDtype)
         if is_boxed and pd.api.types.infer_dtype(x) != "string":
-            return pd.Series(pd.Categorical.from_codes(*pd.factorize(x, sort=True)), x.index)
+            codes = pd.factorize(x, sort=True)[0]
+            return pd.Series(pd.arrays.IntegerArray(codes, codes < 0), x.index)
         return x
 
     def _kind(self, x: Column) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 
 from .._base.dtypes import Array
 from .methods import OP
-from .tables import Column, Named, TableGroups, narrowed
+from .tables import Column, Named, TableGroups, narrowed, with_distinct_names
 
 
 class PolarsGroups(TableGroups):
@@ -22,9 +22,20 @@ class PolarsGroups(TableGroups):
     def _column(self, x: Any) -> tuple[Hashable, Column]:
         return (x := pl.Series(x)).name, x
 
+    def _listed(self, keys: Any) -> list[Any]:
+        """An expression stands for all the columns that it gives."""
+        found: list[Any] = []
+        for key in super()._listed(keys):
+            found.extend(
+                pl.DataFrame(self._data).select(key) if isinstance(key, pl.Expr) else [key]
+            )
+        return found
+
     def _find(self, argument: str, key: Any, default: Hashable = None) -> tuple[Hashable, Column]:
         if isinstance(key, pl.Expr):
-            key = pl.DataFrame(self._data).select(key).to_series()
+            if len(found := self._listed(key)) != 1:
+                raise ValueError(f"{OP}: {argument} gives {len(found)} columns, but must give one.")
+            key = found[0]
         return super()._find(argument, key, default)
 
     def _comparable(self, x: Column) -> Column:
@@ -79,7 +90,5 @@ class PolarsGroups(TableGroups):
         return column if nulls is None or not nulls.any() else column.set(pl.Series(nulls), None)
 
     def _table(self, values: Named, keys: Named | None) -> Any:
-        named = [x.alias(name) for name, x in (keys or []) + values]
-        if len({x.name for x in named}) < len(named):
-            raise ValueError(f"{OP}: the result would repeat a name, in {[x.name for x in named]}.")
+        named = [x.alias(name) for name, x in with_distinct_names((keys or []) + values)]
         return named[0] if keys is None and self._is_single else pl.DataFrame(named)

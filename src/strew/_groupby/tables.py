@@ -28,28 +28,35 @@ class TableGroups(GroupBy[Any]):
     def __init__(self, data: Any, by: Any, dropna: bool | None, order_by: Any) -> None:
         self._data, self._columns = data, self._split(data)
         self._is_single = type(data).__name__ == "Series" or not hasattr(data, "columns")
-        self._keys = [self._find("by", key, f"key_{n}") for n, key in enumerate(listed(by))]
+        by, self._is_chosen = self._listed(by), self._is_single
+        self._keys = [self._find("by", key, f"key_{n}") for n, key in enumerate(by)]
         self._key_names = [name for name, _ in self._keys]
-        dropna = self.NAN_IS_NULL if dropna is None else dropna
-        keys = [self._comparable(key) for _, key in self._keys]
-        if not (dropna or self.NAN_IS_NULL):  # Then NaN and null are two keys.
-            keys = [part for key in keys for part in (key, *self._nulls_beside_nans(key))]
-        self._segments = Segments.from_keys(*keys, dropna=dropna)
-        self._firsts = self._segments._firsts
-        if order_by is not None:
-            ordering = [self._find("order_by", key)[1] for key in listed(order_by)]
-            self._sort_by(ordering)
-        names = [
-            key
-            for key in listed(by)
-            if isinstance(key, np.generic) or not hasattr(key, "__array__")
-        ]
-        names = [
-            name for name in names if isinstance(name, str | int | tuple)
-        ] + self._names_of_arrays()
+        self._segments = self._grouped(self.NAN_IS_NULL if dropna is None else dropna)
+        ordering = [] if order_by is None else self._listed(order_by)
+        self._order_names = [key for key in ordering if _is_name(key)]
+        if ordering:
+            self._sort_by([self._comparable(self._find("order_by", key)[1]) for key in ordering])
+        names = [key for key in by if _is_name(key)] + self._names_of_arrays()
         self._values = [
             (name, x) for name, x in self._columns if self._is_single or name not in names
         ]
+
+    def _grouped(self, dropna: bool) -> Segments:
+        keys, places = [x for _, x in self._keys], []
+        parts: list[Column] = []
+        for key in keys:
+            places.append(len(parts))
+            parts.append(self._comparable(key))
+            if not (dropna or self.NAN_IS_NULL) and self._kind(key) == "f":
+                nulls = self._nulls(key)
+                parts += [] if nulls is None else [nulls]  # NaN and null are two keys.
+        groups = Segments.from_keys(*parts, dropna=dropna)
+        self._firsts = groups._firsts  # A pickle of the groups leaves them out.
+        groups._keys = tuple(
+            groups._keys[n] if parts[n] is key else self._take(key, groups._firsts)  # type: ignore[index]
+            for n, key in zip(places, keys, strict=True)
+        )
+        return groups
 
     # What each library has of its own.
 
@@ -79,7 +86,11 @@ class TableGroups(GroupBy[Any]):
         """Without keys it has a row for each of the data's."""
         raise NotImplementedError
 
+    def _listed(self, keys: Any) -> list[Any]:
+        return listed(keys)
+
     def _comparable(self, x: Column) -> Column:
+        """A column that strew can compare, with the same order and the same nulls."""
         return x
 
     def _names_of_arrays(self) -> list[Hashable]:
@@ -89,7 +100,8 @@ class TableGroups(GroupBy[Any]):
     # Finding columns.
 
     def _find(self, argument: str, key: Any, default: Hashable = None) -> tuple[Hashable, Column]:
-        if isinstance(key, np.generic) or not hasattr(key, "__array__"):
+        key = np.asarray(key) if isinstance(key, list) else key
+        if _is_name(key):
             return key, self._named(key)
         if len(key) != len(self._data):
             raise ValueError(
@@ -103,25 +115,19 @@ class TableGroups(GroupBy[Any]):
     def _named(self, name: Any) -> Column:
         found = [x for own, x in self._columns if own == name]
         if not found:
-            raise unknown(name, "column", [own for own, _ in self._columns])
+            raise unknown(name, "column", self._names())
         if len(found) > 1:
             raise ValueError(f"{OP}: {len(found)} columns are named {name!r}.")
         return found[0]
 
-    def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and name in [own for own, _ in self._columns]:
-            return self[name]
-        raise AttributeError(f"{OP}: there is no method or column {name!r}.")
+    def _names(self) -> list[Hashable]:
+        return [name for name, _ in self._columns]
 
     def _select(self, names: Any) -> None:
-        self._is_single = not isinstance(names, list)
+        self._is_single, self._is_chosen = not isinstance(names, list), True
         self._values = [
             (name, self._named(name)) for name in ([names] if self._is_single else names)
         ]
-
-    def _nulls_beside_nans(self, key: Column) -> list[Array]:
-        nulls = self._nulls(key) if self._kind(key) == "f" else None
-        return [] if nulls is None else [nulls]
 
     # Results for each group.
 
@@ -135,9 +141,10 @@ class TableGroups(GroupBy[Any]):
             [(n, self._take(x, ids)) for n, x in self._reduced_columns(name, options)], None
         )
 
-    def agg(self, **named: tuple[Hashable, str]) -> Any:
+    def agg(self, **named: Any) -> Any:
         values = []
         for name, pair in named.items():
+            pair = (pair.column, pair.aggfunc) if hasattr(pair, "aggfunc") else pair
             if not (isinstance(pair, tuple) and len(pair) == 2):
                 raise TypeError(f"{OP}: {name} is {pair!r}, but must be (column, reduction).")
             column = self._named(pair[0])
@@ -145,7 +152,8 @@ class TableGroups(GroupBy[Any]):
                 values.append((name, self._reduced(column, known(pair[1]))))
         if not values:
             raise TypeError(f"{OP}: agg needs at least one name=(column, reduction).")
-        return self[[]]._with_keys(values, None)  # type: ignore[attr-defined]
+        whole: Any = self[[]]
+        return whole._with_keys(values, None)
 
     def _with_keys(self, values: Named, fractions: Array | None) -> Any:
         rows, last = self._firsts, []
@@ -157,10 +165,10 @@ class TableGroups(GroupBy[Any]):
     def _reduced_columns(self, name: str, options: dict[str, Any]) -> Named:
         if name == "size":
             return [(self.SIZE, self._make(self._segments.counts.copy(), None, None, "count"))]
-        results, spent = [], []
+        results, spent = [], []  # A column that gives the weights is no value, unless it is chosen.
         for option in "weights", "other":
             if (given := options.get(option)) is not None:
-                spent += [given] if isinstance(given, str) and not self._is_single else []
+                spent += [given] if _is_name(given) and not self._is_chosen else []
                 options = options | {option: self._find(option, given)[1]}
         for column, x in self._values:
             if column not in spent:
@@ -180,9 +188,7 @@ class TableGroups(GroupBy[Any]):
                 nulls = hidden if nulls is None else nulls if hidden is None else nulls | hidden
         ids = self._without(nulls)
         if name in ("first", "last"):
-            rows = np.arange(len(x)) if self._order is None else self._order
-            ids = ids if self._order is None else _ids_of(ids)[rows]
-            return self._take(x, self._run(rows, ids, name, default_value=-1))
+            return self._take(x, self._run_in_order(np.arange(len(x)), ids, name))
         if name == "count" and not is_plain_nan:
             return self._make(self._sizes(ids).copy(), None, x, name)
         if name == "most_frequent" or (kind == "O" and name in ("min", "max", "nunique")):
@@ -190,7 +196,7 @@ class TableGroups(GroupBy[Any]):
             if name == "nunique":
                 return self._make(self._run(codes._ids, ids, name), None, x, name)
             ids = self._without(self._nulls(x))
-            return self._decoded(x, codes, self._run(codes._ids, ids, name, default_value=-1))
+            return self._decoded(x, codes, self._run_in_order(codes._ids, ids, name))
         values = self._numbers(x)[0]
         if values.dtype == np.float32 and name == "sum":
             options["dtype"] = np.float64
@@ -207,16 +213,25 @@ class TableGroups(GroupBy[Any]):
         if lacks_values and name in ("min", "max") and values.dtype.kind in "biu":
             options["default_value"] = 0
         table = self._run(values, ids, name, skip_nan=skips, **options)
-        is_null = None
-        if lacks_values and (ids is not self._segments or options.get("ddof")):
-            is_null = np.broadcast_to(
-                self._sizes(ids) <= options.get("ddof", 0), table.shape
-            ).T.ravel()
+        is_null, ddof, weights = None, options.get("ddof", 0), options.get("weights")
+        if lacks_values and (weights is not None or (ddof > 1 and skips)):
+            weights = np.where(skips & (values != values), 0, 1 if weights is None else weights)
+            totals = self._run(weights, ids, "sum", skip_nan=skips)
+            is_null = totals <= ddof if ddof else totals == 0
+        elif lacks_values and (ids is not self._segments or ddof):
+            is_null = np.broadcast_to(self._sizes(ids) <= ddof, table.shape).T.ravel()
         return self._make(table.T.ravel(), is_null, x, name)
 
     def _run(self, values: Any, ids: Any, name: str, **options: Any) -> Any:
         count = self._segments.num_segments
         return segment_reduce(values, ids, count, reduce=name, mode="drop", **options)
+
+    def _run_in_order(self, codes: Array, ids: Any, name: str) -> Any:
+        """The code that each group picks, following `order_by`, or -1."""
+        if self._order is not None:
+            ids = ids._ids if isinstance(ids, Segments) else ids
+            codes, ids = gather(codes, self._order), gather(ids, self._order)
+        return self._run(codes, ids, name, default_value=-1)
 
     def _sizes(self, ids: Any) -> Array:
         return self._segments.counts if ids is self._segments else self._run(ids, ids, "count")  # type: ignore[no-any-return]
@@ -249,6 +264,9 @@ class TableGroups(GroupBy[Any]):
         back = None if self._order is None else inverse(self._order)
         ids = self._segments._ids if back is None else gather(self._segments._ids, self._order)
         for column, x in self._values:
+            if name in ("rolling", "mean") and column in self._order_names and not self._is_chosen:
+                results.append((column, x))  # It labels the windows, as with pandas' `on=`.
+                continue
             with about("column", column):
                 x = x if self._order is None else self._take(x, self._order)
                 x = self._along_column(x, ids, name, options)
@@ -288,7 +306,7 @@ class TableGroups(GroupBy[Any]):
         if self.NAN_IS_NULL and reduce == "count":  # For which the window's nulls are enough.
             counts = run(kept >= 0, ids, **options | {"reduce": "sum"}, default_value=-1)
             return self._make(np.where(counts < 0, np.nan, counts), None, None, name)
-        if self.NAN_IS_NULL:
+        if self.NAN_IS_NULL and kind in "biuf":
             return self._make(run(masked.astype(float), ids, **options), None, None, name)
         blank: dict[str, Any] = {"default_value": 0} if kind in "biu" or reduce == "count" else {}
         result = run(masked, ids, **options, **blank)
@@ -310,9 +328,8 @@ class TableGroups(GroupBy[Any]):
         return self._make(result, is_null, x, reduce)
 
 
-def _ids_of(ids: Any) -> Array:
-    found: Array = ids._ids if isinstance(ids, Segments) else ids
-    return found
+def _is_name(key: Any) -> bool:
+    return isinstance(key, np.generic) or not (hasattr(key, "__array__") or isinstance(key, list))
 
 
 def narrowed(values: Array, dtype: Any) -> Array:
@@ -320,3 +337,9 @@ def narrowed(values: Array, dtype: Any) -> Array:
     with np.errstate(over="ignore"):
         narrow: Array = values.astype(dtype, copy=False)
     return narrow if narrow.dtype.kind == "f" or np.array_equal(narrow, values) else values
+
+
+def with_distinct_names(columns: Named) -> Named:
+    if len(set(names := [name for name, _ in columns])) < len(names):
+        raise ValueError(f"{OP}: the result would repeat a name, in {names}.")
+    return columns

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import libraries
+from .._arguments import columns, libraries
 from .._arguments.arrays import Masked, as_any_array, as_array, as_skippable, host
 from .._arguments.options import as_int
 from .._base import dtypes
@@ -28,14 +28,21 @@ def cells_and_edges(
     """Each point's cell, whether any may be -1, and the grid's edges."""
     if not values:
         raise TypeError(f"{OP}: at least one array of values is needed.")
+    if isinstance(bins, str):
+        values = libraries.in_memory(OP, values)
+        bins = _count_by_rule(values, bins, limits)
     axes = for_each_axis(len(values), bins, limits)
     are_found = [is_count(own) and ends is None for own, ends in axes]
     closed = tuple(is_found or not right for is_found in are_found)
     lazy = [x for x in values.values() if libraries.framework_of(x) == "dask"]
-    if not lazy or any(are_found) or not all(hasattr(x, "chunks") for x in lazy):
-        values, lazy = libraries.in_memory(OP, values), []
+    series = [x for x in lazy if not hasattr(x, "chunks")]
+    if not lazy or any(are_found) or 0 < len(series) < len(values):
+        values, lazy, series = libraries.in_memory(OP, values), [], []
+    shown = {name: x._meta if series else x for name, x in values.items()}
+    for (name, x), own in zip(shown.items(), axes, strict=True):
+        _require_one_clock(name, x, *own)
     arrays = [
-        x if lazy and hasattr(x, "chunks") else read_values(name, x) for name, x in values.items()
+        x if lazy and hasattr(x, "chunks") else read_values(name, x) for name, x in shown.items()
     ]
     plain = [x.array if isinstance(x, Masked) else x for x in arrays]
     if len(shapes := sorted({str(x.shape) for x in plain})) > 1:
@@ -45,6 +52,8 @@ def cells_and_edges(
     edges = find_edges(axes, arrays, [dtypes.native(x.dtype) for x in plain])
     arrays = [np.ma.MaskedArray(*x) if isinstance(x, Masked) else x for x in arrays]
     find = partial(find_cells, edges, right, closed)
+    if series:
+        return libraries.adapter("dask").cells_by_partition(find, series), True, edges
     if lazy:
         return (
             libraries.adapter("dask").cells_by_chunk(
@@ -54,6 +63,22 @@ def cells_and_edges(
             edges,
         )
     return *find(*arrays), edges
+
+
+def _require_one_clock(name: str, x: Any, bins: Any, limits: Any) -> None:
+    """A time with no zone could be local, and must not be taken for UTC."""
+    edges = limits if is_count(bins) else bins
+    if edges is not None and _has_zone(x) != _has_zone(edges):
+        raise TypeError(
+            f"{OP}: of {name} and its edges, only one has a time zone. Give both one, as with "
+            "pandas.date_range(..., tz=zone)."
+        )
+
+
+def _has_zone(x: Any) -> bool:
+    if isinstance(x, list | tuple):
+        return len(x) > 0 and getattr(x[0], "tzinfo", None) is not None
+    return columns.zoned_rows(libraries.unlabelled(x), np.empty(0, INT64)) is not None
 
 
 def read_values(name: str, x: Any) -> Any:
@@ -71,6 +96,8 @@ def for_each_axis(count: int, bins: Any, limits: Any) -> list[tuple[Any, Any]]:
     """Each axis's bins, which are a number or edges, and its range."""
     if is_count(bins) or (count == 1 and len(bins) != 1):
         bins = [bins] * count
+    if limits is not None and is_count(limits):
+        raise TypeError(f"{OP}: range is {limits}, but must be a pair of limits.")
     if limits is None or (count == 1 and len(limits) == 2):
         limits = [limits] * count
     for name, given in ("bins", bins), ("range", limits):
@@ -79,6 +106,15 @@ def for_each_axis(count: int, bins: Any, limits: Any) -> list[tuple[Any, Any]]:
                 f"{OP}: {name} has {len(given)} items, but the values are {count} arrays."
             )
     return list(zip(bins, limits, strict=True))
+
+
+def _count_by_rule(values: dict[str, Any], rule: str, limits: Any) -> int:
+    """The number of bins that one of NumPy's rules gives, such as "auto"."""
+    x = read_values(*next(iter(values.items())))
+    x = x.array[~x.mask] if isinstance(x, Masked) else x
+    if len(values) > 1 or x.dtype.kind in "mM":
+        raise TypeError(f"{OP}: bins is {rule!r}, but a rule needs one array of numbers.")
+    return len(np.histogram_bin_edges(x[np.isfinite(x)], rule, limits)) - 1
 
 
 def is_count(bins: Any) -> bool:
@@ -160,6 +196,8 @@ def _even_edges(count: int, limits: Any, x: Any, dtype: Any, types: list[Any]) -
         return np.histogram_bin_edges(ends if limits is None else sample, count, given)
     common = np.result_type(*(t for t in types if t.kind in "iuf"), sample.dtype)
     low, high = ends.astype(common) if limits is None else limits
+    if not np.isfinite(float(high) - float(low)):
+        raise ValueError(f"{OP}: the range from {low} to {high} is too wide for a float.")
     return np.linspace(*((low - 0.5, high + 0.5) if low == high else (low, high)), count + 1)
 
 
@@ -173,6 +211,8 @@ def find_cells(
     for number, (x, own) in enumerate(zip(values, edges, strict=True)):
         if isinstance(x := read_values(f"values[{number}]", x), Masked):
             x, hidden = x.array, x.mask if hidden is None else hidden | x.mask
+        if x.dtype.itemsize == 8 and x.dtype.kind == own.dtype.kind == "u":
+            x, own = ((y ^ np.uint64(2**63)).view(INT64) for y in (x, own))  # In the same order.
         common: Any = FLOAT64
         if x.dtype.kind in "mM":
             common = np.promote_types(x.dtype, own.dtype)

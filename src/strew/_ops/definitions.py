@@ -86,8 +86,13 @@ class SegmentSteps:
 
     def mean(self, x: Any, ddof: float = 0) -> Any:
         sizes, where = self.arithmetic.astype(self.count(), FLOAT64), self.xp.where
-        divisors = where(sizes > ddof, sizes - ddof, np.nan) if ddof else sizes
-        return self.sum(x) / where(sizes == 0, 1, divisors)
+        if not ddof:
+            return self.sum(x) / where(sizes == 0, 1, sizes)
+        # NaN is put in afterwards, to keep it from the gradient.
+        is_short = (sizes <= ddof) & (sizes != 0)
+        return where(
+            is_short, np.nan, self.sum(x) / where(is_short | (sizes == 0), 1, sizes - ddof)
+        )
 
     def min(self, x: Any) -> Any:
         return -self.max(-x)

@@ -32,7 +32,8 @@ def gather_dot(
     """`(a[a_indices] * b[b_indices]).sum(-1)`, with no temporary of that size.
 
     That scores the edges of a graph, for link prediction or attention. The result has the dtype of
-    that expression in NumPy, and 16-bit floats are multiplied and summed in float32.
+    that expression in NumPy, and 16-bit floats are multiplied and summed in float32. The
+    order of a row's sum is the same on every backend, but is not that of `segment_reduce`'s.
 
     Args:
         a: Numbers of shape [M, ..., C].

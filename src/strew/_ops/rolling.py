@@ -112,6 +112,7 @@ def segment_rolling(
         and type(found := call.fused(plan, ids, data, *[by] * (by is not None))) is not tuple
     ):
         return found
+    blank = dtypes.zero(blank.dtype) if needs_values else blank  # A trace can hold that.
     return call.compose(
         plan, partial(roll, plan), ids=ids, data=data, by=by, mask=mask, default=blank
     )
@@ -147,6 +148,11 @@ def window_in_units(op: str, window: Any, by: DType | None) -> Any:
     if kind == "float":
         return float(window)
     if is_duration:
-        unit = np.timedelta64(1, np.datetime_data(by))  # type: ignore[arg-type]
-        window = -int(-window // unit)
+        own, theirs = (np.timedelta64(1, np.datetime_data(x)) for x in (window.dtype, by))  # type: ignore[arg-type]
+        if len({np.datetime_data(x.dtype)[0] in "YM" for x in (own, theirs)}) > 1:
+            raise TypeError(
+                f"{op}: window is {window!r} and by is {by}, but months have no fixed length."
+            )
+        ticks = int(window.astype(INT64))  # Python's integers cannot wrap.
+        window = ticks * int(own // theirs) if own >= theirs else -(-ticks // int(theirs // own))
     return math.ceil(min(window, 2**63 - 1))

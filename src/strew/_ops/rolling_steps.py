@@ -12,6 +12,7 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.dtypes import FLOAT64, INT64
+from .._base.errors import overflow
 from .._base.order_plans import RollingPlan
 from .._base.reductions import identity
 from .definitions import arithmetic_for, require_values
@@ -51,11 +52,24 @@ def roll(
         )
         if can_be_blank:
             require_values(plan, arithmetic, is_blank)
-    result = counts if plan.name == "count" else windows.reduce(plan, x, counts)
+    try:
+        result = counts if plan.name == "count" else windows.reduce(plan, x, counts)
+    except OverflowError:  # That of a part, which the whole window may yet undo.
+        result = _exact_sums(plan, windows, x, is_blank)
     if is_sound is not None:
         result = xp.where(is_sound, result, np.nan)
     result = arithmetic.astype(line.restore(result, 1), plan.dtype)
     return xp.where(is_blank, default, result).reshape(plan.shape)
+
+
+def _exact_sums(plan: RollingPlan, windows: _Windows, x: Any, is_blank: Any) -> Any:
+    """Sums of 64-bit integers, from those of their halves."""
+    high, low = (windows.reduce(plan, half, windows.counts[1]) for half in (x >> 32, x & 2**32 - 1))
+    high, least = high + (low >> 32), -(2**31) * (plan.dtype.kind == "i")
+    is_lost = windows.line.restore((high < least) | (high >= least + 2**32), 1) & ~is_blank
+    if is_lost.any():
+        raise overflow(plan.op, plan.shape, plan.dtype, int((is_lost.reshape(-1) * 1).argmax()))
+    return high << 32 | low & 2**32 - 1
 
 
 def _starts_of_spans(plan: RollingPlan, line: Lineup, by: Any) -> tuple[Any, Any]:
@@ -157,12 +171,12 @@ class _Windows:
         squares = (squares + shift * (2 * total + count * shift)) + later[2]
         total = (total + count * shift) + later[1]
         spread = squares - total * (total / sizes)
-        variance = xp.where(spread < 0, 0, spread) / xp.where(
-            sizes > plan.ddof, sizes - plan.ddof, 0
-        )
-        if plan.name == "var":
-            return variance
-        return xp.where(variance == 0, 0, xp.sqrt(xp.where(variance == 0, 1, variance)))
+        # Where the divisor is 0, the result is put in afterwards, to keep it from the gradient.
+        is_short = sizes <= plan.ddof
+        result = xp.where(spread < 0, 0, spread) / xp.where(is_short, 1, sizes - plan.ddof)
+        if plan.name == "std":
+            result = xp.where(result == 0, 0, xp.sqrt(xp.where(result == 0, 1, result)))
+        return xp.where(is_short, xp.where(spread > 0, np.inf, np.nan), result)
 
 
 def _identity(name: str, plan: RollingPlan, x: Any) -> Any:

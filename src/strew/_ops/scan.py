@@ -127,7 +127,7 @@ def segment_scan(
         reverse=reverse,
         skip_nan=skip_nan and dtypes.can_be_missing(source),
     )
-    if reduce == "mean" or (decay is not None and source != FLOAT64):
+    if reduce == "mean" or (decay is not None and source not in (FLOAT64, call.widest_float)):
         options = {"axis": axis, "mode": mode, "exclusive": exclusive, "reverse": reverse}
         compute = partial(running_average, reduce, segments, decay, plan.skip_nan, result, options)
         return call.compose(plan, compute, ids=ids, data=data, mask=(*mask, None)[0], default=blank)

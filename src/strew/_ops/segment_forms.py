@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arguments import libraries
 from .._arguments.arrays import host
-from .._arguments.options import as_int
+from .._arguments.options import as_int, as_reals
 from .._base.reductions import REDUCERS, Reducer
 from .._declare import OPS, Arguments
 from . import coded_columns
@@ -37,7 +37,7 @@ def as_simpler_calls(given: Arguments, adapter: Any) -> Any:
     elif splits_q and len(q):
         if given.get("out") is not None:
             raise ValueError(f"{_OP}: out can take several quantiles only among NumPy arrays.")
-        tables = [OPS[_OP].function(**given | {"q": float(x)}) for x in q]
+        tables = [OPS[_OP].function(**given | {"q": x}) for x in as_reals(_OP, "q", q)]
         return arithmetic_for(tables[0]).xp.stack(tables)
     elif not is_plain and (result := coded_columns.reduce_codes(_OP, given, adapter)) is not None:
         return result

@@ -167,13 +167,14 @@ class Segments:
         """One segment for each cell of a grid, occupied or not, in row-major order: a histogram.
 
         Each value lands in the cell that NumPy gives it. Values outside the grid, and missing ones,
-        are dropped. `shape` and `edges` describe the grid. Dask arrays stay lazy, unless a range
+        are dropped. `shape` and `edges` describe the grid. Dask's data stays lazy, unless a range
         must be found from them.
 
         Args:
             *values: The points' coordinates: numbers or times, in arrays of one shape.
             bins: As in `np.histogramdd`, or `np.histogram` for one array: a number of even bins, or
-                the edges, or either for each array. Times take edges that are times.
+                the edges, or either for each array. Times take edges that are times, with a time
+                zone if they have one.
             range: The limits of even bins, or a pair for each array. By default they are the least
                 and the greatest finite values.
             right: Close each bin on the right instead, as `pd.cut` does. The lowest edge is then
@@ -232,7 +233,10 @@ class Segments:
 
     @property
     def edges(self) -> tuple[Array, ...] | None:
-        """The edges along each axis of the grid. None unless made by `from_bins`."""
+        """The edges along each axis of the grid. None unless made by `from_bins`.
+
+        Times that had a zone are in UTC.
+        """
         return self._edges
 
     @property
@@ -263,6 +267,7 @@ class Segments:
 
     def _show(self, name: str, make: Any) -> Array:
         if name not in self._shown:
+            libraries.refuse_traced(_OP, "segment_ids", self._ids)
             self._shown[name] = _read_only(make().astype(INT64, copy=False))
         return self._shown[name]
 
@@ -270,20 +275,19 @@ class Segments:
         if "row_splits" in self._shown:
             return np.diff(self._shown["row_splits"])
         require_memory(_OP, 8 * self._count)
+        ids = (
+            self._ids
+            if libraries.framework_of(self._ids) == "dask"
+            else libraries.on_host(self._ids)
+        )
+        ids = ids if ids.ndim == 1 else ids.reshape(-1)
         with entered(Scope(registry.best_on_host().name, False, ())):
-            return np.asarray(
-                OPS["bincount"].function(
-                    self._ids.reshape(-1)
-                    if libraries.framework_of(self._ids) == "dask"
-                    else np.reshape(libraries.on_host(self._ids), -1),
-                    self._count,
-                    mode="drop",
-                )
-            )
+            return np.asarray(OPS["bincount"].function(ids, self._count, mode="drop"))
 
     def _grouped(self) -> tuple[Array, Array | None]:
         """`_sorted` and `_order`."""
         if self._sorted is None:
+            libraries.refuse_traced(_OP, "segment_ids", self._ids)
             flat, order = np.reshape(libraries.on_host(self._ids), -1), None
             if self._drops:
                 flat = flat[order := np.flatnonzero(flat >= 0)]
@@ -314,7 +318,8 @@ class Segments:
         return self.__copy__()
 
     def __repr__(self) -> str:
-        return f"Segments(<{prod(np.shape(self._ids))} ids>, num_segments={self._count})"
+        size = "lazy" if libraries.framework_of(self._ids) == "dask" else prod(np.shape(self._ids))
+        return f"Segments(<{size} ids>, num_segments={self._count})"
 
 
 def count_of(op: str, segments: Segments, count: int | None) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import dtypes
 from .._base.casting import cast_exactly
-from .._base.errors import worded_for
+from .._base.errors import overflow, worded_for
 from .._base.shapes import normal_axis, result_bytes
 from .._base.statistics import plan_statistic
 from .._declare import OPS, Arguments
@@ -44,7 +44,10 @@ def reduce_matrix(given: Arguments) -> Any:
 
     def total(x: Any, **options: Any) -> Any:
         options |= {"mode": "drop", "skip_nan": a["skip_nan"], "backend": backend}
-        return op.function(x, cells, shape[0] * shape[1], **options).reshape(shape)
+        try:
+            return op.function(x, cells, shape[0] * shape[1], **options).reshape(shape)
+        except OverflowError as error:
+            raise overflow(_OP, shape, planned.dtype, vars(error)["position"][0]) from None
 
     sizes = sizes.reshape((-1, 1) if axis == 0 else (1, -1))
     if a["skip_nan"] and dtypes.can_be_missing(values.dtype):
@@ -60,7 +63,7 @@ def reduce_matrix(given: Arguments) -> Any:
                 values - table.reshape(-1)[np.maximum(cells, 0)] if table.size else values
             )
             zeros = sizes - total(values, reduce="count")
-            squares = total(distances * distances) + zeros * abs(table) ** 2
+            squares = total(distances * distances) + np.where(zeros, zeros * abs(table) ** 2, 0)
             table = squares / np.maximum(sizes - a["ddof"], 0)
         table = np.sqrt(table) if name == "std" else table
     return np.where(sizes == 0, planned.default, dtypes.convert(table, planned.dtype))

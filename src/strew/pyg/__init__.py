@@ -26,6 +26,8 @@ def accelerate(model: Model) -> Model:
     >>> strew.pyg.report(model)
     {'convs.0': None, 'convs.1': None}
     """
+    if not isinstance(model, Module):
+        raise TypeError(f"accelerate: model must be a torch.nn.Module, not {type(model).__name__}.")
     for layer in model.modules():
         if type(layer) in ACCELERATED:
             layer.__class__ = ACCELERATED[type(layer)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.modules import module as modules
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import aggr
 
@@ -18,6 +19,7 @@ _PLAIN = {
     aggr.MaxAggregation: "max",
     aggr.MinAggregation: "min",
 }
+_HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
 _LEAST_VARIANCE = 1e-5  # PyG's standard deviation is 0 below this.
 
 
@@ -75,7 +77,9 @@ class Edges(NamedTuple):
         if kind in _PLAIN:
             return self.extreme(x, weights, _PLAIN[kind])
         mean = self.mean(x, weights)
-        squares = self.mean(x * x, None if weights is None else weights * weights)
+        # A node that no edge reads gets no gradient, even if it holds NaN.
+        squares = torch.where(x.isfinite(), x, x.detach()).square()
+        squares = self.mean(squares, None if weights is None else weights * weights)
         variance = squares - mean * mean
         if kind is aggr.VarAggregation:
             return variance
@@ -86,12 +90,11 @@ class Edges(NamedTuple):
 def covers(module: Any) -> bool:
     """Whether `Edges.aggregate` takes this aggregation."""
     kind = type(module)
-    if (
-        module is None
-        or module._forward_hooks
-        or module._forward_pre_hooks
-        or module._backward_hooks
-    ):
+    if module is None or "forward" in module.__dict__:
+        return False
+    if True in [
+        len(getattr(module, name)) + len(getattr(modules, f"_global{name}")) > 0 for name in _HOOKS
+    ]:
         return False
     if kind is aggr.MultiAggregation:
         return False not in [covers(part) for part in module.aggrs]

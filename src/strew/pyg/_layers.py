@@ -36,9 +36,11 @@ def why_not(layer: Any) -> str | None:
         return "it has decomposed_layers"
     if True in [len(getattr(layer, name)) > 0 for name in _HOOKS]:
         return "it has a hook on a step of message passing"
-    if type(layer) is not ACCELERATED[layer.stock] or True in [
-        name in layer.__dict__ for name in _STEPS
-    ]:
+    is_replaced = [
+        name in layer.__dict__ or getattr(type(layer), name) is not step
+        for name, step in layer.stock_steps
+    ]
+    if type(layer) is not ACCELERATED[layer.stock] or True in is_replaced:
         return "a step of its message passing has been replaced"
     return (
         None
@@ -47,10 +49,16 @@ def why_not(layer: Any) -> str | None:
     )
 
 
+def _if_pygs(step: Any) -> Any:
+    module = getattr(step, "__globals__", {}).get("__name__", "")
+    return step if module.startswith("torch_geometric.") else None
+
+
 class Accelerated:
     """For a layer whose message is the source's row, times any weight of the edge."""
 
     stock: Any  # PyG's class.
+    stock_steps: list[tuple[str, Any]]  # Its methods, or None for one that PyG did not write.
     flow: str
     node_dim: int
     aggr_module: Any
@@ -58,6 +66,7 @@ class Accelerated:
     def __init_subclass__(cls) -> None:
         if cls.__module__ == __name__:
             cls.stock = cls.__bases__[-1]
+            cls.stock_steps = [(name, _if_pygs(getattr(cls.stock, name))) for name in _STEPS]
             ACCELERATED[cls.stock] = cls
 
     def propagate(self, edge_index: Any, *args: Any, **given: Any) -> Any:
@@ -162,7 +171,10 @@ class TransformerConv(Accelerated, nn.TransformerConv):
         edges = read_edges(self, edge_index, given.get("size"), key, query)
         if edges is None or (features is None) != (self.lin_edge is None):
             return None
-        if features is not None and type(self.aggr_module) is not SumAggregation:
+        if features is not None and (
+            type(self.aggr_module) is not SumAggregation
+            or features.numel() != edges.sources.shape[0] * features.shape[-1]
+        ):
             return None
         scores = gather_dot(query, edges.targets, key, edges.sources)
         if features is not None:

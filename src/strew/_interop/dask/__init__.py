@@ -99,6 +99,15 @@ def cells_by_chunk(op: str, find: Any, arrays: Arguments) -> Any:
     return da.blockwise(partial(_cells, find), axes, *pairs, meta=meta)
 
 
+def cells_by_partition(find: Any, series: list[Any]) -> Any:
+    """The same as a Series, which stays in line with the other columns of its frame."""
+    return series[0].map_partitions(partial(_cells_of_rows, find), *series[1:], meta=(None, "i8"))
+
+
+def _cells_of_rows(find: Any, *columns: Any) -> Any:
+    return type(columns[0])(_cells(find, *columns), columns[0].index)
+
+
 def _cells(find: Any, *chunks: Any) -> Any:
     return find(*chunks)[0].astype(np.int64)
 

@@ -6,6 +6,7 @@ other axes, and its body, run on stand-ins, tells the shapes and dtypes of the r
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from math import nan
@@ -126,18 +127,21 @@ def map_chunks(op: Op, given: Arguments, why: str) -> Any:
         x.require_sizes(op.title, (first if x is data else 0) if one_chunk else None)
     described = op.body(Describer(op.title), **arguments)
 
-    # The other arrays have an axis for the entries. Any more of a weight's are the data's.
+    # The other arrays have an axis for the entries. Any more of a weight's are the data's, or 1.
     lazy, shared = {}, {}
     for x in arrays:
         own = 0 if x is data else len(ids.shape)
-        shared[x.name] = range(own, len(x.shape))
+        shared[x.name] = [
+            x is data or (n >= own and size == data.shape[n]) for n, size in enumerate(x.shape)
+        ]
+        whole = chunking.whole(x.array.shape)
         lazy[x.name] = chunked(
-            x.array, chunking.whole(x.array.shape[:own]) + grid[own : len(x.shape)]
+            x.array, tuple(grid[n] if own else whole[n] for n, own in enumerate(shared[x.name]))
         )
     options = {name: x for name, x in given.items() if name not in (*op.arrays, "backend", "out")}
     if isinstance(segments := given["segment_ids"], Segments):
         if "indices" in op.roles:  # `mode` is for those too, and so cannot drop the ids alone.
-            options["segment_ids"] = segments
+            options["segment_ids"] = copy(segments) if is_lazy(segments._ids) else segments
             del lazy["segment_ids"]
         else:
             options |= {"num_segments": segments.num_segments, "mode": arguments["mode"]}
@@ -191,9 +195,9 @@ def _input_chunks(op: str, why: str, data: StandIn, covered: range) -> Chunks:
     return grid
 
 
-def _along(values: Any, axes: range) -> Shape:
-    """Zeros for an array's own axes, then the values for the axes that it shares with the data."""
-    return (*[0] * axes.start, *values[axes.start : axes.stop])
+def _along(values: Any, shared: list[bool]) -> Shape:
+    """The values for the axes that an array shares with the data, and zeros for its own."""
+    return tuple(values[n] if is_shared else 0 for n, is_shared in enumerate(shared))
 
 
 def _run(job: Job, origins: dict[str, Shape], *chunks: Any) -> tuple[Array, ...]:

@@ -10,7 +10,7 @@ from ..._base.casting import always_fits
 from ..._base.dtypes import DType
 from ..._base.errors import TAKES_DTYPE
 from ..._base.order_plans import ScanPlan
-from ..._base.plans import Plan, ScatterPlan, StatisticsPlan
+from ..._base.plans import GatherDotPlan, Plan, ScatterPlan, StatisticsPlan
 from .arrays import at_most_32_bits, is_traced
 
 
@@ -28,26 +28,34 @@ def _largest(dtype: DType) -> float:
     return float(jnp.finfo(dtype).max)
 
 
+def _largest_of(x: Any) -> float:
+    return _largest(x.dtype) if is_traced(x) else float(abs(x.astype(float)).max(initial=0))
+
+
 def require_no_overflow(plan: Plan, inputs: tuple[Any, ...], is_narrow: bool) -> None:
     """Refuse an integer total unless it fits whatever the values are."""
-    if plan.dtype.kind not in "iu" or not isinstance(plan, ScatterPlan | StatisticsPlan | ScanPlan):
+    if plan.dtype.kind not in "iu":
         return
-    how = plan.get("reduction") or plan.get("parts", [plan])[0]
-    if how.name not in ("sum", "prod"):
+    if isinstance(plan, GatherDotPlan):
+        name, most = "sum", _largest_of(inputs[1]) * _largest_of(inputs[3]) * plan.width
+    elif isinstance(plan, ScatterPlan | StatisticsPlan | ScanPlan):
+        name = (plan.get("reduction") or plan.get("parts", [plan])[0]).name
+        if name not in ("sum", "prod"):
+            return
+        largest = _largest_of(inputs[1])
+        most = largest * plan.indexing.group if name == "sum" else 1 if largest <= 1 else np.inf
+        if plan.get("weights") or plan.get("heads") or plan.get("include_self"):
+            most = np.inf
+    else:
         return
-    values, dtype = inputs[1], at_most_32_bits(plan.dtype) if is_narrow else plan.dtype
-    largest = (
-        _largest(values.dtype) if is_traced(values) else abs(values.astype(float)).max(initial=0)
-    )
-    is_plain = not (plan.get("weights") or plan.get("heads") or plan.get("include_self"))
-    most = largest * plan.indexing.group if how.name == "sum" else 1 if largest <= 1 else np.inf
-    if not (is_plain and most <= np.iinfo(dtype).max):
+    dtype = at_most_32_bits(plan.dtype) if is_narrow else plan.dtype
+    if not most <= np.iinfo(dtype).max:
         way = (
             f'Pass dtype="{dtype}" to let it wrap, or convert'
             if plan.op in TAKES_DTYPE
             else "Convert"
         )
         raise ValueError(
-            f"{plan.op}: a {how.name} may not fit {dtype}, which a JAX trace cannot check on this "
+            f"{plan.op}: a {name} may not fit {dtype}, which a JAX trace cannot check on this "
             f"device or for export. {way} the values to floats."
         )

@@ -48,16 +48,9 @@ def call_op(op: Op, given: Arguments) -> Any:
             op, arguments(arrays) | (lenient if type(trace) is Trace and trace.is_checked else {})
         )
 
-    indices = [
-        n for n, name in enumerate(names) if op.roles[name].kind == "indices" and name not in groups
-    ]
-    return _as_step(
-        op.title,
-        body,
-        lambda *own: op.function(**arguments(own)),
-        arrays,
-        indices if lenient else [],
-    )
+    indices = [n for n in names if op.roles[n].kind == "indices" and n not in groups and lenient]
+    checked = [n for n, name in enumerate(names) if name in (*indices, "by")]
+    return _as_step(op.title, body, lambda *own: op.function(**arguments(own)), arrays, checked)
 
 
 def checked_cast(op: str, name: str, x: Any, dtype: Any) -> Any:
@@ -74,7 +67,7 @@ def _as_step(
     arrays: Arrays,
     checked: Sequence[int],
 ) -> Any:
-    """`body(trace, *arrays)`. `checked` are the places of the indices that may be refused."""
+    """`body(trace, *arrays)`. `checked` are the places of the arrays that may be refused."""
     is_narrow = narrow(np.int64) == INT32
     make_native = partial(NativeTrace, op, LOWERINGS, is_narrow)
     make_portable = partial(Trace, op, LOWERINGS, is_narrow, False)

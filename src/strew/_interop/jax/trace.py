@@ -48,7 +48,7 @@ class Trace(Runner):
         self, op: str, lowerings: dict[str, Any], is_narrow: bool, is_checked: bool
     ) -> None:
         self.op, self.is_narrow, self.is_checked = op, is_narrow, is_checked
-        self._lowerings = lowerings
+        self._lowerings, self.widest_float = lowerings, narrow(dtypes.FLOAT64)
         self._arguments: Arguments = {}
         self._names = ["values"]  # Those of the op's arrays of values.
 

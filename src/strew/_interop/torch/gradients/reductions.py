@@ -56,7 +56,8 @@ def _variance(cells: Cells, values: Tensor, grad: Tensor, ddof: float, std: bool
     # An infinity makes the variance NaN, and so every gradient in its segment.
     deviations = torch.where(means.isfinite(), values - means, torch.nan)
     sizes = cells.sizes(grad.ndim).to(torch.float64)
-    freedom = torch.where(sizes == 0, 1, (sizes - ddof).clamp(min=0))
+    # A segment with too few values has no variance, whatever they are, and so no gradient.
+    freedom, grad = torch.where(sizes > ddof, sizes - ddof, 1), torch.where(sizes > ddof, grad, 0)
     if not std:
         return cells.spread(2 * grad / freedom) * deviations
     variance = cells.reduce((deviations * deviations.conj()).real) / freedom

@@ -37,7 +37,9 @@ def as_simpler_calls(given: Arguments, adapter: Any) -> Any:
     elif splits_q and len(q):
         if given.get("out") is not None:
             raise ValueError(f"{_OP}: out can take several quantiles only among NumPy arrays.")
-        tables = [OPS[_OP].function(**given | {"q": x}) for x in as_reals(_OP, "q", q)]
+        tables = [
+            OPS[_OP].function(**given | {"q": x}) for x in np.array(as_reals(_OP, "q", q)).tolist()
+        ]
         return arithmetic_for(tables[0]).xp.stack(tables)
     elif not is_plain and (result := coded_columns.reduce_codes(_OP, given, adapter)) is not None:
         return result

@@ -95,7 +95,8 @@ Status covariance(Host& host, Arguments& arguments) {
     const Sums total = sums[cell].total(cells);
     const double scale = __builtin_sqrt(total.terms[0]) * __builtin_sqrt(total.terms[1]);
     const double divisor = correlates ? scale : counts[cell] > ddof ? counts[cell] - ddof : 0;
-    double x = divisor == 0 || divisor == __builtin_inf() ? __builtin_nan("") : total.terms[2] / divisor;
+    double x =
+        divisor == 0 || divisor == __builtin_inf() ? __builtin_nan("") : total.terms[2] / divisor;
     if (correlates) x = x > 1 ? 1 : x < -1 ? -1 : x;
     if (counts[cell] == 0) x = blank;
     types[2] == Type::kF32 ? store(out + 4 * cell, float(x)) : store(out + 8 * cell, x);

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
+from torch._C._functorch import unwrap_if_dead
 
 from .... import _ops  # noqa: F401 (It fills OPS.)
 from ...._backends.cuda.backend import module
@@ -77,8 +78,10 @@ def resolve(indices: Tensor, size: int, mode: str) -> Tensor:
     """The positions along an axis that `mode` makes of indices, with -1 for those it drops."""
     if mode == "raise":
         return indices
-    if is_on_device(indices) and is_plain() and module("grouping").recall(indices, (size,), mode):
-        return indices  # A copy would have to be sorted again.
+    if is_on_device(indices) and is_plain():
+        indices = unwrap_if_dead(indices)  # A finished `torch.func.vjp` leaves them wrapped.
+        if module("grouping").recall(indices, (size,), mode):
+            return indices  # A copy would have to be sorted again.
     if indices.dtype != torch.uint64 and isinstance(size, int) and size > 1 << 16:
         ids = indices.long()  # A table of every position would cost more than the call.
         if mode == "drop":

@@ -25,6 +25,12 @@ def test_the_new_axis_goes_anywhere(backend, axis):
     assert_same(strew.one_hot(indices, 4, axis=axis), expected)
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">u8"])
+def test_unsigned_labels_in_any_layout(backend, dtype):
+    labels = (np.arange(400).reshape(20, 20) % 5).astype(dtype)[::-1, ::2]
+    assert_same(strew.one_hot(labels, 300), np.eye(300, dtype="f4")[labels])
+
+
 def test_integers_above_2_to_the_24_stay_exact(backend):
     assert_same(strew.one_hot(1, 2, 16777217, -16777219, dtype="i4"), i32([-16777219, 16777217]))
     assert_same(strew.one_hot(0, 2, 2**64 - 1, dtype="u8"), np.array([2**64 - 1, 0], np.uint64))

@@ -118,7 +118,8 @@ def _by_slabs(
     mode = plan.indexing.mode
     if plan.source.mode == "drop":
         ids = gather(np.arange(cells), ids, mode=mode, default_value=-1)
-        ids, mode = xp.where((indices >= 0) & (indices < rows), ids, -1), "drop"
+        is_kept = gather(np.ones(rows, bool), indices, mode="drop", default_value=False)
+        ids, mode = xp.where(is_kept, ids, -1), "drop"
     options = {
         "reduce": plan.reduction.name,
         "mode": mode,

@@ -37,7 +37,7 @@ def fill_empty_rows(
 
 
 def _check_rows(rows: Array, row_count: int) -> None:
-    bad = (rows < 0) | (rows >= row_count)
+    bad = (rows < 0) | (rows >= np.int64(row_count))
     if bad.any():
         position = int(bad.argmax())
         raise Fault(Problem.BAD_INDEX, position, rows.item(position))

@@ -7,25 +7,26 @@
 namespace strew {
 namespace {
 
-// Three float sums of the same length, in runs. Those of the runs' totals lie `step` further on.
-struct Sums {
+// A cell's three float sums of the same length, in runs. Those of the runs' totals lie `step`
+// further on.
+struct alignas(kCacheLine) Cell {
   double terms[3];
   uint32_t length, has_more;
+  double origin[2], mean[2];  // The mean is measured from the origin, which is the first pair.
 
+  void restart(bool more) { terms[0] = terms[1] = terms[2] = 0, length = 0, has_more = more; }
   STREW_INLINE void add(double a, double b, double c, size_t step) {
     if (__builtin_expect(length == kRunLength, 0)) close(step);
     terms[0] += a, terms[1] += b, terms[2] += c, ++length;
   }
   __attribute__((noinline)) void close(size_t step) {
-    if (!has_more) this[step] = {};
+    if (!has_more) this[step].restart(false);
     this[step].add(terms[0], terms[1], terms[2], step);
-    *this = {{}, 0, 1};
+    restart(true);
   }
-  Sums total(size_t step) { return has_more ? (close(step), this[step].total(step)) : *this; }
-};
-
-struct Centre {
-  double origin[2], mean[2];  // The mean is measured from the origin, which is the first pair.
+  const double* total(size_t step) {
+    return has_more ? (close(step), this[step].total(step)) : terms;
+  }
 };
 
 }  // namespace
@@ -39,20 +40,23 @@ Status covariance(Host& host, Arguments& arguments) {
   Byte* const out = arguments.array<Byte>();
 
   const size_t cells = segments.cells;
-  Sums* const sums = host.scratch<Sums>(cells + 1, levels_of_runs(segments.group()));
-  Centre* const centres = host.scratch<Centre>(cells + 1);
+  Cell* const table = host.scratch<Cell>(cells + 1, levels_of_runs(segments.group()));
   double* const counts = host.scratch<double>(cells + 1);
   if (host.shortage().failed()) return host.shortage();
 
-  // Calls body(cell, x, y) on each pair, and gives false for a bad index. One that is skipped is a
-  // term of 0. Threads that each own some cells were no faster.
-  const auto each_pair = [&](auto body) STREW_LAMBDA {
+  // Calls body(cell, x, y) on each pair of the cells from `low` to `high`, and gives false for a
+  // bad index. A pair that is skipped is a term of 0.
+  const auto each_pair = [&](size_t low, size_t high, auto body) STREW_LAMBDA {
     alignas(kCacheLine) Id ids[kBlock];
     alignas(kCacheLine) double values[2][kBlock];
+    uint16_t own[kBlock];
     for (size_t at = 0; at < segments.count; at += kBlock) {
       const size_t count = min(kBlock, segments.count - at);
       if (segments.decode(at, count, ids) == Decoded::kBadIndex) return false;
-      for (size_t n = 0; n < 2; ++n) {
+      size_t owned = 0;
+      for (size_t i = 0; i < count; ++i)
+        own[owned] = uint16_t(i), owned += ids[i] - low < high - low;
+      for (size_t n = 0; owned && n < 2; ++n) {
         Byte* const to = reinterpret_cast<Byte*>(values[n]);
         const Byte* const from = inputs[n] + at * size_of(types[n]);
         if (types[n] == Type::kF64)
@@ -60,48 +64,57 @@ Status covariance(Host& host, Arguments& arguments) {
         else
           converter(host.loops, Type::kF64, types[n])(to, from, count);
       }
-      for (size_t i = 0; i < count; ++i) {
-        const double x = values[0][i], y = values[1][i];
-        if (ids[i] >= cells) continue;
-        if ((x != x || y != y) && skip_nan)
-          sums[ids[i]].add(0, 0, 0, cells);
-        else
-          body(size_t(ids[i]), x, y);
-      }
+      pipeline(
+          owned, 16, [&](size_t j) STREW_LAMBDA { prefetch(table + ids[own[j]], 0); },
+          [&](size_t j) STREW_LAMBDA {
+            const size_t i = own[j];
+            const double x = values[0][i], y = values[1][i];
+            if (skip_nan && (x != x || y != y))
+              table[ids[i]].add(0, 0, 0, cells);
+            else
+              body(table[ids[i]], x, y);
+          });
     }
     return true;
   };
-
-  for (size_t cell = 0; cell < cells; ++cell) sums[cell] = {}, centres[cell] = {{}, {1, 0}};
-  const bool has_means = each_pair([=](size_t cell, double x, double y) STREW_LAMBDA {
-    Centre& centre = centres[cell];
-    if (__builtin_expect(centre.mean[0] != 0, 0)) centre = {{x, y}, {}};
-    sums[cell].add(x - centre.origin[0], y - centre.origin[1], 1, cells);
-  });
-  for (size_t cell = 0; cell < cells; ++cell) {
-    const Sums total = sums[cell].total(cells);
-    counts[cell] = total.terms[2];
-    for (size_t n = 0; n < 2; ++n) centres[cell].mean[n] = total.terms[n] / counts[cell];
-    sums[cell] = {};
-  }
-  const auto add_products = [=](size_t cell, double x, double y) STREW_LAMBDA {
-    const Centre& centre = centres[cell];
-    x = (x - centre.origin[0]) - centre.mean[0], y = (y - centre.origin[1]) - centre.mean[1];
-    sums[cell].add(x * x, y * y, x * y, cells);
+  const auto add_values = [=](Cell& cell, double x, double y) STREW_LAMBDA {
+    if (__builtin_expect(cell.mean[0] != 0, 0))
+      cell.origin[0] = x, cell.origin[1] = y, cell.mean[0] = 0;
+    cell.add(x - cell.origin[0], y - cell.origin[1], 1, cells);
   };
-  if (!has_means || !each_pair(add_products)) return segments.failure(host);
+  const auto add_products = [=](Cell& cell, double x, double y) STREW_LAMBDA {
+    x = (x - cell.origin[0]) - cell.mean[0], y = (y - cell.origin[1]) - cell.mean[1];
+    cell.add(x * x, y * y, x * y, cells);
+  };
+  const auto result = [&](const double* total, double count) {
+    const double scale = __builtin_sqrt(total[0]) * __builtin_sqrt(total[1]);
+    const double divisor = correlates ? scale : count > ddof ? count - ddof : 0;
+    const double x =
+        divisor == 0 || divisor == __builtin_inf() ? __builtin_nan("") : total[2] / divisor;
+    return count == 0 ? blank : correlates && x > 1 ? 1 : correlates && x < -1 ? -1 : x;
+  };
 
-  for (size_t cell = 0; cell < cells; ++cell) {
-    const Sums total = sums[cell].total(cells);
-    const double scale = __builtin_sqrt(total.terms[0]) * __builtin_sqrt(total.terms[1]);
-    const double divisor = correlates ? scale : counts[cell] > ddof ? counts[cell] - ddof : 0;
-    double x =
-        divisor == 0 || divisor == __builtin_inf() ? __builtin_nan("") : total.terms[2] / divisor;
-    if (correlates) x = x > 1 ? 1 : x < -1 ? -1 : x;
-    if (counts[cell] == 0) x = blank;
-    types[2] == Type::kF32 ? store(out + 4 * cell, float(x)) : store(out + 8 * cell, x);
-  }
-  return {};
+  // Each thread owns some cells, and reads all the ids.
+  const size_t parts = max<size_t>(min(host.workers(uint64_t{segments.count} * 4), cells), 1);
+  Flag failed;
+  host.parallel(parts, parts, [&](size_t part, size_t) {
+    const size_t low = share(cells, part, parts), high = share(cells, part + 1, parts);
+    // A mean of 1 marks a cell that has no origin yet.
+    for (size_t i = low; i < high; ++i) table[i] = {{}, 0, 0, {}, {1, 0}};
+    if (!each_pair(low, high, add_values)) return failed.raise();
+    for (size_t i = low; i < high; ++i) {
+      const double* const total = table[i].total(cells);
+      counts[i] = total[2];
+      for (size_t n = 0; n < 2; ++n) table[i].mean[n] = total[n] / counts[i];
+      table[i].restart(false);
+    }
+    if (!each_pair(low, high, add_products)) return failed.raise();
+    for (size_t i = low; i < high; ++i) {
+      const double x = result(table[i].total(cells), counts[i]);
+      types[2] == Type::kF32 ? store(out + 4 * i, float(x)) : store(out + 8 * i, x);
+    }
+  });
+  return failed.raised() ? segments.failure(host) : Status{};
 }
 
 }  // namespace strew

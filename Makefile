@@ -14,7 +14,7 @@ CXX_FILES := $(shell find csrc tests -name '*.h' -o -name '*.cpp')
 
 .PHONY: demo wheel docs lint format system-packages clean gpu gpu-checks
 .PHONY: test test-cuda test-migrating test-oldest-torch
-.PHONY: bench bench-sweep bench-training bench-wasm bench-webgl
+.PHONY: bench bench-jobs bench-sweep bench-training bench-wasm bench-webgl
 
 demo: $(VENV)/.strew
 	$(BIN)/python examples/import_graph.py
@@ -68,6 +68,13 @@ format: $(VENV)/.group-lint
 
 bench: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.cpu $(BENCH_FLAGS)
+
+bench-jobs: $(VENV)/.strew $(VENV)/.group-bench
+	$(BIN)/python -m benchmarks.pyg --memory
+	$(BIN)/python -W ignore -m benchmarks.labelled
+	$(BIN)/python -m benchmarks.db_group_by
+	$(BIN)/python -m benchmarks.features
+	$(BIN)/python -m benchmarks.jax_steps
 
 bench-sweep: $(VENV)/.strew $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.small_calls

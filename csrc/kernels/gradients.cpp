@@ -62,6 +62,14 @@ struct Entries {
     return true;
   }
 
+  // The first bad index, once `select` has met one.
+  Status failure() const {
+    if (const Status status = left.check(host); status.failed()) return status;
+    const Status status = right.check(host);
+    return {status.failed() ? Problem::kBadSourceIndex : Problem::kInputChanged, status.position,
+            status.value};
+  }
+
   // Each left row belongs to one thread, which calls start(low, high) on it, and then loop(pairs)
   // on its entries in order. If the loop adds to a table of `sums`, it does so in runs.
   template <class Start, class Loop>
@@ -75,6 +83,7 @@ struct Entries {
       __builtin_memset(lengths, 0, left.count);
     }
     const size_t workers = host.workers(bytes(3));
+    Flag is_bad;
     host.parallel(workers, workers, [&](size_t task, size_t) {
       const Id low = share(left.count, task, workers), high = share(left.count, task + 1, workers);
       alignas(kCacheLine) Id ids[3][kBlock];
@@ -86,7 +95,7 @@ struct Entries {
       for (size_t at = left.listed ? 0 : low; at < end; at += kBlock) {
         const size_t length = min(kBlock, end - at);
         if (!left.listed) start(at, at + length);
-        select(at, length, low, high, pairs, ids[2]);
+        if (!select(at, length, low, high, pairs, ids[2])) return is_bad.raise();
         const auto add = [&](size_t first, size_t entries) {
           Pairs some = pairs;
           some.left_rows += first, some.right_rows += first, some.count = entries;
@@ -96,7 +105,7 @@ struct Entries {
       }
       runs.finish();
     });
-    return {};
+    return is_bad.raised() ? failure() : Status{};
   }
 
   void fill(Byte* table, Id low, Id high, double value) const {
@@ -171,12 +180,7 @@ Status row_dots(Host& host, Arguments& arguments) {
       }
     }
   });
-  if (is_bad.raised()) {
-    if (const Status status = entries.left.check(host); status.failed()) return status;
-    const Status status = entries.right.check(host);
-    return {status.failed() ? Problem::kBadSourceIndex : Problem::kInputChanged, status.position,
-            status.value};
-  }
+  if (is_bad.raised()) return entries.failure();
   return int64_t(overflow) < 0 ? Status{} : Status{Problem::kOverflow, int64_t(overflow)};
 }
 

@@ -58,7 +58,7 @@ CONTESTS = small_calls.CONTESTS | {
     ),
     "sum of a strided column": (reduced("", "values[::-1]"), "np.bincount(ids, values[::-1])"),
     "mean of rows": (
-        reduced("reduce='mean'", "rows", "few, len(rows)"),
+        reduced("reduce='mean', default_value=0", "rows", "few, len(rows)"),
         "np.add.at(r := np.zeros_like(rows), few, rows); "
         "r / np.maximum(np.bincount(few, None, len(rows)), 1)[:, None]",
     ),

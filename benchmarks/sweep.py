@@ -41,7 +41,7 @@ def contests(n, index, dtype):
     )
     yield (
         "segment_reduce max, n/4 segments",
-        lambda: strew.segment_reduce(values, many, n // 4, reduce="max"),
+        lambda: strew.segment_reduce(values, many, n // 4, reduce="max", default_value=0),
         lambda: at(np.maximum, n // 4, 0, many, values),
     )
     yield (

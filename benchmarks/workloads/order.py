@@ -156,6 +156,7 @@ def top_k(table, k=3):
         peers,
         table.read_bytes,
         as_matrix,
+        np.nan_to_num,
     )
 
 

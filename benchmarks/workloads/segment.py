@@ -128,6 +128,7 @@ def max_rows(count, width, segments, pattern="uniform"):
         peers,
         ids.nbytes + values.nbytes,
         adapt=lambda peer, result: np.maximum(result, 0),  # Each has its own value for "empty".
+        adapt_ours=np.nan_to_num,
     )
 
 

@@ -8,7 +8,6 @@ README is its front page.
 import inspect
 import re
 import shutil
-from pathlib import Path
 
 import strew
 
@@ -16,7 +15,7 @@ project = html_title = "strew"
 release = strew.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md"]
 default_role = "code"  # Docstrings mark code with single backticks, as Markdown does.
 myst_heading_anchors = 3
 html_theme = "furo"
@@ -33,16 +32,14 @@ CONTENTS = {
     "Look up": "api reference engine guarantees",
     "Other libraries": "torch jax dask scipy-arrow",
     "GPUs": "cuda webgl",
-    "Speed": "performance performance-*",
+    "Speed": "performance",
     "Contribute": "architecture",
 }
 
 
 def sidebar():
-    for caption, patterns in CONTENTS.items():
-        folder = Path(__file__).parent
-        pages = [page for name in patterns.split() for page in sorted(folder.glob(f"{name}.md"))]
-        entries = "".join(f"docs/{page.stem}\n" for page in pages)
+    for caption, names in CONTENTS.items():
+        entries = "".join(f"docs/{name}\n" for name in names.split())
         yield f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}```\n"
 
 
@@ -64,6 +61,8 @@ def complete_page(app, page, source):
     text = source[0].replace("```python\n>>>", "```pycon\n>>>")
     if page == root_doc:
         text += "".join(sidebar())
+    elif page == "CHANGELOG":  # The front page links to it.
+        text = f"---\norphan: true\n---\n{text}"
     elif page == "docs/reference":
         text = re.sub(r"^- `(\w+)`$", docstring, text, flags=re.MULTILINE)
     elif page.startswith(("docs/getting-started", "docs/guide-")):

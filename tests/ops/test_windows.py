@@ -133,6 +133,12 @@ def test_bad_windows(backend, options, message):
         strew.segment_rolling([1.0, 2, 3, 4], ONE, **options)
 
 
+@pytest.mark.parametrize(("mode", "ranks"), [("wrap", [1, 2, 1, 2]), ("clip", [1, 1, 2, 3])])
+def test_the_largest_unsigned_ids(backend, mode, ranks):
+    ids = np.array([0, 2**64 - 1, 2, 2**63], np.uint64)
+    assert strew.segment_rank([1, 2, 3, 4], ids, 3, mode=mode).tolist() == ranks
+
+
 def test_only_a_whole_window_can_overflow():
     big, ids = 2**62, [0] * 5
     options = {"reduce": "sum", "window": 3, "min_count": 3, "default_value": 0}

@@ -38,11 +38,7 @@ class Lineup:
             "segment_scan", ids, ids, segments, reduce="count", mode=mode, default_value=0
         )
         kept = counts.reshape(-1) > 0
-        if not str(flat.dtype).endswith("uint64"):
-            flat = arithmetic.astype(flat, INT64)
-        if mode in ("wrap", "clip"):
-            flat = flat % segments if mode == "wrap" else xp.clip(flat, 0, max(segments - 1, 0))
-        flat = arithmetic.astype(flat, INT64)
+        flat = _resolved(arithmetic, flat, segments, mode)
         flat, one = xp.where(kept, flat, -1), xp.zeros_like(self.places)
         self.order = self.places
         if keys is not None:
@@ -83,6 +79,21 @@ class Lineup:
             "scatter_nd", self.order, self.places, (self.size,), reduce="last", mode="drop"
         )
         return self.take(x, back, axis=axis)
+
+
+def _resolved(arithmetic: Arithmetic, ids: Any, segments: Any, mode: str) -> Any:
+    """Signed ids, wrapped or clipped. torch has no arithmetic on wide unsigned integers."""
+    xp, signed = arithmetic.xp, arithmetic.astype(ids, INT64)
+    if mode not in ("wrap", "clip"):
+        return signed
+    size = max(segments, 1)
+    found = signed % size if mode == "wrap" else xp.clip(signed, 0, size - 1)
+    if "uint" not in str(ids.dtype) and getattr(ids.dtype, "kind", "") != "u":
+        return found
+    # The largest ids have lost a power of two, and so look negative.
+    lost = 256**signed.dtype.itemsize
+    large = (found - -lost % size) % size if mode == "wrap" else size - 1
+    return xp.where(signed < 0, large, found)
 
 
 def three_axes(rule: Indexing, width: int) -> Shape:

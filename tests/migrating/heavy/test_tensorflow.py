@@ -42,9 +42,9 @@ def test_one_hot():
     """`one_hot(i, n, on, off)`"""
     i = [[2, -1], [0, 3]]
     for values in (), (2.5, 0.5), (True, False), (np.int8(5), np.int8(1)):
-        assert_same(strew.one_hot(i, 3, *values), tf.one_hot(i, 3, *values))
-    assert_same(strew.one_hot(i, 3, 5, 1, dtype="int32"), tf.one_hot(i, 3, 5, 1))
-    assert strew.one_hot(i, 3, 5, 1).dtype == np.float32
+        assert_same(strew.one_hot(i, 3, *values, mode="drop"), tf.one_hot(i, 3, *values))
+    assert_same(strew.one_hot(i, 3, 5, 1, dtype="int32", mode="drop"), tf.one_hot(i, 3, 5, 1))
+    assert strew.one_hot(i, 3, 5, 1, mode="drop").dtype == np.float32
 
 
 def test_to_dense():
@@ -83,7 +83,7 @@ def test_unsorted_segments(reduce):
     theirs = getattr(tf.math, f"unsorted_segment_{reduce}")
     a, ids = normal(5, 2), [2, -1, 0, 2, 2]
     a[3, 1] = np.nan
-    empty = {"max": -LARGEST, "min": LARGEST}.get(reduce)
+    empty = {"max": -LARGEST, "min": LARGEST, "mean": 0}.get(reduce)
     got = strew.segment_reduce(a, ids, 4, reduce=reduce, mode="drop", default_value=empty)
     assert_close(got, theirs(a, ids, 4))
     with pytest.raises(Refused):
@@ -104,8 +104,9 @@ def test_sorted_segments(reduce):
     theirs = getattr(tf.math, f"segment_{reduce}")
     a, ids = normal(5, 2), [0, 0, 2, 2, 2]
     a[3, 1] = np.nan
-    assert_close(strew.segment_reduce(a, ids, reduce=reduce), theirs(a, ids))
-    assert_close(strew.segment_reduce(a[::-1], ids[::-1], reduce=reduce), theirs(a, ids))
+    options = {"reduce": reduce, "default_value": None if reduce in ("sum", "prod") else 0}
+    assert_close(strew.segment_reduce(a, ids, **options), theirs(a, ids))
+    assert_close(strew.segment_reduce(a[::-1], ids[::-1], **options), theirs(a, ids))
     with pytest.raises(Refused):
         theirs(a, ids[::-1])
 

@@ -83,7 +83,7 @@ def test_sparse_to_dense_sums_repeats_on_webgl():
 def test_one_hot():
     """`oneHot(i, n)`"""
     i = i32([[2, -1], [0, 3]])
-    assert_same(strew.one_hot(i, 3, dtype="int32"), tfjs("oneHot", i, 3))
+    assert_same(strew.one_hot(i, 3, dtype="int32", mode="drop"), tfjs("oneHot", i, 3))
     with pytest.raises(RuntimeError, match="depth must be >=2"):
         tfjs("oneHot", i, 1)
     assert strew.one_hot([0], 1).tolist() == [[1]]
@@ -107,7 +107,7 @@ def test_unsorted_segment_sum():
     assert_close(got, tfjs("unsortedSegmentSum", *arguments))
     integers = i32([1, 2]), i32([0, 0]), 1
     assert_same(tfjs("unsortedSegmentSum", *integers), f32([3]))
-    assert_same(strew.segment_reduce(*integers), i32([3]))
+    assert_same(strew.segment_reduce(*integers), np.int64([3]))
     with_nan = f32([1, np.nan]), i32([0, 1]), 2
     assert np.isnan(tfjs("unsortedSegmentSum", *with_nan)).all()
     assert strew.segment_reduce(*with_nan)[0] == 1

@@ -44,7 +44,8 @@ def test_the_stand_in(src):
 @pytest.mark.parametrize("dim", [0, -1])
 def test_scatter(src, r, reduce, dim):
     """`scatter(src, i, dim, dim_size=n, reduce=r)`"""
-    got = strew.segment_reduce(src, IDS, 4, axis=dim, reduce=reduce)
+    empty = None if r in ("sum", "mul") else 0
+    got = strew.segment_reduce(src, IDS, 4, axis=dim, reduce=reduce, default_value=empty)
     assert_close(got, torch_scatter.scatter(src, IDS, dim, dim_size=4, reduce=r))
 
 
@@ -68,7 +69,7 @@ def test_scatter_adds_into_out(src):
 @pytest.mark.parametrize("r", ["min", "max"])
 def test_scatter_skips_nan_in_an_extreme(r):
     src, i = tensor([np.nan, 1, np.nan]), tensor([0, 0, 1])
-    got = strew.segment_reduce(src, i, reduce=r, skip_nan=True)
+    got = strew.segment_reduce(src, i, reduce=r, skip_nan=True, default_value=0)
     assert_same(got, torch_scatter.scatter(src, i, reduce=r))
     along = strew.scatter_along_axis(torch.zeros(2), i, src, 0, reduce=r, include_self=False)
     assert along.isnan().all()
@@ -89,7 +90,7 @@ def test_extremes(r, sign):
     """`scatter_max`, `scatter_min`"""
     theirs = getattr(torch_scatter, f"scatter_{r}")
     src, i = tensor([np.nan, 3, 1, 3, 1, np.nan]), tensor([0, 0, 0, 0, 0, 2])
-    values = strew.segment_reduce(src, i, reduce=r, skip_nan=True)
+    values = strew.segment_reduce(src, i, reduce=r, skip_nan=True, default_value=0)
     places = strew.segment_reduce(src, i, reduce="arg" + r, skip_nan=True, default_value=len(src))
     assert_same((values, places), theirs(src, i))
     src, i = sign * tensor([np.inf, torch.finfo().max]), tensor([0, 1])
@@ -99,7 +100,7 @@ def test_extremes(r, sign):
 
 def test_std(src):
     """`scatter_std`"""
-    got = strew.segment_reduce(src, IDS, reduce="std", ddof=1)
+    got = strew.segment_reduce(src, IDS, reduce="std", ddof=1, default_value=0)
     assert_close(got, torch_scatter.scatter_std(src, IDS, 0))
     src, i = tensor([5.0, 0.0, 2.0]).double(), tensor([0, 1, 1])
     theirs = torch_scatter.scatter_std(src, i).tolist()

@@ -83,6 +83,7 @@ def test_a_sum_of_bags_has_the_gradient_of_embedding_bag(sparse_grad):
 
 
 @pytest.mark.parametrize("shape", [(5,), (5, 2)])
+@pytest.mark.filterwarnings("ignore:Please use `torch.vmap`")  # From gradcheck in torch 2.6.
 def test_weighted_bags_have_first_and_second_derivatives(shape):
     def function(table, weights):
         return strew.sparse_segment_reduce(table, IDS, IDS.flip(0), 3, weights=weights)

@@ -28,7 +28,8 @@ def assigned(shape, dtype, where, values):
 
 def contests(n, index, dtype):
     """For n values in all: a name, strew's call and NumPy's."""
-    values = (draw_values(n) * 100).astype(dtype)
+    # Whole numbers, whose sums are the same in any order.
+    values = np.floor(draw_values(n) * 100).astype(dtype)
     few, many = draw_ids(n, 100, dtype=index), draw_ids(n, n // 4, dtype=index)
     square = (int(n**0.5),) * 2
     points, rows = draw_coordinates(n, square, dtype=index), values.reshape(-1, 20)
@@ -77,7 +78,7 @@ def sweep():
     ratios = {}
     for n, (index, dtype) in itertools.product(SIZES, DTYPES):
         for name, ours, theirs in contests(n, index, dtype):
-            if not np.allclose(ours(), theirs(), rtol=1e-3):  # NumPy's long float32 sums drift.
+            if not np.array_equal(ours(), theirs()):
                 raise SystemExit(f"{name}: NumPy disagrees with strew")
             times = timing.interleaved({"strew": ours, "NumPy": theirs}, 3 if n > 10**6 else 7, 0)
             ratios.setdefault(name, {}).setdefault(n, []).append(times["NumPy"] / times["strew"])

@@ -242,7 +242,7 @@ def refuse_value(op: str, x: Array, value: Array, name: str, fact: str) -> None:
 
 def check_labels(op: str, labels: Array, indexing: Indexing) -> None:
     """Raise unless each label is in range, or is the -1 that stands for no class."""
-    # NumPy before 2.3 can crash on comparing with a Python int that the dtype cannot hold.
+    # NumPy 2.0 can crash on comparing with a Python int that the dtype cannot hold.
     bad = (labels < np.int64(-1)) | (labels >= np.int64(indexing.dims[0]))
     if bad.any():
         position = int(bad.argmax())

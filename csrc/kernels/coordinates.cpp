@@ -2,7 +2,7 @@
 // The indices are int32, int64 or uint64.
 #include "indexing.h"
 #include "kernels.h"
-#include "radix_sort.h"
+#include "record_sorter.h"
 
 namespace strew {
 namespace {
@@ -28,22 +28,20 @@ struct Coordinates {
 };
 
 // The bits that hold any number below `size`.
-unsigned bits_for(uint64_t size) { return size < 2 ? 0 : 64 - unsigned(__builtin_clzll(size - 1)); }
+unsigned bits_for(uint64_t size) { return size ? bit_width(size - 1) : 0; }
 
 // A key and a position in one word, where they fit: half the memory to move.
 struct Packed {
-  uint64_t word;
+  uint64_t key;
   static Packed make(uint64_t key, size_t position, unsigned low) {
     return {key << low | position};
   }
-  uint64_t key() const { return word; }
-  size_t position(unsigned low) const { return size_t(word & ((uint64_t{1} << low) - 1)); }
+  size_t position(unsigned low) const { return size_t(key & ((uint64_t{1} << low) - 1)); }
 };
 
 struct Pair {
-  uint64_t word, place;
+  uint64_t key, place;
   static Pair make(uint64_t key, size_t position, unsigned) { return {key, position}; }
-  uint64_t key() const { return word; }
   size_t position(unsigned) const { return size_t(place); }
 };
 
@@ -73,7 +71,8 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
                     Sorted out) {
   const Coordinates coordinates(indexing);
   const size_t count = indexing.count, rank = kRank ? kRank : coordinates.rank;
-  RadixSort<Item> sorter(host, count);
+  const RecordSorter<Item, size_t> sorter(host, host.workers(uint64_t{count} * 64), false, low);
+  Item *records = host.scratch<Item>(count), *spare = host.scratch<Item>(count);
   if (host.shortage().failed()) return host.shortage();
   const uint64_t bytes = indexing.bytes() + uint64_t{count} * 32;
 
@@ -88,7 +87,7 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
       const Fields<kRank> fields(c, bits);
       const size_t from = kRank ? 0 : first, to = kRank ? kRank : last;
       const bool again = !kRank && groups;
-      Item* const items = sorter.items;
+      Item* const items = records;
       bool outside = false, falls = false;
       uint64_t before = 0;
       for (size_t i = begin; i < end; ++i) {
@@ -111,20 +110,23 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
     if (bad.raised()) return indexing.failure(host);
     // Each range ascends; if they also join up, there is nothing to sort.
     bool ascends = !unsorted.raised();
-    for (size_t i = 1; ascends && i < count; ++i)
-      ascends = sorter.items[i - 1].key() <= sorter.items[i].key();
-    if (!ascends) sorter.sort(low, low + used);
+    for (size_t i = 1; ascends && i < count; ++i) ascends = records[i - 1].key <= records[i].key;
+    if (!ascends && sorter.select(records, spare, count, 0, count) == spare) {
+      Item* const sorted = spare;
+      spare = records;
+      records = sorted;
+    }
     ++groups;
     last = first;
   } while (last > 0);
 
-  const Item* const items = sorter.items;
+  const Item* const items = records;
   const bool whole_keys = groups == 1;
   constexpr size_t kMostTasks = 256;
   const size_t workers = host.workers(bytes), tasks = min(Host::tasks_for(workers), kMostTasks);
   size_t firsts[kMostTasks + 1] = {};
   const auto key_differs = [items, low](size_t i) STREW_LAMBDA {
-    return i == 0 || (items[i].key() ^ items[i - 1].key()) >> low;
+    return i == 0 || (items[i].key ^ items[i - 1].key) >> low;
   };
   host.parallel(tasks, workers, [&](size_t task, size_t) {
     const auto differs = key_differs;
@@ -159,7 +161,7 @@ Status sort_entries(Host& host, const Indexing& indexing, const unsigned* bits, 
       hint(to.order + i, kStreamAhead);
       hint(to.ranks + i, kStreamAhead);
       if (whole ? differs(i) : to.ranks[i]) {
-        uint64_t key = sorted[i].key() >> shift;
+        uint64_t key = sorted[i].key >> shift;
         for (size_t axis = axes; axis-- > 0; key >>= fields.bits[axis]) {
           const uint64_t field = key & ((uint64_t{1} << fields.bits[axis]) - 1);
           to.distinct[next * axes + axis] = int64_t(whole ? field : coordinates.at(entry, axis));

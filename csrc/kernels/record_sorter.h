@@ -13,17 +13,21 @@ namespace strew {
 STREW_INLINE unsigned bit_width(uint64_t x) { return x ? 64 - unsigned(__builtin_clzll(x)) : 0; }
 
 // A sorter is passed by value. Each copy owns the part of a stack of counters that is still free.
-template <class Record>
+// `Index` can count the records.
+template <class Record, class Index>
 class RecordSorter {
  public:
   using Key = decltype(Record::key);
-  using Index = decltype(Record::position);
 
   static constexpr unsigned kMostBits = 12;  // Of one deal. More pieces would not stay in cache.
 
-  // With `floats`, the keys are those of floats. Check `host.shortage()` before use.
-  RecordSorter(Host& host, size_t workers, bool floats)
-      : host_(&host), workers_(min(workers, kMostChunks)), floats_(floats) {
+  // With `floats`, the keys are those of floats. A key's low `position_bits` hold its record's
+  // place in the input, and so need no sorting. Check `host.shortage()` before use.
+  RecordSorter(Host& host, size_t workers, bool floats, unsigned position_bits = 0)
+      : host_(&host),
+        workers_(min(workers, kMostChunks)),
+        floats_(floats),
+        position_bits_(position_bits) {
     stacks_ = stack_ = host.scratch<Index>(workers_ == 1 ? 1 : workers_ + 1, kStackSize);
     counts_ = host.scratch<Index>(workers_, size_t{2} << kMostBits);
   }
@@ -190,7 +194,9 @@ class RecordSorter {
       low = min(low, lows[chunk]);
       high = max(high, highs[chunk]);
     }
-    const unsigned width = bit_width(high - low), shift = width - min(width, min(bits, kMostBits));
+    low = low >> position_bits_ << position_bits_;
+    const unsigned width = bit_width(high - low);
+    const unsigned shift = max(width - min(width, min(bits, kMostBits)), position_bits_);
     return {low, high, shift, size_t((high - low) >> shift) + 1};
   }
 
@@ -250,7 +256,7 @@ class RecordSorter {
     if (digit.pieces == 1) return sorter.copy(records, result, count);
     const Index* const starts = sorter.with_best(
         digit, [&](auto best) { return sorter.deal(records, spare, count, digit.pieces, best); });
-    if (digit.shift == 0) return sorter.copy(spare, result, count);
+    if (digit.shift == sorter.position_bits_) return sorter.copy(spare, result, count);
     sorter.each_run(starts, digit.pieces, [=](RecordSorter own, size_t first, size_t last) {
       // Short pieces are in order among themselves, so one insertion sort does a stretch of them.
       size_t done = starts[first];
@@ -320,6 +326,7 @@ class RecordSorter {
   Host* host_;
   size_t workers_;
   bool floats_;
+  unsigned position_bits_;
   Index *stacks_, *stack_, *counts_;
 };
 

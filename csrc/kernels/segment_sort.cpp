@@ -97,7 +97,7 @@ class Job {
     Key key;
     Index position, cell;
   };
-  using Sorter = RecordSorter<Record>;
+  using Sorter = RecordSorter<Record, Index>;
   using Keys = SortKeys<Key>;
 
   // The records of some cells, from `cell` on, and as much spare room. `before` counts those of

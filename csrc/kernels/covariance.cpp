@@ -1,8 +1,8 @@
 // "cov" and "corr" of single values in two passes, with the bits of their definitions in
 // src/strew/_base/reductions.py.
-#include "indexing.h"
 #include "kernels.h"
 #include "runs.h"
+#include "scheduler.h"
 
 namespace strew {
 namespace {
@@ -94,27 +94,25 @@ Status covariance(Host& host, Arguments& arguments) {
     return count == 0 ? blank : correlates && x > 1 ? 1 : correlates && x < -1 ? -1 : x;
   };
 
-  // Each thread owns some cells, and reads all the ids.
-  const size_t parts = max<size_t>(min(host.workers(uint64_t{segments.count} * 4), cells), 1);
-  Flag failed;
-  host.parallel(parts, parts, [&](size_t part, size_t) {
-    const size_t low = share(cells, part, parts), high = share(cells, part + 1, parts);
+  Scheduler scheduler(host, segments, sizeof(Cell), host.workers(uint64_t{segments.count} * 4));
+  const Outcome outcome = scheduler.by_owners([&](Id low, Id high, size_t) {
     // A mean of 1 marks a cell that has no origin yet.
     for (size_t i = low; i < high; ++i) table[i] = {{}, 0, 0, {}, {1, 0}};
-    if (!each_pair(low, high, add_values)) return failed.raise();
+    if (!each_pair(low, high, add_values)) return Outcome::kBadIndex;
     for (size_t i = low; i < high; ++i) {
       const double* const total = table[i].total(cells);
       counts[i] = total[2];
       for (size_t n = 0; n < 2; ++n) table[i].mean[n] = total[n] / counts[i];
       table[i].restart(false);
     }
-    if (!each_pair(low, high, add_products)) return failed.raise();
+    if (!each_pair(low, high, add_products)) return Outcome::kBadIndex;
     for (size_t i = low; i < high; ++i) {
       const double x = result(table[i].total(cells), counts[i]);
       types[2] == Type::kF32 ? store(out + 4 * i, float(x)) : store(out + 8 * i, x);
     }
+    return Outcome::kDone;
   });
-  return failed.raised() ? segments.failure(host) : Status{};
+  return outcome == Outcome::kDone ? Status{} : segments.failure(host);
 }
 
 }  // namespace strew

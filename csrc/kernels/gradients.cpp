@@ -3,8 +3,8 @@
 // src/strew/_backends/reference/gradients.py says what each kernel gives.
 #include "elementary.h"
 #include "exact.h"
-#include "indexing.h"
 #include "kernels.h"
+#include "scheduler.h"
 
 namespace strew {
 namespace {
@@ -23,6 +23,18 @@ class Rows {
     return true;
   }
   Status check(Host& host) const { return listed ? indexing_.check(host) : Status{}; }
+
+  // Calls run(low, high) on ranges of the table's rows that have about as many entries each.
+  template <class Run>
+  Outcome divide(Host& host, size_t row_bytes, uint64_t bytes, Run run) const {
+    if (listed) {
+      Scheduler scheduler(host, indexing_, row_bytes, host.workers(bytes));
+      return scheduler.by_owners([&](Id low, Id high, size_t) { return run(low, high); });
+    }
+    Verdict verdict;
+    host.parallel_ranges(count, bytes, [&](Id low, Id high) { verdict.note(run(low, high)); });
+    return verdict.outcome();
+  }
 
   const size_t count;
   const bool listed;
@@ -82,10 +94,7 @@ struct Entries {
       if (!(lengths = host.scratch<Byte>(left.count))) return host.shortage();
       __builtin_memset(lengths, 0, left.count);
     }
-    const size_t workers = host.workers(bytes(3));
-    Flag is_bad;
-    host.parallel(workers, workers, [&](size_t task, size_t) {
-      const Id low = share(left.count, task, workers), high = share(left.count, task + 1, workers);
+    const Outcome outcome = left.divide(host, row_bytes(), bytes(3), [&](Id low, Id high) {
       alignas(kCacheLine) Id ids[3][kBlock];
       Pairs pairs = tables;
       pairs.left_rows = ids[0], pairs.right_rows = ids[1];
@@ -95,7 +104,7 @@ struct Entries {
       for (size_t at = left.listed ? 0 : low; at < end; at += kBlock) {
         const size_t length = min(kBlock, end - at);
         if (!left.listed) start(at, at + length);
-        if (!select(at, length, low, high, pairs, ids[2])) return is_bad.raise();
+        if (!select(at, length, low, high, pairs, ids[2])) return Outcome::kBadIndex;
         const auto add = [&](size_t first, size_t entries) {
           Pairs some = pairs;
           some.left_rows += first, some.right_rows += first, some.count = entries;
@@ -104,8 +113,9 @@ struct Entries {
         lengths ? runs.in_stretches(pairs.left_rows, pairs.count, add) : add(0, pairs.count);
       }
       runs.finish();
+      return Outcome::kDone;
     });
-    return is_bad.raised() ? failure() : Status{};
+    return outcome == Outcome::kDone ? Status{} : failure();
   }
 
   void fill(Byte* table, Id low, Id high, double value) const {

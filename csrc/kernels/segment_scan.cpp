@@ -3,7 +3,7 @@
 // Each cell's values pass through one thread in order, so the bits do not depend on the division.
 #include "kernels.h"
 #include "scan_loops.h"
-#include "tiles.h"
+#include "scheduler.h"
 
 namespace strew {
 namespace {
@@ -59,11 +59,10 @@ class Job {
       short_sum_ = choose_short_sum(type_);
     const uint64_t bytes = uint64_t{segments_.count} * (width_ * (in_bytes_ + out_bytes_) + 8);
     const size_t workers = host_.workers(bytes), unit = max<size_t>(segments_.unit(), 1);
-    const uint64_t table = uint64_t{segments_.cells} * width_ * scanner_.state_bytes;
+    const Scheduler scheduler(host_, segments_, width_ * scanner_.state_bytes, workers);
     Outcome outcome = Outcome::kStray;
-    if ((workers > 1 || table > host_.threshold(kNearBytes)) && segments_.count >= 64 &&
-        segments_.cells > unit && looks_ordered(segments_, unit)) {
-      outcome = by_tiles(workers, unit, bytes);
+    if (segments_.cells > unit && scheduler.suits_tiles(unit)) {
+      outcome = by_tiles(scheduler, workers, unit, bytes);
     }
     if (outcome == Outcome::kStray && workers > 1) outcome = beside_counter();
     if (outcome == Outcome::kStray) outcome = by_columns(workers);
@@ -87,19 +86,17 @@ class Job {
     return states_ != nullptr;
   }
 
-  Outcome by_tiles(size_t workers, size_t unit, uint64_t bytes) {
-    const size_t fitting = host_.threshold(kTileBytes) / width_ / scanner_.state_bytes;
-    const size_t tile = max<size_t>(1, fitting / unit) * unit;
+  Outcome by_tiles(const Scheduler& scheduler, size_t workers, size_t unit, uint64_t bytes) {
+    const size_t tile = scheduler.tile_cells(unit);
     if (!reserve_states(workers, tile, width_)) return Outcome::kBadIndex;
-    return in_tiles(host_, segments_, unit, tile, bytes, workers,
-                    [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                      const bool are_short =
-                          short_sum_.scan &&
-                          host_.loops.fit_one_run(segments_.type(), segments_.address(begin),
-                                                  end - begin, high);
-                      return scan(are_short ? short_sum_ : scanner_,
-                                  {begin, end, low, high, 0, width_}, worker);
-                    });
+    return scheduler.in_tiles(
+        unit, tile, bytes, [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
+          const bool are_short =
+              short_sum_.scan && host_.loops.fit_one_run(segments_.type(), segments_.address(begin),
+                                                         end - begin, high);
+          return scan(are_short ? short_sum_ : scanner_, {begin, end, low, high, 0, width_},
+                      worker);
+        });
   }
 
   // Where segments are probably short, one thread sums with a third of the state. Another counts,

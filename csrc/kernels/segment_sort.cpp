@@ -6,8 +6,8 @@
 // Short segments whose ids ascend need no dealing.
 #include "kernels.h"
 #include "record_sorter.h"
+#include "scheduler.h"
 #include "sort_keys.h"
-#include "tiles.h"
 
 namespace strew {
 namespace {
@@ -153,15 +153,16 @@ class Job {
   Outcome as_they_lie(const Sorter& sorter) {
     const size_t room = min(count_, host_.threshold(1 << 14)) + kBlock, workers = sorter.workers();
     if (r_.width != 1 || count_ < 64 || count_ / cells_ > room / 2) return Outcome::kStray;
-    if (!looks_ordered(r_.segments, 1)) return Outcome::kStray;
+    const Scheduler scheduler(host_, r_.segments, sizeof(Record), workers);
+    if (!scheduler.looks_ordered(1)) return Outcome::kStray;
     Record* const buffers = host_.spare<Record>(2 * room, workers);
     if (!buffers) return Outcome::kStray;
-    return in_tiles(host_, r_.segments, 1, cells_, uint64_t{count_} * 64, workers,
-                    [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                      Record* const own = buffers + 2 * room * worker;
-                      return stream(sorter.alone(worker), {own, own + room, 0, low, begin}, room,
-                                    end, high);
-                    });
+    return scheduler.in_tiles(1, cells_, uint64_t{count_} * 64,
+                              [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
+                                Record* const own = buffers + 2 * room * worker;
+                                return stream(sorter.alone(worker),
+                                              {own, own + room, 0, low, begin}, room, end, high);
+                              });
   }
 
   // Finishes the cells from `open.cell` to `high`, from the elements from `open.before` to `end`.

@@ -1,5 +1,4 @@
-// Setting statistics up, and dividing them among threads. Wherever order matters, each output
-// element belongs to one part, so the result does not depend on the division.
+// Setting statistics up, and cutting their data into slabs, each of which the scheduler divides.
 #include "statistics.h"
 
 #include "kernels.h"
@@ -97,15 +96,13 @@ Status StatisticsJob::run() {
     slabs_ = outer * divide_up(width_, slab_width_);
   }
 
-  const uint64_t table = uint64_t{segments_.cells} * slab_width_ * state_bytes_;
-  Outcome outcome = Outcome::kStray;
-  if ((workers > slabs_ || table > host_.threshold(kNearBytes)) && segments_.count >= 64 &&
-      looks_ordered(segments_, 1)) {
-    outcome = run_ordered(workers);
-  }
+  // Threads take whole slabs if there are enough of them. Otherwise they all work on each.
+  const size_t threads = slabs_ >= workers ? 1 : workers;
+  Scheduler scheduler(host_, segments_, slab_width_ * state_bytes_, threads);
+  Outcome outcome = scheduler.suits_tiles(1) ? run_ordered(scheduler, workers) : Outcome::kStray;
   if (outcome == Outcome::kStray) {
     for (size_t n = 0; n < count_; ++n) statistics_[n].first_overflow = ~uint64_t{0};
-    outcome = run_unordered(workers);
+    outcome = run_unordered(scheduler, workers, threads);
   }
   if (host_.shortage().failed()) return host_.shortage();
   if (outcome != Outcome::kDone) return all_.failure(host_);
@@ -139,110 +136,119 @@ bool StatisticsJob::reserve_states(size_t workers, size_t segments) {
   return states_ != nullptr;
 }
 
-// Calls run(slab, threads, first worker). Threads take whole slabs if there are enough of them.
+// Calls run(slab, worker). The worker is 0 if all threads are to work on each slab.
 template <class Run>
 Outcome StatisticsJob::each_slab(size_t workers, Run run) const {
   Verdict verdict;
-  const bool whole = slabs_ >= workers;
-  const size_t tasks = whole ? min(slabs_, Host::tasks_for(workers)) : 1;
+  const size_t tasks = slabs_ >= workers ? min(slabs_, Host::tasks_for(workers)) : 1;
   host_.parallel(tasks, workers, [&](size_t task, size_t worker) {
     size_t number = share(slabs_, task, tasks);
     const size_t end = share(slabs_, task + 1, tasks);
-    while (number < end && verdict.note(run(slab(number++), whole ? 1 : workers, worker))) {
+    while (number < end && verdict.note(run(slab(number++), worker))) {
     }
   });
   return verdict.outcome();
 }
 
-Outcome StatisticsJob::run_ordered(size_t workers) {
-  const size_t tile = max<size_t>(1, host_.threshold(kTileBytes) / slab_width_ / state_bytes_);
+Outcome StatisticsJob::run_ordered(const Scheduler& scheduler, size_t workers) {
+  const size_t tile = scheduler.tile_cells(1);
   if (!reserve_states(workers, tile)) return Outcome::kBadIndex;
   const uint64_t bytes = uint64_t{segments_.count} * slab_width_ * 16;
-  return each_slab(workers, [&](const Slab& slab, size_t threads, size_t first) {
-    return in_tiles(host_, segments_, 1, tile, bytes, threads,
-                    [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                      return run_part({slab, begin, end, low, high, true, states(first + worker)});
-                    });
+  return each_slab(workers, [&](const Slab& slab, size_t first) {
+    return scheduler.in_tiles(
+        1, tile, bytes, [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
+          return run_part({slab, begin, end, low, high, true, states(first + worker)});
+        });
   });
 }
 
-Outcome StatisticsJob::run_unordered(size_t workers) {
-  const size_t cells = segments_.cells, entries = segments_.count;
-  const size_t row_bytes = slab_width_ * state_bytes_;
-  const size_t threads = slabs_ >= workers ? 1 : workers;
+Outcome StatisticsJob::run_unordered(Scheduler& scheduler, size_t workers, size_t threads) {
+  const size_t tile = scheduler.tile_cells(1) + 1;
+  if (!scheduler.fits_in_cache() &&
+      segments_.cells > threads * uint64_t{max(segments_.count, tile)}) {
+    return run_in_ranges(divide_up(segments_.cells, max(segments_.count, tile)), workers, threads);
+  }
   bool merges = true, slow = false;
   for (size_t n = 0; n < count_; ++n) {
     merges &= statistics_[n].folder.merge != nullptr;
     slow |= statistics_[n].rule.reduce == Reduce::kLogSumExp;
   }
-  if (threads > 1 && merges && entries / 4 / threads > cells) {
-    if (!reserve_states(workers, cells)) return Outcome::kBadIndex;
-    return each_slab(
-        workers, [&](const Slab& slab, size_t, size_t) { return run_in_shares(slab, workers); });
-  }
+  if (merges && scheduler.suits_shares()) return run_in_shares(scheduler, workers);
+  // Each owner reads all the ids, which pays only where they are the lesser work.
+  const bool misses = slab_width_ > 1 ? !scheduler.fits_in_cache()
+                                      : scheduler.table_bytes() > host_.threshold(kLastCacheBytes);
+  const bool pays = threads > 1 && segments_.cells > 1 && (misses || slow || slab_width_ >= 4);
+  return pays ? run_by_owners(scheduler, workers) : run_whole(workers, threads);
+}
 
-  // Each range of segments reads all the ids. With far more segments than entries that is cheap,
-  // and keeps the states few. For threads, it pays only where the ids are the lesser work.
-  const uint64_t table = uint64_t{cells} * row_bytes;
-  const bool far = table > 2 * host_.threshold(kNearBytes);
-  const bool misses = slab_width_ > 1 ? far : table > host_.threshold(kLastCacheBytes);
-  const bool by_ranges = threads > 1 && (misses || slow || slab_width_ >= 4);
-  size_t ranges = by_ranges ? min(threads, cells) : 1;
-  if (far) {
-    ranges =
-        max(ranges, divide_up(cells, max(entries, host_.threshold(kTileBytes) / row_bytes + 1)));
-  }
-  // Otherwise threads can still take a statistic each.
-  const size_t roles = ranges == 1 ? min(threads, owners_) : 1;
-  if (!reserve_states(slabs_ >= workers ? workers : min(workers, ranges * roles),
-                      divide_up(cells, ranges))) {
-    return Outcome::kBadIndex;
-  }
-  return each_slab(workers, [&](const Slab& slab, size_t own_threads, size_t first) {
+// With far more segments than entries, it is cheap for each range of segments to read all the ids,
+// and that keeps the states few.
+Outcome StatisticsJob::run_in_ranges(size_t ranges, size_t workers, size_t threads) {
+  const size_t cells = segments_.cells;
+  if (!reserve_states(workers, divide_up(cells, ranges))) return Outcome::kBadIndex;
+  return each_slab(workers, [&](const Slab& slab, size_t first) {
     Verdict verdict;
-    host_.parallel(ranges * roles, own_threads, [&](size_t task, size_t worker) {
-      const size_t range = roles > 1 ? 0 : task;
-      Part part = {slab,
-                   0,
-                   entries,
-                   share(cells, range, ranges),
-                   share(cells, range + 1, ranges),
-                   ranges == 1,
-                   states(first + worker)};
-      for (size_t n = 0, turn = 0; roles > 1 && n < count_; ++n) {
-        if (statistics_[n].owner == n && turn++ % roles != task) part.chosen ^= 1u << n;
-      }
-      if (verdict.outcome() == Outcome::kDone) verdict.note(run_part(part));
+    host_.parallel(ranges, threads, [&](size_t range, size_t worker) {
+      if (verdict.outcome() != Outcome::kDone) return;
+      const Id low = share(cells, range, ranges), high = share(cells, range + 1, ranges);
+      verdict.note(run_part({slab, 0, segments_.count, low, high, false, states(first + worker)}));
     });
     return verdict.outcome();
   });
 }
 
-// Order cannot matter, so each thread folds a share of the entries into states of its own.
-Outcome StatisticsJob::run_in_shares(const Slab& slab, size_t workers) const {
-  const size_t entries = segments_.count, tasks = Host::tasks_for(workers);
-  const auto part = [&](size_t begin, size_t end, size_t worker) {
-    return Part{slab, begin, end, 0, segments_.cells, true, states(worker)};
-  };
-  bool started[Host::kMostWorkers] = {true};
-  start(part(0, 0, 0));
-  Verdict verdict;
-  host_.parallel(tasks, workers, [&](size_t task, size_t worker) {
-    const Part own = part(share(entries, task, tasks), share(entries, task + 1, tasks), worker);
-    if (!started[worker]) start(own);
-    started[worker] = true;
-    verdict.note(fold(own, false));
+Outcome StatisticsJob::run_in_shares(const Scheduler& scheduler, size_t workers) {
+  if (!reserve_states(workers, segments_.cells)) return Outcome::kBadIndex;
+  return each_slab(workers, [&](const Slab& slab, size_t) {
+    const auto part = [&](size_t worker, size_t begin = 0, size_t end = 0) {
+      return Part{slab, begin, end, 0, segments_.cells, true, states(worker)};
+    };
+    const Part whole = part(0, 0, segments_.count);
+    const auto merge = [&](size_t worker) {
+      for (size_t n = 0; n < count_; ++n) {
+        const Statistic& s = statistics_[n];
+        if (!folds(whole, n)) continue;
+        s.folder.merge(states_of(whole, s), states_of(part(worker), s), whole.high, slab.width);
+      }
+    };
+    const Outcome outcome = scheduler.in_shares([&](size_t worker) { start(part(worker)); },
+                                                [&](size_t begin, size_t end, size_t worker) {
+                                                  return fold(part(worker, begin, end), false);
+                                                },
+                                                merge);
+    if (outcome == Outcome::kDone) finish(whole, false);
+    return outcome;
   });
-  const Part whole = part(0, entries, 0);
-  for (size_t worker = 1; worker < workers; ++worker) {
-    for (size_t n = 0; started[worker] && n < count_; ++n) {
-      const Statistic& s = statistics_[n];
-      if (!folds(whole, n)) continue;
-      s.folder.merge(states_of(whole, s), states_of(part(0, 0, worker), s), whole.high, slab.width);
-    }
-  }
-  if (verdict.outcome() == Outcome::kDone) finish(whole, false);
-  return verdict.outcome();
+}
+
+// The owners' states lie in one table, each from a cache line of its own.
+Outcome StatisticsJob::run_by_owners(Scheduler& scheduler, size_t workers) {
+  const size_t row = padded_width(slab_width_) * state_bytes_;
+  const size_t gaps = divide_up(2 * workers * kCacheLine, row);
+  if (!reserve_states(1, segments_.cells + gaps)) return Outcome::kBadIndex;
+  return each_slab(workers, [&](const Slab& slab, size_t) {
+    return scheduler.by_owners([&](Id low, Id high, size_t owner) {
+      Byte* const own = states_ + (low * row / kCacheLine + 2 * owner) * kCacheLine;
+      return run_part({slab, 0, segments_.count, low, high, false, own});
+    });
+  });
+}
+
+// A slab is one part, except that threads can take a statistic each.
+Outcome StatisticsJob::run_whole(size_t workers, size_t threads) {
+  const size_t roles = min(threads, owners_);
+  if (!reserve_states(threads == 1 ? workers : roles, segments_.cells)) return Outcome::kBadIndex;
+  return each_slab(workers, [&](const Slab& slab, size_t first) {
+    Verdict verdict;
+    host_.parallel(roles, threads, [&](size_t role, size_t worker) {
+      Part part = {slab, 0, segments_.count, 0, segments_.cells, true, states(first + worker)};
+      for (size_t n = 0, turn = 0; n < count_; ++n) {
+        if (statistics_[n].owner == n && turn++ % roles != role) part.chosen ^= 1u << n;
+      }
+      verdict.note(run_part(part));
+    });
+    return verdict.outcome();
+  });
 }
 
 Status segment_statistic(Host& host, Arguments& arguments) {

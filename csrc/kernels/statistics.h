@@ -2,7 +2,7 @@
 // them can share a pass over the data, which is [outer, entries, width].
 #pragma once
 
-#include "tiles.h"
+#include "scheduler.h"
 
 namespace strew {
 
@@ -48,9 +48,12 @@ class StatisticsJob {
   Slab slab(size_t number) const;
   template <class Run>
   Outcome each_slab(size_t workers, Run run) const;
-  Outcome run_ordered(size_t workers);
-  Outcome run_unordered(size_t workers);
-  Outcome run_in_shares(const Slab& slab, size_t workers) const;
+  Outcome run_ordered(const Scheduler& scheduler, size_t workers);
+  Outcome run_unordered(Scheduler& scheduler, size_t workers, size_t threads);
+  Outcome run_in_ranges(size_t ranges, size_t workers, size_t threads);
+  Outcome run_in_shares(const Scheduler& scheduler, size_t workers);
+  Outcome run_by_owners(Scheduler& scheduler, size_t workers);
+  Outcome run_whole(size_t workers, size_t threads);
   bool reserve_states(size_t workers, size_t segments);
   Byte* states(size_t worker) const { return states_ + worker * worker_bytes_; }
 

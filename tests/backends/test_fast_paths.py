@@ -281,6 +281,22 @@ def test_statistics_by_tiles_shares_owners_roles_and_sheets(reduce, outer, piece
     agrees(strew.segment_reduce, data, ids, shrink=8, **options)
 
 
+@pytest.mark.parametrize("cells", [1, 2, 7, 900])
+@pytest.mark.parametrize("hot", [0, 0.5, 1])
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_owners_cut_skewed_ids_on_either_side_of_a_hot_cell(cells, hot, share):
+    ids = RNG.integers(0, cells, 3000)
+    ids[RNG.random(len(ids)) < share] = int(hot * (cells - 1))
+    rows, x, y = values(len(ids), 9), values(len(ids)), values(len(ids))
+    for reduce in "sum", "max", "std", ("mean", "argmin"):
+        agrees(strew.segment_reduce, rows, ids, cells, reduce=reduce, default_value=0, shrink=10)
+    agrees(strew.segment_reduce, x, ids, cells, reduce="cov", other=y, shrink=10)
+    ids[-1] = cells
+    for data, options in (rows, {}), (rows, {"reduce": "std"}), (x, {"reduce": "cov", "other": y}):
+        with cpu_setup(instruction_sets()[0], 3, 10), pytest.raises(IndexError, match=r"\[2999\]"):
+            strew.segment_reduce(data, ids, cells, **options)
+
+
 @pytest.mark.parametrize("mode", ["drop", "wrap", "clip"])
 @pytest.mark.parametrize(
     ("depth", "dtype"), [(1, "f4"), (3, "f4"), (32, "f4"), (33, "f4"), (128, "?")]

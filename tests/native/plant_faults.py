@@ -18,7 +18,12 @@ COPY = ROOT / "build/planted"
 FAULTS = [
     ("an off-by-one bound", "coordinates.cpp", r"outside \|= value >=", "outside |= value >"),
     ("a dropped tail", "convert.cpp", r"end - begin\)", "(end - begin) / 4 * 4)"),
-    ("a cell in two threads", "scatter/schedule.cpp", r"cut\(task\),", "cut(task) / 2,"),
+    (
+        "a cell in two threads",
+        "scheduler.h",
+        r"run\(low, high, owner\)\)",
+        "run(low / 2, high, owner))",
+    ),
     ("a block out of order", "scatter/blocks.h", r"= backwards \? part.end", "= false ? part.end"),
     (
         "pages out of order",

@@ -1,7 +1,7 @@
 // One scatter: what it is asked to do, and how one thread does its part of that.
 #pragma once
 
-#include "../tiles.h"
+#include "../scheduler.h"
 #include "buckets.h"
 
 namespace strew {
@@ -65,7 +65,9 @@ struct ScatterJob {
   // Starts, combines and finishes the part's cells.
   Outcome run(const Part& part, size_t worker) const;
   // The same for all cells, by threads that each total a share of the updates in their own table.
-  Outcome run_in_shares(size_t workers) const;
+  // `tables` has `share_bytes()` for each worker but the first.
+  Outcome run_in_shares(const Scheduler& scheduler, Byte* tables) const;
+  size_t share_bytes() const;
   Status failure() const;
   // The same as `run`, for a part of up to `most` cells whose working memory need not outlast it.
   Outcome run_in_cache(const Part& part, size_t worker, size_t workers, size_t most) const;

@@ -3,33 +3,23 @@
 
 namespace strew {
 
-Outcome ScatterJob::run_in_shares(size_t workers) const {
-  const size_t cells = targets.cells, bytes = cells * row_bytes();
-  const size_t each = divide_up(bytes + (marks_ ? cells : 0), kCacheLine) * kCacheLine + kCacheLine;
-  Byte* const tables = host.spare<Byte>(workers - 1, each);
-  const Part whole = {0, targets.count, 0, cells, true};
-  if (!tables) return run(whole, 0);
+size_t ScatterJob::share_bytes() const {
+  return (divide_up(targets.cells * (row_bytes() + (marks_ != nullptr)), kCacheLine) + 1) *
+         kCacheLine;
+}
+
+Outcome ScatterJob::run_in_shares(const Scheduler& scheduler, Byte* tables) const {
+  const size_t cells = targets.cells, bytes = cells * row_bytes(), each = share_bytes();
   const auto share_of = [&](size_t worker) {
     ScatterJob own = *this;
     if (worker > 0) own.totals_ = tables + (worker - 1) * each;
     if (worker > 0 && marks_) own.marks_ = own.totals_ + bytes;
     return own;
   };
-  bool started[Host::kMostWorkers] = {true};
-  start_cells(0, cells);
-  Flag bad;
-  const size_t tasks = Host::tasks_for(workers);
-  host.parallel(tasks, workers, [&](size_t task, size_t worker) {
-    const ScatterJob own = share_of(worker);
-    if (!started[worker]) own.start_cells(0, cells);
-    started[worker] = true;
-    const Part part = {share(whole.end, task, tasks), share(whole.end, task + 1, tasks), 0, cells,
-                       true};
-    if (own.accumulate(part, worker, !crowded()) != Outcome::kDone) bad.raise();
-  });
-  if (bad.raised()) return Outcome::kBadIndex;
-  for (size_t worker = 1; worker < workers; ++worker) {
-    if (!started[worker]) continue;
+  const auto add = [&](size_t begin, size_t end, size_t worker) {
+    return share_of(worker).accumulate({begin, end, 0, cells, true}, worker, !crowded());
+  };
+  const auto merge = [&](size_t worker) {
     // A whole table is one long row.
     const Id row = 0;
     const ScatterJob own = share_of(worker);
@@ -40,8 +30,10 @@ Outcome ScatterJob::run_in_shares(size_t workers) const {
       loops.combiner(Reduce::kMax, Type::kU8)
           .rows({marks_, &row, own.marks_, nullptr, 1, cells, cells, false});
     }
-  }
-  return finish_cells(whole);
+  };
+  const Outcome outcome = scheduler.in_shares(
+      [&](size_t worker) { share_of(worker).start_cells(0, cells); }, add, merge);
+  return outcome == Outcome::kDone ? finish_cells({0, targets.count, 0, cells, true}) : outcome;
 }
 
 }  // namespace strew

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 import reprlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from numpy import ndarray
@@ -18,6 +18,7 @@ from ._arguments.arrays import is_nested
 from ._arguments.lists import check_depth
 from ._arguments.padding import beside_longer_strings
 from ._arguments.roles import Role
+from ._arguments.specs import Given
 from ._base.errors import TAKES_DTYPE
 from ._engine.dispatch import Call
 
@@ -45,6 +46,14 @@ class Traits(NamedTuple):
     # The arguments whose values can reach the result unchanged, and so may be float8. The first has
     # the result's dtype, unless `dtype=` says another.
     moves: tuple[str, ...] = ()
+    # The arguments that pick rows of a table and may be a `Segments`, each with that table.
+    picks: Mapping[str, str] = {}
+    # The shapes and dtypes of its results, for a trace. See `_arguments/specs.py`.
+    infer: Callable[[Given], Any] | None = None
+    # The arrays whose last axes go through the op untouched, or the one whose axes before `axis`
+    # do. Either makes `vmap` one call, with the batch as such an axis.
+    keeps_last_axes: tuple[str, ...] = ()
+    keeps_first_axes: str = ""
     differentiable: bool = True  # A float among its arguments reaches a floating result.
     # The floating arrays that its gradient always reads, or "result". Others may be freed.
     gradient_reads: tuple[str, ...] = ()
@@ -55,6 +64,11 @@ class Traits(NamedTuple):
 
 class Op:
     """The record of one op, read from its function's annotations."""
+
+    # These are written in torch's terms, so its adapter adds them when it is loaded.
+    gradient: Function | None = None
+    batch_rule: Function | None = None  # For `vmap`, where the traits do not say enough.
+    lean_node: Function | None = None  # Records its commonest calls for autograd, in less time.
 
     def __init__(
         self, body: Function, traits: Traits, kernel: str | None = None, is_composite: bool = False
@@ -190,6 +204,21 @@ def _public(op: Op) -> Function:
     public.__module__ = "strew"
     vars(public)["__signature__"] = op.signature
     return public
+
+
+def find_op(name: str) -> Op:
+    return OPS.get(name) or INTERNAL_OPS[name]
+
+
+def adds(field: str, *functions: Function) -> Callable[[Function], Function]:
+    """A decorator that sets a field in the records of those ops."""
+
+    def add(rule: Function) -> Function:
+        for function in functions:
+            setattr(find_op(function.__name__), field, rule)
+        return rule
+
+    return add
 
 
 def primitive(kernel: str | None = None, **traits: Any) -> Callable[[Function], Function]:

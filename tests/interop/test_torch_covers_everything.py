@@ -18,10 +18,8 @@ from .torch_cases import IDS, draw, torch
 # isort: split
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from strew._interop.torch.gradients import RULES
 from strew._interop.torch.gradients.common import Cells
 from strew._interop.torch.gradients.reductions import to_updates
-from strew._interop.torch.shapes import SHAPES
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:torch", "ignore:The .grad attribute of a Tensor"
@@ -34,7 +32,6 @@ CALLS = PUBLIC_CALLS | {
     "sparse_to_ragged": (np.array([[1, 0], [0, 1]]), np.ones(2), (2, 2)),
 }
 NO_SHAPE = ["reshape", *(name for name, op in OPS.items() if op.traits.of_text)]
-NO_GRADIENT = [name for name, op in (OPS | INTERNAL_OPS).items() if not op.traits.differentiable]
 CASES = [
     pytest.param(
         op, needed(name, reduce) | ({"reduce": reduce} if reduce else {}), id=f"{name}-{reduce}"
@@ -62,9 +59,10 @@ def floats_of(result):
 
 
 def test_each_primitive_has_each_rule_or_is_declared_to_have_none():
-    primitives = sorted(name for name, op in (OPS | INTERNAL_OPS).items() if not op.is_composite)
-    assert sorted([*SHAPES, *NO_SHAPE]) == primitives
-    assert sorted([*RULES, *NO_GRADIENT, "reshape"]) == primitives
+    for name, op in (OPS | INTERNAL_OPS).items():
+        if not op.is_composite and name != "reshape":
+            assert (op.traits.infer is None) == op.traits.of_text, name
+            assert (op.gradient is not None) == op.traits.differentiable, name
 
 
 @pytest.mark.parametrize(("op", "options"), CASES)

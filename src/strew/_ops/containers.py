@@ -19,10 +19,11 @@ from typing import (
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arguments import labels, libraries, pairing
+from .._arguments import labels, libraries, pairing, specs
 from .._arguments.arrays import Masked, as_array, as_levels, as_skippable, host
 from .._arguments.roles import Dims, Indices, NestedSplits, Values
 from .._arguments.rows import join_rows
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import Array
 from .._base.gathers import plan_take
@@ -207,7 +208,13 @@ Sparse.__new__.__annotations__.update(indices="Array", values="Array", shape="tu
 Ragged.__new__.__annotations__.update(values="Array", row_splits="Array")
 
 
-@primitive(title="Sparse.to_ragged", pairs=pairing.by_row, moves=("values",), needs_values=True)
+@primitive(
+    title="Sparse.to_ragged",
+    pairs=pairing.by_row,
+    moves=("values",),
+    needs_values=True,
+    infer=lambda a: (a.values, Spec((specs.shape_of(a.shape)[0] + 1,))),
+)
 def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims) -> Ragged[Any]:
     op, dtype = call.op, dtypes.value_dtype(call.op, "values", values.dtype)
     if len(shape) != 2:
@@ -222,7 +229,14 @@ def sparse_to_ragged(call: Runner, indices: Indices, values: Values, shape: Dims
     return Ragged(call.kernel(plan_take(op, values, order), order, values), splits)
 
 
-@primitive(title="Ragged.to_sparse", moves=("values",), needs_values=True)
+def _infer_ragged_to_sparse(a: specs.Given) -> Any:
+    shape = (a.row_splits.shape[0] - 1, Unknown(), *a.values.shape[1:])
+    return specs.entries(prod(a.values.shape), a.values, shape)
+
+
+@primitive(
+    title="Ragged.to_sparse", moves=("values",), needs_values=True, infer=_infer_ragged_to_sparse
+)
 def ragged_to_sparse(call: Runner, values: Values, row_splits: NestedSplits) -> Sparse[Any]:
     op, inner = call.op, values.shape[1:]
     if isinstance(row_splits, list):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import (
     Flag,
     Indices,
@@ -18,6 +18,7 @@ from .._arguments.roles import (
     RowSplits,
     Size,
 )
+from .._arguments.specs import Spec
 from .._base import dtypes
 from .._base.indexing import Indexing, check_integers
 from .._base.plans import MultiHotPlan, ScatterPlan
@@ -31,7 +32,12 @@ _ADVICE = 'To skip such values, pass mode="drop".'
 ONE = np.ones((), np.int64)
 
 
-@primitive(pairs=pairing.alike, any_chunks=True)
+def _infer_bincount(a: specs.Given) -> Any:
+    terms = Spec(()) if a.weights is None else a.weights
+    return terms.by_segment("sum", (*a.x.shape[:-1], specs.size_of(a.size)), a.dtype)
+
+
+@primitive(pairs=pairing.alike, any_chunks=True, infer=_infer_bincount)
 def bincount(
     call: Runner,
     x: Indices,
@@ -89,7 +95,12 @@ def bincount(
     return call.finish(plan, x, updates)
 
 
-@primitive("MultiHot", differentiable=False)
+def _infer_multi_hot(a: specs.Given) -> Any:
+    shape = (a.row_splits.shape[0] - 1, specs.size_of(a.depth))
+    return Spec(shape, dtypes.FLOAT32 if a.dtype is None else a.dtype)
+
+
+@primitive("MultiHot", differentiable=False, infer=_infer_multi_hot)
 def multi_hot(
     call: Runner,
     values: Indices,

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import specs
 from .._arguments.arrays import Masked
 from .._arguments.roles import Flag, Keys, LookedUp, OptionalInt, Scalar
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import INT64, DType
 from .._base.encoded import Coded, Encoded
@@ -22,7 +24,13 @@ from .keys import decode, number_keys, take, take_keys
 from .vocabulary import Vocabulary, VocabularyLike, comparable
 
 
-@primitive("Unique", needs_values=True)
+def _infer_unique(a: specs.Given) -> Any:
+    axis, count, shape = (a.axis or 0) % a.x.ndim, Unknown(), a.x.shape
+    extras = (Spec((count,)) for wanted in (a.return_index, a.return_counts) if wanted)
+    return a.x.reshaped(*shape[:axis], count, *shape[axis + 1 :]), Spec((shape[axis],)), *extras
+
+
+@primitive("Unique", needs_values=True, infer=_infer_unique)
 def unique(
     call: Runner,
     x: Keys,
@@ -57,7 +65,7 @@ def unique(
     return values, inverse, *[index] * return_index, *[counts] * return_counts
 
 
-@primitive("Lookup", differentiable=False, needs_values=True)
+@primitive("Lookup", differentiable=False, needs_values=True, infer=lambda a: Spec(a.values.shape))
 def lookup(
     call: Runner, values: LookedUp, vocabulary: VocabularyLike, *, default_value: Scalar = -1
 ) -> Any:

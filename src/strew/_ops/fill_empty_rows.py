@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import Dims, Entries, Indices, Scalar
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.indexing import check_integers
@@ -37,7 +38,17 @@ def filled_rows_v1(*fields: Any) -> FilledRows[Any]:
     return FilledRows(*fields)
 
 
-@primitive("SparseFillEmptyRows", pairs=pairing.by_row, moves=("values", "default_value"))
+def _infer_sparse_fill_empty_rows(a: specs.Given) -> Any:
+    indices, values, shape = specs.entries(Unknown(), a.values, specs.shape_of(a.shape))
+    return indices, values, Spec(shape[:1], dtypes.BOOL), Spec(a.values.shape[:1])
+
+
+@primitive(
+    "SparseFillEmptyRows",
+    pairs=pairing.by_row,
+    moves=("values", "default_value"),
+    infer=_infer_sparse_fill_empty_rows,
+)
 def sparse_fill_empty_rows(
     call: Runner, indices: Indices, values: Entries, shape: Dims, default_value: Scalar
 ) -> FilledRows[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import Flag, Indices, Int, Mode, Scalar, Values
 from .._base.dtypes import Shape
 from .._base.gathers import plan_gather, plan_take
@@ -21,7 +21,20 @@ from .segments import Segments
 _ADVICE = 'To get default_value for such indices, pass mode="drop".'
 
 
-@primitive("Gather", out=True, pairs=pairing.batches, moves=("x", "default_value"), any_chunks=True)
+def _infer_gather(a: specs.Given) -> Any:
+    axis, shape = a.axis % a.x.ndim, a.x.shape
+    return a.x.reshaped(*shape[:axis], *a.indices.shape[a.batch_dims :], *shape[axis + 1 :])
+
+
+@primitive(
+    "Gather",
+    out=True,
+    pairs=pairing.batches,
+    moves=("x", "default_value"),
+    any_chunks=True,
+    infer=_infer_gather,
+    picks={"indices": "x"},
+)
 def gather(
     call: Runner,
     x: Values,
@@ -69,7 +82,12 @@ def gather(
     return call.finish(plan, indices, x)
 
 
-@primitive(out=True, pairs=pairing.batches, moves=("x", "default_value"))
+def _infer_gather_nd(a: specs.Given) -> Any:
+    end = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
+    return a.x.reshaped(*a.indices.shape[:-1], *a.x.shape[end:])
+
+
+@primitive(out=True, pairs=pairing.batches, moves=("x", "default_value"), infer=_infer_gather_nd)
 def gather_nd(
     call: Runner,
     x: Values,

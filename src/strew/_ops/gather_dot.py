@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import Mode, Values
+from .._arguments.specs import Spec
 from .._base import dtypes
 from .._base.dtypes import DType
 from .._base.indexing import check_integers
@@ -19,7 +20,19 @@ from .._engine.runner import Runner
 from .segment_ids import SegmentIds, index_rows
 
 
-@primitive("GatherDot", pairs=pairing.dots, gradient_reads=("a", "b"))
+def _infer_gather_dot(a: specs.Given) -> Any:
+    return Spec(
+        (*a.a_indices.shape, *a.a.shape[1:-1]), _dot_dtype("gather_dot", a.a.dtype, a.b.dtype)
+    )
+
+
+@primitive(
+    "GatherDot",
+    pairs=pairing.dots,
+    gradient_reads=("a", "b"),
+    infer=_infer_gather_dot,
+    picks={"a_indices": "a", "b_indices": "b"},
+)
 def gather_dot(
     call: Runner,
     a: Values,
@@ -61,7 +74,7 @@ def gather_dot(
         raise ValueError(
             f"{op}: a_indices has shape {a_indices.shape}, but b_indices has {b_indices.shape}."
         )
-    dtype = dot_dtype(op, a.dtype, b.dtype)
+    dtype = _dot_dtype(op, a.dtype, b.dtype)
     plan = GatherDotPlan(
         kernel="GatherDot",
         op=op,
@@ -76,7 +89,7 @@ def gather_dot(
     return call.finish(plan, a_indices, a, b_indices, b)
 
 
-def dot_dtype(op: str, a: DType, b: DType) -> DType:
+def _dot_dtype(op: str, a: DType, b: DType) -> DType:
     a, b = dtypes.value_dtype(op, "a", a), dtypes.value_dtype(op, "b", b)
     for name, dtype in ("a", a), ("b", b):
         if dtypes.kind(dtype) in ("string", "time"):

@@ -8,12 +8,21 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from .._arguments import specs
 from .._arguments.roles import Flag, Indices, OptionalIndices, Size, Values
+from .._arguments.specs import Spec
 from .._declare import internal
 from .._engine.runner import Runner
 
 
-@internal(differentiable=False)
+def _infer_count_winners(a: specs.Given) -> Any:
+    best = a.right.reshaped(a.count, *a.right.shape[1:])
+    return best, Spec(best.shape, np.dtype(f"i{best.dtype.itemsize}"))
+
+
+@internal(differentiable=False, infer=_infer_count_winners)
 def count_winners(
     call: Runner,
     left_rows: Indices,
@@ -26,7 +35,11 @@ def count_winners(
     return call.helper("CountWinners", left_rows, right, right_rows, count=count, largest=largest)
 
 
-@internal(gradient_reads=("left", "right"))
+@internal(
+    gradient_reads=("left", "right"),
+    infer=lambda a: a.left,
+    keeps_last_axes=("left", "right", "values"),
+)
 def sum_matches(
     call: Runner,
     left: Values,

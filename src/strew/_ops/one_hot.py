@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import specs
 from .._arguments.roles import Indices, Int, Mode, OptionalDType, Scalar, Size
+from .._arguments.specs import Spec
 from .._base import dtypes
 from .._base.casting import representable
 from .._base.dtypes import Array, DType
@@ -15,13 +17,24 @@ from .._base.indexing import Indexing
 from .._base.plans import OneHotPlan
 from .._base.scalars import Frozen, cached, scalar
 from .._base.shapes import normal_axis
-from .._declare import primitive
+from .._declare import OPS, primitive
 from .._engine.runner import Runner
 
 _ADVICE = 'To give such indices a row that is all off, pass mode="drop".'
 
 
-@primitive("OneHot", out=True, any_chunks=True)
+def _infer_one_hot(a: specs.Given) -> Any:
+    axis, shape = a.axis % (a.indices.ndim + 1), a.indices.shape
+    given = {"dtype": a.dtype}
+    for name in "on_value", "off_value":  # Only their dtypes matter.
+        x = getattr(a, name)
+        given[name] = np.zeros((), x.dtype) if isinstance(x, Spec) else x
+    read = OPS["one_hot"].read(given)
+    on, _ = _on_and_off(read["on_value"], read["off_value"], read["dtype"])
+    return Spec((*shape[:axis], specs.size_of(a.depth), *shape[axis:]), on.dtype)
+
+
+@primitive("OneHot", out=True, any_chunks=True, infer=_infer_one_hot)
 def one_hot(
     call: Runner,
     indices: Indices,
@@ -57,7 +70,7 @@ def one_hot(
     """
     axis = normal_axis(call.op, axis, len(indices.shape) + 1, "the result")
     before, after = indices.shape[:axis], indices.shape[axis:]
-    on, off = on_and_off(on_value, off_value, dtype)
+    on, off = _on_and_off(on_value, off_value, dtype)
     layout = {"dims": (depth,), "batches": prod(before), "group": 1, "lanes": prod(after)}
     # The kernel drops what is out of range, which after the check below can only be -1.
     lenient = "drop" if mode == "raise" else mode
@@ -72,7 +85,7 @@ def one_hot(
 
 
 @cached
-def on_and_off(on: Frozen | None, off: Frozen | None, dtype: DType | None) -> tuple[Array, Array]:
+def _on_and_off(on: Frozen | None, off: Frozen | None, dtype: DType | None) -> tuple[Array, Array]:
     """The two values, in the dtype of the result."""
     op = "one_hot"
     given = {name: x for name, x in {"on_value": on, "off_value": off}.items() if x is not None}

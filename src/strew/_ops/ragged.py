@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import specs
 from .._arguments.roles import (
     Entries,
     Indices,
@@ -17,6 +18,7 @@ from .._arguments.roles import (
     Side,
     Values,
 )
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import Shape
 from .._base.gathers import ROWS, plan_take
@@ -31,7 +33,14 @@ from .._engine.shrinking import is_much_more
 from .containers import Ragged
 
 
-@primitive("RaggedToDense", moves=("values", "default_value"))
+def _infer_ragged_to_dense(a: specs.Given) -> Any:
+    levels = a.row_splits if isinstance(a.row_splits, list) else [a.row_splits]
+    natural = (levels[0].shape[0] - 1, *(Unknown() for _ in levels), *a.values.shape[1:])
+    pairs = zip(natural if a.shape is None else specs.shape_of(a.shape), natural, strict=True)
+    return a.values.reshaped(*(own if specs.is_free(size) else size for size, own in pairs))
+
+
+@primitive("RaggedToDense", moves=("values", "default_value"), infer=_infer_ragged_to_dense)
 def ragged_to_dense(
     call: Runner,
     values: Entries,
@@ -111,7 +120,13 @@ def _fit(op: str, natural: Shape, shape: Shape | None) -> Shape:
     return tuple(own if size == -1 else size for size, own in zip(shape, natural, strict=True))
 
 
-@primitive("RaggedGather", moves=("values",))
+def _infer_ragged_gather(a: specs.Given) -> Any:
+    return a.values.reshaped(Unknown(), *a.values.shape[1:]), Spec((a.indices.shape[0] + 1,))
+
+
+@primitive(
+    "RaggedGather", moves=("values",), infer=_infer_ragged_gather, keeps_last_axes=("values",)
+)
 def ragged_gather(
     call: Runner, values: Values, row_splits: RowSplits, indices: Indices
 ) -> Ragged[Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import Numbers
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import FLOAT64, INT64, DType
 from .._base.plans import Plan
@@ -16,7 +17,15 @@ from .._engine.runner import Runner
 from .containers import Ragged
 
 
-@primitive("RaggedRange", pairs=pairing.by_row, needs_values=True)
+def _infer_ragged_range(a: specs.Given) -> Any:
+    given = a.starts, a.limits, a.deltas
+    arrays = [x for x in given if isinstance(x, Spec)]
+    dtype = _common_dtype([x.dtype for x in arrays], float in map(type, given))
+    rows = next((x.shape[0] for x in arrays if x.ndim), 1)
+    return Spec((Unknown(),), dtype), Spec((rows + 1,))
+
+
+@primitive("RaggedRange", pairs=pairing.by_row, needs_values=True, infer=_infer_ragged_range)
 def ragged_range(
     call: Runner, starts: Numbers, limits: Numbers, deltas: Numbers = 1
 ) -> Ragged[Any]:
@@ -50,7 +59,7 @@ def ragged_range(
                 f"{op}: {name} must be real numbers, but the dtype is {dtypes.name(x.dtype)}."
             )
     own = [dtypes.native(x.dtype) for x in given.values() if hasattr(x, "shape")]
-    dtype = common_dtype(own, any(type(x) is float for x in given.values()))
+    dtype = _common_dtype(own, any(type(x) is float for x in given.values()))
     # Deltas may be negative for any integer dtype.
     targets = dtype, dtype, dtype if dtypes.kind(dtype) == "float" else INT64
     cast = map(call.cast, inputs, inputs.values(), targets)
@@ -59,7 +68,7 @@ def ragged_range(
     return Ragged(call.finish(plan, first, step, splits), splits)
 
 
-def common_dtype(own: list[DType], floats: bool) -> DType:
+def _common_dtype(own: list[DType], floats: bool) -> DType:
     """The dtype for arrays of these dtypes, beside Python numbers of which some may be `floats`."""
     if not own or (floats and all(dtype.kind in "iu" for dtype in own)):
         return FLOAT64 if floats else INT64

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments.roles import Flag, Mode, OptionalSize, Sortable, Ties
+from .._arguments.specs import Spec
 from .._base import dtypes
 from .._base.dtypes import FLOAT64
 from .._base.encoded import plain
@@ -20,7 +21,7 @@ from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for
 from .sort import sortable
 
 
-@primitive(differentiable=False)
+@primitive(differentiable=False, infer=lambda a: Spec(a.data.shape, FLOAT64))
 def segment_rank(
     call: Runner,
     data: Sortable,

@@ -32,7 +32,11 @@ from .rolling_steps import roll
 from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
-@primitive(gradient_reads=("data", "by"))
+@primitive(
+    gradient_reads=("data", "by"),
+    infer=lambda a: a.data.by_segment(a.reduce, a.data.shape),
+    keeps_first_axes="data",
+)
 def segment_rolling(
     call: Runner,
     data: SkippableValues,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import libraries
+from .._arguments import libraries, specs
 from .._arguments.arrays import Masked
 from .._arguments.roles import (
     Flag,
@@ -43,7 +43,11 @@ def _on_codes(given: Arguments, adapter: Any) -> Any:
     return None if is_plain else reduce_codes("segment_scan", given, adapter)
 
 
-@primitive("SegmentScan", rewrite=_on_codes)
+def _infer_segment_scan(a: specs.Given) -> Any:
+    return a.data.by_segment(a.reduce if a.decay is None else "mean", a.data.shape, a.dtype)
+
+
+@primitive("SegmentScan", rewrite=_on_codes, infer=_infer_segment_scan, keeps_first_axes="data")
 def segment_scan(
     call: Runner,
     data: SkippableValues,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import (
     CastValues,
     Dims,
@@ -34,6 +34,7 @@ SKIP_ADVICE = 'To skip such updates, pass mode="drop".'
     pairs=pairing.scatters,
     moves=("updates", "default_value"),
     any_chunks=True,
+    infer=lambda a: a.updates.reduced(a.reduce, specs.shape_of(a.shape), a.dtype),
 )
 def scatter_nd(
     call: Runner,
@@ -81,6 +82,7 @@ def scatter_nd(
     pairs=pairing.by_row,
     moves=("values", "default_value"),
     any_chunks=True,
+    infer=lambda a: a.values.reduced(a.reduce, specs.shape_of(a.shape)),
 )
 def sparse_to_dense(
     call: Runner,

@@ -7,6 +7,7 @@ from functools import partial
 from math import prod
 from typing import Any
 
+from .._arguments import float8, specs
 from .._arguments.arrays import Masked
 from .._arguments.roles import (
     Flag,
@@ -22,6 +23,7 @@ from .._arguments.roles import (
     SkippableValues,
     SkippableWeights,
 )
+from .._arguments.specs import Spec
 from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.errors import one_of
@@ -40,12 +42,25 @@ from .segments import Segments
 from .sparse_segment import plan_bags
 
 
+def _infer_segment_reduce(a: specs.Given) -> Any:
+    axis, data = a.axis % max(a.data.ndim, 1), a.data.shape
+    shape = (*data[:axis], specs.size_of(a.num_segments), *data[axis + a.segment_ids.ndim :])
+    if float8.name_of(a.data.dtype):  # It is only moved.
+        return a.data.reshaped(*shape)
+    others = (getattr(x, "dtype", None) for x in (a.weights, a.other))
+    return Spec(
+        shape,
+        plan_statistic("segment_reduce", a.data.dtype, a.reduce, a.dtype, None, *others).dtype,
+    )
+
+
 @primitive(
     "SegmentStatistics",
     out=True,
     rewrite=as_simpler_calls,
     moves=("data", "default_value"),
     any_chunks=True,
+    infer=_infer_segment_reduce,
 )
 def segment_reduce(
     call: Runner,

@@ -6,15 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import specs
 from .._arguments.roles import Indices, Mode, OptionalDType, OptionalSize, RowSplits
-from .._base.dtypes import INT64
+from .._arguments.specs import Spec, Unknown
+from .._base.dtypes import BOOL, INT64
 from .._declare import internal
 from .._engine.runner import Runner
 from .._engine.tensor import Tensor
 from .segments import Segments, check_ids
 
 
-@internal(differentiable=False)
+def _infer_check_segments(a: specs.Given) -> Any:
+    return Spec(a.ids.shape), Spec((0, specs.size_of(a.count)), BOOL)
+
+
+@internal(differentiable=False, infer=_infer_check_segments)
 def check_segments(call: Runner, ids: Indices, count: OptionalSize, mode: Mode) -> Any:
     """The ids of the `Segments`, and an array with no elements whose last size is their number."""
     if isinstance(ids, Tensor):  # It is on a device, and stays there.
@@ -25,7 +31,7 @@ def check_segments(call: Runner, ids: Indices, count: OptionalSize, mode: Mode) 
     return segments._ids.astype(INT64), np.empty((0, segments._count), bool)
 
 
-@internal(differentiable=False)
+@internal(differentiable=False, infer=lambda a: Spec((Unknown(),)))
 def ids_of_rows(call: Runner, row_splits: RowSplits) -> Any:
     if isinstance(row_splits, Tensor):
         call.op = "Segments.from_row_splits"
@@ -33,7 +39,7 @@ def ids_of_rows(call: Runner, row_splits: RowSplits) -> Any:
     return Segments.from_row_splits(row_splits)._ids.astype(INT64)
 
 
-@internal(differentiable=False)
+@internal(differentiable=False, infer=lambda a: a.ids)
 def ids_with_values(call: Runner, ids: Indices, dtype: OptionalDType) -> Any:
     """A copy of a `Segments`' ids, by which to gather a dtype that has no NaN. None may be -1."""
     call.op = "gather"

@@ -20,7 +20,7 @@ from .scan import finish_scan
 from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
-@primitive()
+@primitive(infer=lambda a: a.data, keeps_first_axes="data")
 def segment_shift(
     call: Runner,
     data: Movable,

@@ -15,7 +15,12 @@ from .._engine.runner import Runner
 from .segment_ids import SegmentIds, ids_and_count, index_segments, mode_for, split_data
 
 
-@primitive("SegmentSoftmax", gradient_reads=("result",))
+@primitive(
+    "SegmentSoftmax",
+    gradient_reads=("result",),
+    infer=lambda a: a.data.reduced("mean", a.data.shape),
+    keeps_first_axes="data",
+)
 def segment_softmax(
     call: Runner,
     data: Values,

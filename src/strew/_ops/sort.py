@@ -7,10 +7,11 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from .._arguments import libraries
+from .._arguments import libraries, specs
 from .._arguments.arrays import host
 from .._arguments.keys import SortKeys
 from .._arguments.roles import Flag, Mode, OptionalSize, Scalar, Size, Sortable, Values
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import BOOL, INT64, DType
 from .._base.encoded import plain
@@ -45,7 +46,14 @@ def top_k_v1(values: Any, indices: Any) -> TopK[Any]:
     return TopK(values, indices)
 
 
-@primitive("SegmentSort", differentiable=False)
+def _infer_grouped(a: specs.Given, x: Spec) -> Any:
+    kept = Unknown() if a.mode == "drop" else x.shape[0]
+    return x.reshaped(kept, *x.shape[1:]), Spec((specs.size_of(a.num_segments) + 1,))
+
+
+@primitive(
+    "SegmentSort", differentiable=False, infer=lambda a: _infer_grouped(a, Spec(a.data.shape))
+)
 def segment_argsort(
     call: Runner,
     data: Sortable,
@@ -143,7 +151,11 @@ def _padding(data: Any) -> Any:
     return missing and missing.array[()]
 
 
-@primitive(title="segment_top_k", backend=True, differentiable=False)
+def _infer_top_positions(a: specs.Given) -> Any:
+    return Spec((specs.size_of(a.num_segments), specs.size_of(a.k)))
+
+
+@primitive(title="segment_top_k", backend=True, differentiable=False, infer=_infer_top_positions)
 def top_positions(
     call: Runner,
     data: Sortable,
@@ -164,7 +176,13 @@ def top_positions(
     return positions
 
 
-@primitive(title="Ragged.from_segment_ids", backend=True, moves=("values",))
+@primitive(
+    title="Ragged.from_segment_ids",
+    backend=True,
+    moves=("values",),
+    infer=lambda a: _infer_grouped(a, a.values),
+    keeps_last_axes=("values",),
+)
 def ragged_from_segment_ids(
     call: Runner,
     values: Values,

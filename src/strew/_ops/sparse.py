@@ -6,8 +6,9 @@ from dataclasses import replace
 from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import Dims, Indices, Scalar, SparseReduce, Values
+from .._arguments.specs import Spec, Unknown
 from .._base import dtypes
 from .._base.dtypes import INT64
 from .._base.indexing import Indexing
@@ -46,7 +47,14 @@ def sparse_indices_v1(indices: Any, shape: tuple[int, ...]) -> SparseIndices[Any
     return SparseIndices(indices, shape)
 
 
-@primitive("SparseReshape", differentiable=False, needs_values=True)
+def _infer_sparse_reshape(a: specs.Given) -> Any:
+    new = specs.shape_of(a.new_shape)
+    known = prod(size for size in new if not specs.is_free(size))
+    new = tuple(prod(specs.shape_of(a.shape)) // known if specs.is_free(n) else n for n in new)
+    return Spec((a.indices.shape[0] if a.indices.ndim else 1, len(new))), new
+
+
+@primitive("SparseReshape", differentiable=False, needs_values=True, infer=_infer_sparse_reshape)
 def sparse_reshape(
     call: Runner, indices: Indices, shape: Dims, new_shape: Dims
 ) -> SparseIndices[Any]:
@@ -75,7 +83,11 @@ def sparse_reshape(
     return SparseIndices(call.finish(plan, indices), new)
 
 
-@primitive(pairs=pairing.by_row, moves=("values",))
+def _infer_sparse_coalesce(a: specs.Given) -> Any:
+    return specs.entries(Unknown(), a.values.reduced(a.reduce, ()), specs.shape_of(a.shape))
+
+
+@primitive(pairs=pairing.by_row, moves=("values",), infer=_infer_sparse_coalesce)
 def sparse_coalesce(
     call: Runner, indices: Indices, values: Values, shape: Dims, *, reduce: SparseReduce = "sum"
 ) -> Sparse[Any]:
@@ -121,7 +133,9 @@ def sparse_coalesce(
     return Sparse(distinct, call.kernel(scatter, ranks, values), shape)
 
 
-@primitive("DenseToSparse", needs_values=True)
+@primitive(
+    "DenseToSparse", needs_values=True, infer=lambda a: specs.entries(Unknown(), a.x, a.x.shape)
+)
 def dense_to_sparse(call: Runner, x: Values, default_value: Scalar = None) -> Sparse[Any]:
     """The elements of `x` that differ from `default_value`, in row-major order.
 

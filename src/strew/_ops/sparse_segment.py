@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import (
     BagReduce,
     CastValues,
@@ -61,12 +61,18 @@ def _as_simpler_calls(given: Arguments, adapter: Any) -> Any:
     return by_broadcasting(function, given, shape, (entries[0], *data[1:]))
 
 
+def _infer_sparse_segment_reduce(a: specs.Given) -> Any:
+    return a.data.reduced(a.reduce, (specs.size_of(a.num_segments), *a.data.shape[1:]), a.dtype)
+
+
 @primitive(
     rewrite=_as_simpler_calls,
     kernel="SparseSegmentReduce",
     out=True,
     pairs=pairing.bags,
     moves=("data", "default_value"),
+    infer=_infer_sparse_segment_reduce,
+    picks={"indices": "data"},
 )
 def sparse_segment_reduce(
     call: Runner,

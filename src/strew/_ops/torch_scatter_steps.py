@@ -5,7 +5,9 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from .._arguments import specs
 from .._arguments.roles import Flag, Indices, Int, Mode, OptionalSize, Size, Values
+from .._arguments.specs import Spec
 from .._base.dtypes import INT32, INT64
 from .._base.indexing import Indexing, check_integers
 from .._declare import OPS, internal
@@ -13,7 +15,7 @@ from .._engine.runner import Runner
 from .segment_reduce import segment_reduce
 
 
-@internal(differentiable=False)
+@internal(differentiable=False, infer=lambda a: Spec((*a.indptr.shape[:-1], a.length), INT32))
 def range_ids(call: Runner, indptr: Indices, length: Size) -> Any:
     """For pointers [..., K], the range that each of `length` positions is in, or -1 for none.
 
@@ -26,7 +28,12 @@ def range_ids(call: Runner, indptr: Indices, length: Size) -> Any:
     return call.helper("RangeIds", call.cast("indptr", indptr, INT64), length=length)
 
 
-@internal(differentiable=False)
+def _infer_cell_ids(a: specs.Given) -> Any:
+    cells = prod(a.index.shape[: a.dim]) * a.size * prod(a.index.shape[a.dim + 1 :])
+    return Spec(a.index.shape, INT32 if a.assume(cells < 2**31) else INT64)
+
+
+@internal(differentiable=False, infer=_infer_cell_ids)
 def cell_ids(call: Runner, index: Indices, dim: Int, size: Size, mode: Mode = "raise") -> Any:
     """Each entry's flat position in an array of the index's shape, but with that size on `dim`.
 
@@ -41,7 +48,13 @@ def cell_ids(call: Runner, index: Indices, dim: Int, size: Size, mode: Mode = "r
     return call.helper("ResolveIds", index, indexing=rule, dtype=dtype)[0]
 
 
-@internal()
+def _infer_winners(a: specs.Given) -> Any:
+    size = specs.size_of(a.count if a.size is None else a.size)
+    shape = (*a.data.shape[: a.dim], size, *a.data.shape[a.dim + 1 :])
+    return a.data.reshaped(*shape), Spec(shape)
+
+
+@internal(infer=_infer_winners)
 def winners(
     call: Runner,
     data: Values,

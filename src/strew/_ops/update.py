@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-from .._arguments import pairing
+from .._arguments import pairing, specs
 from .._arguments.roles import CastValues, Flag, Indices, Mode, OptionalInt, Reduce, Values
 from .._base import dtypes
 from .._base.dtypes import Shape
@@ -22,7 +22,11 @@ from .scatter import SKIP_ADVICE, scatter_fields, split_indices
 _CAST_AT_ONCE = 1 << 16
 
 
-@primitive("ScatterUpdate", out=True, pairs=pairing.scatters, moves=("x", "updates"))
+def _infer(a: specs.Given) -> Any:
+    return a.x.reduced(a.reduce, a.x.shape)
+
+
+@primitive("ScatterUpdate", out=True, pairs=pairing.scatters, moves=("x", "updates"), infer=_infer)
 def scatter_update(
     call: Runner,
     x: Values,
@@ -62,7 +66,7 @@ def scatter_update(
     return call.finish(plan, indices, updates, x)
 
 
-@primitive(out=True, pairs=pairing.along_axis, moves=("x", "updates"))
+@primitive(out=True, pairs=pairing.along_axis, moves=("x", "updates"), infer=_infer)
 def scatter_along_axis(
     call: Runner,
     x: Values,

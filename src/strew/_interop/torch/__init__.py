@@ -2,15 +2,15 @@
 
 `adapter` runs an op in one of three ways: `eager` on a CPU or GPU, `autograd` around that, or
 `traced` as a torch operator, which graphs hold and transforms see. `shortcuts` lets small eager
-calls skip all but `autograd`. A primitive needs a rule in `shapes`, and one in `gradients` if it
-is differentiable. Otherwise a trace or a gradient of it raises.
-Forward mode follows from the gradient, and `vmap` needs no rule, though `batching` has faster ones.
+calls skip all but `autograd`. A primitive needs `infer` in its declaration, and a rule in
+`gradients` if it is differentiable. Otherwise a trace or a gradient of it raises. Forward mode
+follows from the gradient, and `vmap` needs no rule, though `batching` has faster ones.
 """
 
 from . import versions  # noqa: F401 (It refuses an old torch, before the rest could fail on it.)
 
 # isort: split
-from . import order_shapes, shortcuts  # noqa: F401 (They add to SHAPES, and to the cpu backend.)
+from . import shortcuts  # noqa: F401 (It adds to the cpu backend.)
 from .adapter import call, shares_passes
 from .arithmetic import ARITHMETIC
 from .compiler import is_compiling, is_recording, is_tracing, outside_graph

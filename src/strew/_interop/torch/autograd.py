@@ -15,7 +15,7 @@ from ..._arguments.arrays import Masked, as_indices, as_skippable
 from ..._declare import Arguments, Op
 from ..._engine import scope
 from ..._ops.segments import Segments
-from . import devices, eager, forward_mode, gradients, graph_groups, rows
+from . import devices, eager, forward_mode, gradients, graph_groups, rows  # noqa: F401 (`rows` adds nodes to the ops.)
 from .convert import copy_to_tensor, from_numpy
 from .gradients import Outline
 from .grouping import as_plain_ids
@@ -29,7 +29,7 @@ def run(op: Op, arguments: Arguments) -> Any:
 
 
 def record_shortcut(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Any:
-    if (recorded := rows.record(op, result, args, kwargs)) is not None:
+    if op.lean_node and (recorded := op.lean_node(op, result, args, kwargs)) is not None:
         return recorded
     kwargs.update(zip(op.positional, args, strict=False))
     return record(op, result, as_plain_ids(op, kwargs)) if op.traits.differentiable else result

@@ -12,7 +12,15 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
-from ..._declare import Arguments
+from ..._declare import Arguments, Op, adds
+from ..._ops.counts import bincount
+from ..._ops.gather import gather, gather_nd
+from ..._ops.gather_dot import gather_dot
+from ..._ops.ragged import ragged_to_dense
+from ..._ops.scatter import scatter_nd, sparse_to_dense
+from ..._ops.segment_reduce import segment_reduce
+from ..._ops.sparse_segment import sparse_segment_reduce
+from ..._ops.update import scatter_along_axis, scatter_update
 
 
 class Fold(NamedTuple):
@@ -65,6 +73,7 @@ class Batch(NamedTuple):
         return [*shape, size] if isinstance(shape, list) else [shape, size]
 
 
+@adds("batch_rule", gather)
 def _gather(b: Batch) -> Folded:
     axis, rank = b.arguments["axis"], b.rank("x")
     if not isinstance(axis, int) or not -rank <= axis < rank:
@@ -76,6 +85,7 @@ def _gather(b: Batch) -> Folded:
     return Fold({}, axis % rank) if b.names == {"indices"} else b.before_axis("x")
 
 
+@adds("batch_rule", gather_nd)
 def _gather_nd(b: Batch) -> Folded:
     indices = b.arguments["indices"]
     fits = indices.ndim and b.arguments["batch_dims"] % indices.ndim + indices.shape[-1] <= b.rank(
@@ -84,10 +94,17 @@ def _gather_nd(b: Batch) -> Folded:
     return b.last("x") if fits else None
 
 
+@adds("batch_rule", scatter_nd)
+def _scatter_nd(b: Batch) -> Folded:
+    return b.last("updates", shape=b.shape_and(b.size))
+
+
+@adds("batch_rule", scatter_update)
 def _scatter_update(b: Batch) -> Folded:
     return b.last("x", "updates") if b.rank("updates") else b.last("x")
 
 
+@adds("batch_rule", scatter_along_axis)
 def _scatter_along_axis(b: Batch) -> Folded:
     axis, rank = b.arguments["axis"], b.rank("x")
     if not isinstance(axis, int) or not -rank <= axis < rank or b.rank("updates") > rank:
@@ -97,6 +114,7 @@ def _scatter_along_axis(b: Batch) -> Folded:
     return Fold(changes | {"axis": axis % rank + 1}, 0)
 
 
+@adds("batch_rule", sparse_to_dense)
 def _sparse_to_dense(b: Batch) -> Folded:
     """The batch is one more coordinate."""
     indices, values = b.arguments["indices"], b.arguments["values"]
@@ -112,16 +130,19 @@ def _sparse_to_dense(b: Batch) -> Folded:
     )
 
 
+@adds("batch_rule", bincount)
 def _bincount(b: Batch) -> Folded:
     if b.names != {"weights"} or b.rank("x") != 1:
         return None
     return Fold({"x": b.first("x")}, 0)
 
 
+@adds("batch_rule", ragged_to_dense)
 def _ragged_to_dense(b: Batch) -> Folded:
     return b.last("values", shape=None if b.arguments["shape"] is None else b.shape_and(-1))
 
 
+@adds("batch_rule", segment_reduce)
 def _segment_reduce(b: Batch) -> Folded:
     if b.arguments["weights"] is None:
         return b.before_axis("data")
@@ -137,6 +158,7 @@ def _segment_reduce(b: Batch) -> Folded:
     return Fold({"data": data, "weights": weights, "axis": axis % rank + 1}, 0)
 
 
+@adds("batch_rule", sparse_segment_reduce)
 def _sparse_segment_reduce(b: Batch) -> Folded:
     if "weights" not in b.names:
         fits = b.arguments["weights"] is None or b.first("weights").shape[2:] in (
@@ -151,37 +173,24 @@ def _sparse_segment_reduce(b: Batch) -> Folded:
     return b.as_heads(("data", "weights"), b.rank("weights") == 2)
 
 
+@adds("batch_rule", gather_dot)
 def _gather_dot(b: Batch) -> Folded:
     if not b.names <= {"a", "b"} or b.rank("a") < 2:
         return None
     return Fold({name: b.first(name).movedim(0, 1) for name in "ab"}, b.rank("a_indices"))
 
 
-RULES: dict[str, Callable[[Batch], Folded]] = {
-    "bincount": _bincount,
-    "gather": _gather,
-    "gather_nd": _gather_nd,
-    "ragged_from_segment_ids": lambda b: b.last("values"),
-    "ragged_gather": lambda b: b.last("values"),
-    "ragged_to_dense": _ragged_to_dense,
-    "gather_dot": _gather_dot,
-    "scatter_along_axis": _scatter_along_axis,
-    "scatter_nd": lambda b: b.last("updates", shape=b.shape_and(b.size)),
-    "scatter_update": _scatter_update,
-    "segment_reduce": _segment_reduce,
-    "segment_rolling": lambda b: b.before_axis("data"),
-    "segment_shift": lambda b: b.before_axis("data"),
-    "segment_scan": lambda b: b.before_axis("data"),
-    "segment_softmax": lambda b: b.before_axis("data"),
-    "sparse_segment_reduce": _sparse_segment_reduce,
-    "sparse_to_dense": _sparse_to_dense,
-    "sum_matches": lambda b: b.last("left", "right", "values"),
-}
+def _by_declaration(op: Op, b: Batch) -> Folded:
+    if op.traits.keeps_last_axes:
+        return b.last(*op.traits.keeps_last_axes)
+    if op.traits.keeps_first_axes:
+        return b.before_axis(op.traits.keeps_first_axes)
+    return op.batch_rule(b) if op.batch_rule else None
 
 
-def fold(op: str, batch: Batch, run: Callable[[Arguments], list[Tensor]]) -> Any:
+def fold(op: Op, batch: Batch, run: Callable[[Arguments], list[Tensor]]) -> Any:
     """The outputs of one call for the whole batch and their batch axes, or None."""
-    if op not in RULES or (folded := RULES[op](batch)) is None:
+    if (folded := _by_declaration(op, batch)) is None:
         return None
     changes, axis, heads = folded
     try:

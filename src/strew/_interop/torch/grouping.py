@@ -25,12 +25,6 @@ from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
 from .graph_groups import GROUPING
 
-# By op: each argument that picks rows and may be a `Segments`, and the table that it picks from.
-_PICKS_ROWS = {
-    "gather_dot": {"a_indices": "a", "b_indices": "b"},
-    "sparse_segment_reduce": {"indices": "data"},
-}
-
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
     """Initialise `segments` in a trace or on a GPU."""
@@ -74,7 +68,7 @@ def as_plain_ids(
 
     A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
-    if op.name in _PICKS_ROWS:
+    if op.traits.picks and op.name != "gather":
         given = _as_plain_rows(op, given, always, device)
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)
@@ -138,7 +132,7 @@ def _as_plain_rows(
     op: Op, given: Arguments, always: bool, device: torch.device | None
 ) -> Arguments:
     """The same for the arguments that pick the rows of a table."""
-    tables, plain = _PICKS_ROWS[op.name], dict(given)
+    tables, plain = op.traits.picks, dict(given)
     grouped = [name for name in tables if isinstance(given[name], Segments)]
     drops = True in [given[name]._drops for name in grouped]
     if not (

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -13,12 +12,11 @@ from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
-from ..._declare import INTERNAL_OPS, OPS, Op
+from ..._declare import find_op
 from ..._ops import torch_scatter_steps  # noqa: F401 (A saved program may name them.)
 from ..._shortcuts import try_shortcut
-from . import autograd, batching, devices, eager, forward_mode, graph_groups, literals
+from . import autograd, batching, devices, eager, forward_mode, graph_groups, literals, shapes
 from .graph_groups import GROUPING
-from .shapes import SHAPES
 
 _library: Any = torch.library.Library("strew", "FRAGMENT")  # type: ignore[no-untyped-call]
 _library.define(
@@ -34,10 +32,6 @@ _call = torch.ops.strew.call.default
 _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
 
 
-def _find(name: str) -> Op:
-    return OPS.get(name) or INTERNAL_OPS[name]
-
-
 def _as_tensors(result: Any) -> list[Tensor]:
     """An operator returns only tensors, so a dense shape travels as that of an empty one."""
     parts = eager.parts(result)
@@ -47,7 +41,7 @@ def _as_tensors(result: Any) -> list[Tensor]:
 
 
 def _compute(name: str, *encoded: Any) -> list[Tensor]:
-    op, arguments = _find(name), literals.decode(name, *encoded)
+    op, arguments = find_op(name), literals.decode(name, *encoded)
     if GROUPING in arguments:
         with graph_groups.taken_from(op, arguments):
             return [x.contiguous() for x in _as_tensors(eager.run(op, arguments))]
@@ -58,9 +52,9 @@ def _compute(name: str, *encoded: Any) -> list[Tensor]:
 
 
 def _infer(name: str, *encoded: Any) -> list[Tensor]:
-    arguments = _find(name).defaults | literals.decode(name, *encoded)
-    outputs = _as_tensors(SHAPES[name](SimpleNamespace(**arguments)))
-    device = devices.find(_find(name), arguments)
+    arguments = find_op(name).defaults | literals.decode(name, *encoded)
+    outputs = _as_tensors(shapes.infer(find_op(name), arguments))
+    device = devices.find(find_op(name), arguments)
     return outputs if device is None else [x.new_empty(x.shape, device=device) for x in outputs]
 
 
@@ -71,7 +65,7 @@ def _require_known_sizes(name: str, inputs: list[Tensor], outputs: list[Tensor])
 
     if depends_on_values(outputs) and not depends_on_values(inputs):
         raise ValueError(
-            f"{_find(name).title}: torch cannot compile vmap or forward mode of a result whose "
+            f"{find_op(name).title}: torch cannot compile vmap or forward mode of a result whose "
             "size depends on values. Give the size, or compile without fullgraph=True."
         )
 
@@ -81,7 +75,7 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
     below, records = keys & _BELOW_AUTOGRAD, torch.is_grad_enabled()
     has_tangent = forward_mode.has_tangent(tensors)
     wanted = has_tangent or (records and any(x.requires_grad for x in tensors))
-    if not wanted or not _find(name).traits.differentiable:
+    if not wanted or not find_op(name).traits.differentiable:
         if below.highestPriorityTypeId() == torch._C.DispatchKey.CPU and not records:
             return _compute(name, literal, tensors, *numbers)
         with torch._C._AutoDispatchBelowAutograd():
@@ -100,32 +94,34 @@ def _differentiate(keys: Any, name: str, literal: str, tensors: list[Tensor], *n
             _require_known_sizes(name, tensors, outputs)
         return outputs
 
-    arguments = _find(name).defaults | literals.decode(name, literal, tensors, *numbers)
+    arguments = find_op(name).defaults | literals.decode(name, literal, tensors, *numbers)
     with enable_single_level_autograd_function():
-        return list(autograd.apply(_find(name), arguments, compute, has_tangent))
+        return list(autograd.apply(find_op(name), arguments, compute, has_tangent))
 
 
 def _map(size: Any, axes: list[Any], name: str, literal: str, tensors: Any, *numbers: Any) -> Any:
     """The outputs for a batch, and their batch axes. `axes` has None for a tensor without one."""
     tensors = [x if a is None else x.movedim(a, 0) for x, a in zip(tensors, axes, strict=True)]
-    arguments = _find(name).defaults | literals.decode(name, literal, tensors, *numbers)
+    arguments = find_op(name).defaults | literals.decode(name, literal, tensors, *numbers)
     marks = literals.decode(name, literal, [None if a is None else ... for a in axes], *numbers)
     if arguments.get("sparse_grad") and any(x.requires_grad for x in tensors):
         raise ValueError(f"{name}: torch cannot batch a sparse gradient. Pass sparse_grad=False.")
     names = {key for key, mark in marks.items() if mark is ...}
     if len(names) == len(axes) - axes.count(None):  # No batched tensor is within a list.
         batch = batching.Batch(arguments, names, size)
-        if folded := batching.fold(name, batch, lambda given: _call(name, *literals.encode(given))):
+        if folded := batching.fold(
+            find_op(name), batch, lambda given: _call(name, *literals.encode(given))
+        ):
             return folded
     if size == 0:
-        raise ValueError(f"{_find(name).title}: vmap needs a batch that is not empty.")
+        raise ValueError(f"{find_op(name).title}: vmap needs a batch that is not empty.")
     pairs = list(zip(tensors, axes, strict=True))
     members = [
         _call(name, literal, [x if a is None else x[n] for x, a in pairs], *numbers)
         for n in range(size)
     ]
     outputs = [torch.stack(column) for column in zip(*members, strict=True)]
-    if (container := _find(name).container) and "shape" in container._fields:
+    if (container := find_op(name).container) and "shape" in container._fields:
         return [*outputs[:-1], members[0][-1]], [0] * (len(outputs) - 1) + [None]
     return outputs, [0] * len(outputs)
 
@@ -154,7 +150,7 @@ def _older_vmap(name: str, literal: str, tensors: list[Tensor], *numbers: Any) -
                 x if a is None else torch._add_batch_dim(x.movedim(a, 0).contiguous(), 0, level)
                 for x, a in zip(*mapped, strict=True)
             ]
-    raise ValueError(f"{_find(name).title}: vmap needs a batch that is not empty.")
+    raise ValueError(f"{find_op(name).title}: vmap needs a batch that is not empty.")
 
 
 # The compiler must not trace a kernel.

@@ -12,8 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._declare import Arguments, Op
+from ..._declare import Arguments, Op, adds
 from ..._engine import scope
+from ..._ops.gather import gather
+from ..._ops.segment_reduce import segment_reduce
+from ..._ops.sparse_segment import sparse_segment_reduce
 from .gradients.bags import of_bag_sum
 from .gradients.common import Cells, Saved
 from .gradients.reductions import to_updates
@@ -30,11 +33,10 @@ _PLAIN_BAGS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def record(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | None:
+@adds("lean_node", gather, segment_reduce)
+def _record_rows(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | None:
     """A short cut's result as the output of the node, or None if the call is not one of these."""
-    if op.name == "sparse_segment_reduce":
-        return _record_bags(result, args, kwargs)
-    if op.name not in ("gather", "segment_reduce") or len(args) < 2:
+    if len(args) < 2:
         return None
     for name, value in kwargs.items():
         if name != "num_segments" and value not in _PLAIN.get(name, ()):
@@ -42,12 +44,13 @@ def record(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | 
     x, ids = args[0], args[1]
     if type(ids) is not Tensor or ids.ndim == 0 or x.dtype not in _FLOATS:
         return None
-    kind = "gather" if op.name == "gather" else kwargs.get("reduce", "sum")
+    kind = "gather" if op.function is gather else kwargs.get("reduce", "sum")
     recorded: Tensor = _apply((result, kind, x.shape[0], kwargs.get("mode", "raise")), x, ids)
     return recorded
 
 
-def _record_bags(result: Any, args: list[Any], kwargs: Arguments) -> Tensor | None:
+@adds("lean_node", sparse_segment_reduce)
+def _record_bags(op: Op, result: Any, args: list[Any], kwargs: Arguments) -> Tensor | None:
     for name, value in kwargs.items():
         if name not in ("num_segments", "weights") and value not in _PLAIN_BAGS.get(name, ()):
             return None

@@ -14,7 +14,6 @@ from ..._ops.segments import Segments
 from ..._ops.vocabulary import Vocabulary
 from . import autograd, devices, eager, graph_groups, literals, operator  # noqa: F401 (`operator` registers strew::call.)
 from .lists import list_to_tensor
-from .shapes import SHAPES
 
 _KEEPS_NUMBERS = get_args(Numbers)[1].read  # This role tells a Python number from an array.
 
@@ -48,7 +47,7 @@ def as_operands(op: Op, arguments: Arguments) -> Arguments | None:
 
 
 def run(op: Op, arguments: Arguments) -> Any:
-    if op.name not in SHAPES:
+    if op.traits.infer is None:
         raise NotImplementedError(f"{op.title}: strew has no shape rule by which to trace it.")
     # With its options spelled out, a saved program does not depend on later defaults.
     options = {name: x for name, x in op.defaults.items() if name != "out" and x is not None}

@@ -10,8 +10,8 @@ from __future__ import annotations
 from torch import Tensor
 
 from ...._declare import Arguments, Op
-from . import bags, fused, moves, order, scatters, segments  # noqa: F401 (They fill RULES.)
-from .common import RULES, Gradients, Outline, Saved
+from . import bags, fused, moves, order, scatters, segments  # noqa: F401 (They add the rules to the ops.)
+from .common import Gradients, Outline, Saved
 from .reductions import NONLINEAR
 
 __all__ = ["Outline", "Saved"]
@@ -34,9 +34,9 @@ def check_sparse_grad(op: Op, arguments: Arguments) -> None:
 
 def backward(op: Op, a: Saved, grad: Tensor) -> Gradients:
     """The gradients of the wanted arguments, from that of the op's one floating output."""
-    if op.name not in RULES:
+    if op.gradient is None:
         raise NotImplementedError(f"{op.title}: strew has no gradient for it in torch.")
-    found = RULES[op.name](a, grad.float() if grad.itemsize == 1 else grad)  # float8 has no sums.
+    found = op.gradient(a, grad.float() if grad.itemsize == 1 else grad)  # float8 has no sums.
     return {name: _fit(x, getattr(a, name)) for name, x in found.items() if name in a.wanted}
 
 

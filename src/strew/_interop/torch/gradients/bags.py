@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._declare import adds
 from . import fused
 from .common import (
     Cells,
@@ -18,14 +19,13 @@ from .common import (
     gather_dot,
     resolve,
     root,
-    rule,
     sparse_segment_reduce,
     widen,
 )
 from .reductions import NONLINEAR, to_updates
 
 
-@rule
+@adds("gradient", sparse_segment_reduce)
 def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     rows, count, drops = a.data.shape[0], grad.shape[0], a.mode == "drop"
     indices, ids = resolve(a.indices, rows, a.mode), resolve(a.segment_ids, count, a.mode)
@@ -155,7 +155,7 @@ def _of_spread(
     return found
 
 
-@rule
+@adds("gradient", gather_dot)
 def _gather_dot(a: Saved, grad: Tensor) -> Gradients:
     tables, found = {"a": a.a, "b": a.b}, {}
     ids = {

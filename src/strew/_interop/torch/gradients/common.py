@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
@@ -31,7 +31,6 @@ gather, gather_dot, segment_reduce, segment_softmax, sparse_segment_reduce = (
 )
 
 Gradients: TypeAlias = dict[str, Tensor]
-RULES: dict[str, Callable[[Saved, Tensor], Gradients]] = {}
 
 
 class Saved(SimpleNamespace):
@@ -43,11 +42,6 @@ class Outline(NamedTuple):
 
     shape: torch.Size
     dtype: torch.dtype
-
-
-def rule(function: Callable[[Saved, Tensor], Gradients]) -> None:
-    """Declare `_name` as the gradient of the op `name`."""
-    RULES[function.__name__.removeprefix("_")] = function
 
 
 def widen(x: Tensor, least: torch.dtype = torch.float32) -> Tensor:

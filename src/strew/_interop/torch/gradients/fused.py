@@ -5,10 +5,10 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ...._declare import INTERNAL_OPS
+from ...._declare import INTERNAL_OPS, adds
 from ...._ops import gradient_steps  # noqa: F401 (It fills INTERNAL_OPS.)
 from ...._shortcuts import with_shortcuts
-from .common import Cells, Gradients, Saved, rule
+from .common import Cells, Gradients, Saved
 
 count_winners, sum_matches = (
     with_shortcuts(INTERNAL_OPS[name]) for name in ("count_winners", "sum_matches")
@@ -32,6 +32,6 @@ def to_winners(
     return shares
 
 
-@rule
+@adds("gradient", sum_matches)
 def _sum_matches(a: Saved, grad: Tensor) -> Gradients:
     return {"values": sum_matches(a.right, a.right_rows, a.left, a.left_rows, grad)}

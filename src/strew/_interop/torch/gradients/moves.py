@@ -8,11 +8,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...._ops.containers import sparse_to_ragged
+from ...._declare import adds
+from ...._ops.containers import ragged_to_sparse, sparse_to_ragged
+from ...._ops.factorize import unique
+from ...._ops.fill_empty_rows import sparse_fill_empty_rows
 from ...._ops.gather import gather_nd
 from ...._ops.one_hot import one_hot
-from ...._ops.ragged import ragged_to_dense
+from ...._ops.ragged import ragged_gather, ragged_to_dense
+from ...._ops.ragged_range import ragged_range
 from ...._ops.scatter import scatter_nd
+from ...._ops.sparse import dense_to_sparse
+from ...._ops.torch_scatter_steps import winners
 from .common import (
     Cells,
     Gradients,
@@ -21,7 +27,6 @@ from .common import (
     gather,
     numbered,
     resolve,
-    rule,
     segment_reduce,
     widen,
 )
@@ -37,7 +42,7 @@ def _send_back(a: Saved, name: str, sources: Tensor, grad: Tensor, axes: int) ->
     return found
 
 
-@rule
+@adds("gradient", gather)
 def _gather(a: Saved, grad: Tensor) -> Gradients:
     shape = a.x.shape
     axis = a.axis % len(shape)
@@ -62,7 +67,7 @@ def _gather(a: Saved, grad: Tensor) -> Gradients:
     return _send_back(a, "x", sources, grad, axis + 1)
 
 
-@rule
+@adds("gradient", gather_nd)
 def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
     axes = a.batch_dims % a.indices.ndim + int(a.indices.shape[-1])
     table = numbered(a.x.shape[:axes], grad)
@@ -70,31 +75,31 @@ def _gather_nd(a: Saved, grad: Tensor) -> Gradients:
     return _send_back(a, "x", sources, grad, axes)
 
 
-@rule
+@adds("gradient", one_hot)
 def _one_hot(a: Saved, grad: Tensor) -> Gradients:
     on = one_hot(a.indices, grad.shape[a.axis], True, False, axis=a.axis, mode=a.mode)
     return {"on_value": torch.where(on, grad, 0), "off_value": torch.where(on, 0, grad)}
 
 
-@rule
+@adds("gradient", unique)
 def _unique(a: Saved, grad: Tensor) -> Gradients:
     axis, inverse = (a.axis or 0) % grad.ndim, a.outputs[1]
     first = Cells(inverse, grad.shape[axis], False).reduce(numbered(inverse.shape, grad), "first")
     return {"x": segment_reduce(grad, first, inverse.shape[0], axis=axis)}
 
 
-@rule
+@adds("gradient", dense_to_sparse)
 def _dense_to_sparse(a: Saved, grad: Tensor) -> Gradients:
     return {"x": scatter_nd(a.outputs[0], grad, tuple(a.x.shape))}
 
 
-@rule
+@adds("gradient", sparse_fill_empty_rows)
 def _sparse_fill_empty_rows(a: Saved, grad: Tensor) -> Gradients:
     places = Cells(a.outputs[3], grad.shape[0], False)
     return {"values": places.spread(grad), "default_value": places.unreached(grad)}
 
 
-@rule
+@adds("gradient", ragged_to_dense)
 def _ragged_to_dense(a: Saved, grad: Tensor) -> Gradients:
     shape = a.values.shape
     lead = grad.ndim - len(shape) + 1
@@ -113,32 +118,32 @@ def _rows_and_columns(splits: Tensor, total: Any) -> tuple[Tensor, Tensor]:
     return rows, positions - gather(splits, rows)
 
 
-@rule
+@adds("gradient", ragged_gather)
 def _ragged_gather(a: Saved, grad: Tensor) -> Gradients:
     rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
     starts = gather(a.row_splits, a.indices).long()
     return _send_back(a, "values", gather(starts, rows) + columns, grad, 1)
 
 
-@rule
+@adds("gradient", ragged_range)
 def _ragged_range(a: Saved, grad: Tensor) -> Gradients:
     rows, columns = _rows_and_columns(a.outputs[1], grad.shape[0])
     cells, grad = Cells(rows, a.outputs[1].shape[0] - 1, False), widen(grad)
     return {"starts": cells.reduce(grad), "deltas": cells.reduce(grad * columns)}
 
 
-@rule
+@adds("gradient", sparse_to_ragged)
 def _sparse_to_ragged(a: Saved, grad: Tensor) -> Gradients:
     sources = sparse_to_ragged(a.indices, numbered(grad.shape, grad), a.shape).values
     return _send_back(a, "values", sources, grad, 1)
 
 
-@rule
+@adds("gradient", ragged_to_sparse)
 def _ragged_to_sparse(a: Saved, grad: Tensor) -> Gradients:
     return {"values": grad.reshape(a.values.shape)}
 
 
-@rule
+@adds("gradient", winners)
 def _winners(a: Saved, grad: Tensor) -> Gradients:
     shape = list(a.data.shape)
     shape[a.dim] += 1  # The empty segments' positions are one past the end.

@@ -12,18 +12,19 @@ from torch import Tensor
 
 from ...._base.dtypes import FLOAT64, INT64
 from ...._base.reductions import REDUCERS
-from ...._ops.rolling import window_in_units
+from ...._declare import adds
+from ...._ops.rolling import segment_rolling, window_in_units
 from ...._ops.rolling_steps import roll
 from ...._ops.scan import segment_scan
 from ...._ops.shift import segment_shift
 from ...._ops.sort import ragged_from_segment_ids, segment_argsort
-from .common import Gradients, Saved, divide, gather, numbered, rule, segment_reduce, widen
+from .common import Gradients, Saved, divide, gather, numbered, segment_reduce, widen
 from .defined import vjp
 
 _OR_ZERO = {"mode": "drop", "default_value": 0}
 
 
-@rule
+@adds("gradient", ragged_from_segment_ids)
 def _ragged_from_segment_ids(a: Saved, grad: Tensor) -> Gradients:
     rows, count = a.values.shape[0], a.outputs[1].shape[0] - 1
     order = ragged_from_segment_ids(
@@ -32,7 +33,7 @@ def _ragged_from_segment_ids(a: Saved, grad: Tensor) -> Gradients:
     return {"values": segment_reduce(grad, order, rows)}
 
 
-@rule
+@adds("gradient", segment_scan)
 def _segment_scan(a: Saved, grad: Tensor) -> Gradients:
     found = _of_scanned(a, grad) if "data" in a.wanted else {}
     if "default_value" in a.wanted:
@@ -104,7 +105,7 @@ def _of_average(a: Saved, grad: Tensor, skipped: Tensor) -> Tensor:
     return found
 
 
-@rule
+@adds("gradient", segment_shift)
 def _segment_shift(a: Saved, grad: Tensor) -> Gradients:
     options = {"axis": a.axis, "mode": a.mode, "default_value": 0}
     shift = partial(
@@ -118,7 +119,7 @@ def _segment_shift(a: Saved, grad: Tensor) -> Gradients:
     return found
 
 
-@rule
+@adds("gradient", segment_rolling)
 def _segment_rolling(a: Saved, grad: Tensor) -> Gradients:
     """torch finds it from the scans that the op is made of."""
     ids, shape, axis = a.segment_ids, a.data.shape, a.axis % a.data.ndim

@@ -9,9 +9,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._declare import adds
+from ...._ops.counts import bincount
 from ...._ops.factorize import unique
-from ...._ops.scatter import split_indices
-from .common import Cells, Gradients, Saved, align, numbered, resolve, rule
+from ...._ops.scatter import scatter_nd, sparse_to_dense, split_indices
+from ...._ops.sparse import sparse_coalesce
+from ...._ops.update import scatter_along_axis, scatter_update
+from .common import Cells, Gradients, Saved, align, numbered, resolve
 from .reductions import NONLINEAR, to_updates
 
 
@@ -75,22 +79,22 @@ def _onto_x(a: Saved, cells: Cells, table: Tensor, full: Any) -> Gradients:
     return {"x": to_x.reshape(a.x.shape), "updates": to_rows.reshape(full)}
 
 
-@rule
+@adds("gradient", scatter_nd)
 def _scatter_nd(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "updates", *_listed(a, grad, *_split(a, grad)))
 
 
-@rule
+@adds("gradient", sparse_to_dense)
 def _sparse_to_dense(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "values", *_listed(a, grad, a.indices.shape[:1] or (1,), grad.ndim))
 
 
-@rule
+@adds("gradient", scatter_update)
 def _scatter_update(a: Saved, grad: Tensor) -> Gradients:
     return _onto_x(a, *_listed(a, grad, *_split(a, grad)))
 
 
-@rule
+@adds("gradient", scatter_along_axis)
 def _scatter_along_axis(a: Saved, grad: Tensor) -> Gradients:
     dims = (grad.numel(),) if a.axis is None else tuple(grad.shape)
     axis = (a.axis or 0) % len(dims)
@@ -100,7 +104,7 @@ def _scatter_along_axis(a: Saved, grad: Tensor) -> Gradients:
     return _onto_x(a, _cells(coordinates, dims, full, a.mode, grad), grad.reshape(-1), full)
 
 
-@rule
+@adds("gradient", sparse_coalesce)
 def _sparse_coalesce(a: Saved, grad: Tensor) -> Gradients:
     distinct = a.outputs[0]
     full = a.indices.shape[:1] or (1,)
@@ -111,7 +115,7 @@ def _sparse_coalesce(a: Saved, grad: Tensor) -> Gradients:
     return _into_new(a, "values", Cells(ids, grad.shape[0], False), grad, full)
 
 
-@rule
+@adds("gradient", bincount)
 def _bincount(a: Saved, grad: Tensor) -> Gradients:
     rows = [align(numbered(a.x.shape[:1], grad), 2)] * (a.x.ndim - 1)
     cells = _cells([*rows, a.x], grad.shape, a.x.shape, a.mode, grad)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...._base.reductions import REDUCERS
+from ...._declare import adds
 from ..compiler import is_tracing, is_transforming
 from .common import (
     Cells,
@@ -17,8 +18,8 @@ from .common import (
     gather,
     numbered,
     resolve,
-    rule,
     segment_reduce,
+    segment_softmax,
     widen,
 )
 from .defined import by_definition
@@ -29,7 +30,7 @@ from .reductions import NONLINEAR, to_updates
 _FEW_SEGMENTS = 1 << 14
 
 
-@rule
+@adds("gradient", segment_reduce)
 def _segment_reduce(a: Saved, grad: Tensor) -> Gradients:
     if a.weights is not None and a.reduce == "sum":
         return _of_weighted_sum(a, widen(grad))
@@ -93,7 +94,7 @@ def _of_weighted_sum(a: Saved, grad: Tensor) -> Gradients:
     return found
 
 
-@rule
+@adds("gradient", segment_softmax)
 def _segment_softmax(a: Saved, grad: Tensor) -> Gradients:
     ids, count, shape = a.segment_ids, a.num_segments, a.data.shape
     axis = a.axis % max(len(shape), 1)

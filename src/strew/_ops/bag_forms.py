@@ -11,6 +11,7 @@ import numpy as np
 
 from .._arguments import libraries
 from .._arguments.arrays import as_array, host
+from .._base.arithmetic import Arithmetic
 from .._base.dtypes import DType, Shape
 from .._base.plans import EmbeddingBagPlan
 from .._declare import OPS, Arguments
@@ -18,7 +19,6 @@ from .._engine.runner import Runner
 from .definitions import arithmetic_for
 
 _OP = "sparse_segment_reduce"
-_LEAST_SLAB = 1 << 18  # Elements.
 
 
 def shape_of(x: Any) -> Shape:
@@ -105,10 +105,9 @@ def _by_slabs(
     weights: Any,
     default: Any,
 ) -> Any:
-    gather, xp = (
-        partial(OPS["gather"].function, backend=backend),
-        arithmetic_for(data, ids, indices, weights).xp,
-    )
+    gather = partial(OPS["gather"].function, backend=backend)
+    arithmetic = arithmetic_for(data, ids, indices, weights)
+    xp = arithmetic.xp
     rows, entries, cells, width = (
         plan.source.cells,
         plan.indexing.count,
@@ -127,22 +126,22 @@ def _by_slabs(
         "dtype": dtype,
     }
     heads = 1 if weights is None else prod(weights.shape[1:]) or 1
-    table, each = data.reshape(rows, width), width // heads
-    step = max(1, max(_LEAST_SLAB, cells * width) // max(entries, 1))
-    step = width if backend is None else step  # XLA needs no help to save memory.
-    parts = []
-    for start in range(0, width or 1, step or 1):
-        slab, own = gather(table[:, start : start + step], indices, mode=plan.source.mode), None
+    table = data.reshape(rows, width)
+
+    def of_slab(columns: Any) -> Any:
+        slab, own = gather(table[:, columns], indices, mode=plan.source.mode), None
         if weights is not None and width:
-            columns = np.arange(start, min(start + step, width)) // each
-            own = (
-                weights.reshape(entries)
-                if heads == 1
-                else weights.reshape(entries, heads)[:, columns]
-            )
-        parts.append(
-            OPS["segment_reduce"].function(
-                slab, ids, cells, weights=own, **options, backend=backend
-            )
-        )
-    return xp.concatenate(parts, 1).reshape(plan.shape)
+            own = weights_of(arithmetic, weights.reshape(entries, heads), width, columns)
+            own = own[:, 0] if heads == 1 else own
+        reduce = OPS["segment_reduce"].function
+        return reduce(slab, ids, cells, weights=own, **options, backend=backend)
+
+    step = arithmetic.slab_width(entries, width, cells * width)
+    return arithmetic.by_columns(of_slab, width, step).reshape(plan.shape)
+
+
+def weights_of(arithmetic: Arithmetic, by_head: Any, width: int, columns: Any) -> Any:
+    """From weights [entries, heads], those that broadcast to these columns of the rows."""
+    if (heads := by_head.shape[1]) <= 1:
+        return by_head
+    return by_head[:, arithmetic.arange(width, by_head)[columns] // (width // heads or 1)]

@@ -1,6 +1,6 @@
 """Moving arrays between NumPy and JAX, whose numbers are 32 bits wide unless it is told more."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -96,6 +96,7 @@ def require_numbers(op: str, name: str, dtype: DType) -> None:
 
 class _Jax(Arithmetic):
     xp = jnp
+    least_slab = 1 << 22  # A loop takes time to compile.
 
     def astype(self, x: Any, dtype: DType) -> Any:
         return jnp.asarray(x).astype(narrow(dtype))
@@ -108,6 +109,16 @@ class _Jax(Arithmetic):
 
     def arange(self, count: int, like: Any) -> Any:
         return jnp.arange(count)
+
+    def by_columns(self, compute: Callable[[Any], Any], width: int, step: int) -> Any:
+        """A loop whose derivative works each slab out again, and so keeps none of them."""
+        if step == width:
+            return compute(slice(None))
+        compute, whole = jax.checkpoint(compute), width - width % step
+        slabs = jax.lax.map(compute, jnp.arange(whole).reshape(-1, step))
+        parts = [slabs.swapaxes(0, 1).reshape(slabs.shape[1], whole)]
+        parts += [compute(jnp.arange(whole, width))] if whole < width else []
+        return jnp.concatenate(parts, 1)
 
     def is_concrete(self, x: Any) -> bool:
         return not is_traced(x)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from ..._base import dtypes, plans
 from ..._base.dtypes import INT64
 from ..._base.reductions import RUN_LENGTH
+from ..._ops.bag_forms import weights_of
 from ..._ops.definitions import SegmentSteps
 from .arrays import ARITHMETIC, is_traced, narrow
 from .indexing import cell_ids, refuse_repeats, require_countable
@@ -127,10 +128,29 @@ def embedding_bag(
         by_head = only_kept(ids, by_head, cells)
     if name in ("sum", "mean", "sqrtn"):
         return _summed_bags(ids, table, sources, by_head, default, name=name, cells=cells)
-    rows = take(table, sources)
-    if by_head is not None:
-        rows = only_kept(ids, rows, cells) * by_head.repeat(plan.width // plan.heads, axis=1)
-    return _reduce(ids, rows, default, name=name, cells=cells)
+    if name in ("first", "last") and len(ids):  # Only each bag's winner is left in it.
+        places = combine(name, ids, jnp.arange(len(ids))[:, None], cells)[:, 0]
+        ids = jnp.where(count(ids, cells)[:, 0] > 0, jnp.arange(cells), cells)
+        sources, by_head = sources[places], None if by_head is None else by_head[places]
+    return _compared_bags(ids, table, sources, by_head, default, name=name, cells=cells)
+
+
+@compiled
+def _compared_bags(
+    ids: Any, table: Any, sources: Any, weights: Any, default: Any, *, name: str, cells: int
+) -> Any:
+    """The reductions that need the gathered rows. They take a few columns of those at a time."""
+    entries, (count_rows, width) = len(ids), table.shape
+
+    def of_slab(columns: Any) -> Any:
+        rows = take(table[:, columns], sources)
+        if weights is not None:
+            rows = only_kept(ids, rows, cells) * weights_of(ARITHMETIC, weights, width, columns)
+        return _reduce(ids, rows, default, name=name, cells=cells)
+
+    # Each slab adds to the whole gradient of the table and the weights, so it may be as large.
+    allowed = max(max(count_rows, cells) * width, 0 if weights is None else weights.size)
+    return ARITHMETIC.by_columns(of_slab, width, ARITHMETIC.slab_width(entries, width, allowed))
 
 
 @compiled

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...._declare import adds
-from . import fused
+from . import fused, slabs
 from .common import (
     Cells,
     Gradients,
@@ -17,12 +17,12 @@ from .common import (
     align,
     divide,
     gather_dot,
+    numbered,
     resolve,
     root,
     sparse_segment_reduce,
     widen,
 )
-from .reductions import NONLINEAR, to_updates
 
 
 @adds("gradient", sparse_segment_reduce)
@@ -41,8 +41,10 @@ def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
         if weights is not None:
             weights = torch.where(align(kept, weights.ndim), weights, 0)
     sources, cells = Cells(indices, rows, drops), Cells(ids, count, drops)
-    share = of_bag_sum if a.reduce in ("sum", "mean", "sqrtn") else _of_rows
-    found = (_of_spread if a.reduce in ("var", "std") else share)(a, sources, cells, weights, grad)
+    share = _of_spread if a.reduce in ("var", "std") else _of_rows
+    if a.reduce in ("sum", "mean", "sqrtn", "raise"):
+        share = of_bag_sum
+    found = share(a, sources, cells, weights, grad)
     if "weights" in found:
         found["weights"] = found["weights"].reshape(a.weights.shape)
     if "default_value" in a.wanted:
@@ -53,21 +55,24 @@ def _sparse_segment_reduce(a: Saved, grad: Tensor) -> Gradients:
 def _of_rows(
     a: Saved, sources: Cells, cells: Cells, weights: Tensor | None, grad: Tensor
 ) -> Gradients:
-    """By way of the gathered rows, which the other reductions must compare or multiply."""
-    total = sources.as_sparse if a.sparse_grad else sources.reduce
-    has_winners = weights is None and a.reduce in ("min", "max")
-    if has_winners and not a.sparse_grad and fused.covers(grad, cells):
+    """For the reductions that choose among their rows, or multiply them."""
+    if a.reduce in ("first", "last"):  # It is the sum of a bag that holds only its winner.
+        positions = numbered(cells.ids.shape, grad)
+        won = cells.spread(cells.reduce(positions, a.reduce)) == positions
+        sources, cells = (
+            Cells(torch.where(won, x.ids.long(), -1), x.count, True) for x in (sources, cells)
+        )
+        return of_bag_sum(a, sources, cells, weights, grad)
+    if a.sparse_grad:  # It has a row for each entry in any case.
+        rows, terms = slabs.of_gathered_rows(a.reduce, sources, cells, a.data, weights, grad)
+        found = {"data": sources.as_sparse(rows)}
+        if terms is not None and weights is not None:
+            found["weights"] = terms.sum_to_size(align(weights, terms.ndim).shape)
+        return found
+    if weights is None and a.reduce in ("min", "max") and fused.covers(grad, cells):
         return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}
-    reads = weights is not None or a.reduce in NONLINEAR
-    rows = sources.spread(a.data).to(grad.dtype) if reads else None
-    if weights is None or rows is None:
-        return {"data": total(to_updates(a.reduce, cells, rows, grad))}
-    factors = align(weights, grad.ndim)
-    shares = to_updates(a.reduce, cells, rows * factors, grad)
-    return {
-        "data": total(shares * factors.conj()),
-        "weights": _dots(shares, rows, weights.ndim),
-    }
+    gradients = slabs.by_slabs(a.reduce, sources, cells, a.data, weights, grad)
+    return dict(zip(("data", "weights"), gradients, strict=False))
 
 
 def of_bag_sum(
@@ -75,10 +80,10 @@ def of_bag_sum(
 ) -> Gradients:
     """The data's gradient is the same op with the indices and the ids swapped."""
     divisor, grad = None, grad.contiguous()
-    if a.reduce != "sum" and weights is None:
+    if a.reduce in ("mean", "sqrtn") and weights is None:
         sizes = cells.sizes(grad.ndim, empty=1).to(grad.dtype.to_real())
         grad = grad / (sizes if a.reduce == "mean" else sizes.sqrt())
-    elif a.reduce != "sum" and weights is not None:
+    elif a.reduce in ("mean", "sqrtn") and weights is not None:
         divisor = cells.reduce(weights if a.reduce == "mean" else weights * weights)
         divisor = divisor if a.reduce == "mean" else root(divisor)
         grad = divide(grad, align(divisor, grad.ndim))
@@ -176,12 +181,22 @@ def _gathered_dots(grad: Tensor, cells: Cells, data: Tensor, sources: Cells, ndi
     """For each entry, the product of its segment's gradient and its row of the data."""
     # Casting a large table, or making it contiguous, would cost more than gathering its few rows.
     as_it_is = data.dtype == grad.dtype and data.is_contiguous()
-    if grad.is_complex() or (not as_it_is and _is_fewer(sources.ids, data)):
+    if not as_it_is and _is_fewer(sources.ids, data):
         return _dots(cells.spread(grad), sources.spread(data), ndim)
+    if grad.is_complex():  # The kernel is for real numbers, so the parts lie side by side.
+        parts = _side_by_side(data.to(grad.dtype))
+        turned = torch.complex(grad.imag, -grad.real)
+        return torch.complex(
+            *(_gathered_dots(_side_by_side(x), cells, parts, sources, ndim) for x in (grad, turned))
+        )
     if data.ndim != ndim + 1:
         grad, data = (x.reshape(*x.shape[:ndim], prod(x.shape[ndim:])) for x in (grad, data))
     dots: Tensor = gather_dot(grad, cells.ids, data.to(grad.dtype), sources.ids, mode=cells.mode)
     return dots
+
+
+def _side_by_side(x: Tensor) -> Tensor:
+    return torch.stack([x.real, x.imag], -1)
 
 
 def _is_fewer(rows: Tensor, table: Tensor) -> bool:

@@ -92,6 +92,7 @@ class Cells:
         self.ids, self.count, self.drops = ids if ids.ndim == 1 else ids.reshape(-1), count, drops
         # The ids are known to be good, and to check them again would make a GPU wait.
         self.mode = "drop" if drops or is_on_device(ids) else "raise"
+        self._order: Cells | None = None
 
     def reduce(self, values: Tensor, reduce: str = "sum") -> Tensor:
         """A cell that has no value holds 0."""
@@ -104,6 +105,12 @@ class Cells:
         """Each update's row of the table, or zeros."""
         values: Tensor = gather(table.contiguous(), self.ids, mode=self.mode)
         return values
+
+    def in_order(self) -> Cells:
+        """The updates' positions, sorted by their cells."""
+        if self._order is None:
+            self._order = Cells(self.ids.long().argsort(stable=True), self.ids.shape[0], False)
+        return self._order
 
     def as_sparse(self, values: Tensor) -> Tensor:
         """The table of sums as a sparse tensor, with an entry for each update."""

@@ -58,7 +58,7 @@ def _balanced_exponents(cells: Cells, factors: Tensor) -> Tensor:
     whole = logs.round()
     # Along each cell, the fractions are carried until they make a whole. They are rounded to
     # multiples of 2**-20, so that their running sum is exact.
-    order = Cells(cells.ids.long().argsort(stable=True), factors.shape[0], False)
+    order = cells.in_order()
     fractions = order.spread(((logs - whole) * 2**20).round() / 2**20)
     running = fractions.cumsum(0)
     return whole + order.reduce(running.round() - (running - fractions).round())

@@ -12,52 +12,71 @@ enum class Weights { kNone, kByEntry, kByHead };
 // Each band walks the bag again, so AVX2 gives as many of its 16 registers as it can spare.
 constexpr size_t kMostRegisters = kVectorBytes == 32 ? 12 : 8;
 
+constexpr size_t kMostAhead = 64;
+
+// A block of entries, widened and not yet checked. With one index type and no end to mind, the loop
+// over them is half as long, and so more of its cache misses overlap.
+struct Entries {
+  int64_t targets[kBlock], rows[kBlock + kMostAhead];
+  const Byte* weights;
+};
+
 // As much of a row as fits in registers. The last of them may overlap the one before.
 struct Band {
   // Adds the bag that starts at `begin`, but no entry from `end` on, and gives where it stopped.
-  size_t (*add)(const Bags&, const Band&, Byte* cell, size_t begin, size_t end, int64_t id);
+  size_t (*add)(const Bags&, const Band&, const Entries&, Byte* cell, size_t begin, size_t end,
+                bool is_new);
   size_t first, last;            // The offsets of those registers in a row of totals.
   size_t heads[kMostRegisters];  // The head that each is in.
   size_t ahead;                  // How many entries on to prefetch.
 };
 
-STREW_INLINE int64_t index_at(const Byte* indices, bool is_long, size_t i) {
-  return is_long ? read_once(reinterpret_cast<const int64_t*>(indices) + i)
-                 : read_once(reinterpret_cast<const int32_t*>(indices) + i);
+// A plain store first reads the line that it overwrites.
+template <class V>
+STREW_INLINE void store_past_cache(Byte* to, V value) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(V) == 64)
+    return _mm512_stream_ps(reinterpret_cast<float*>(to), __m512(value));
+#endif
+#if defined(__AVX2__)
+  if constexpr (sizeof(V) == 32)
+    return _mm256_stream_ps(reinterpret_cast<float*>(to), __m256(value));
+#endif
+  store(to, value);
 }
 
 template <class T, class S, Weights kWeights, size_t kBytes, size_t kRegisters>
-size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t end, int64_t id) {
+size_t add_band(const Bags& b, const Band& band, const Entries& entries, Byte* cell, size_t i,
+                size_t end, bool is_new) {
   constexpr size_t kRatio = sizeof(T) / sizeof(S), kSourceBytes = kBytes / kRatio;
-  const Byte *const targets = b.targets, *const rows = b.rows;
   const Byte* const source = b.source + band.first / kRatio;
-  const size_t last = band.last - band.first, stride = b.source_stride, final_entry = b.count - 1;
+  const size_t last = band.last - band.first, stride = b.source_stride;
+  const uint64_t source_rows = b.source_rows;
+  const int64_t id = entries.targets[i], *const later_rows = entries.rows + band.ahead;
   const bool straddles = (reinterpret_cast<uintptr_t>(source) | stride) % kCacheLine != 0;
-  const auto row_of = [&](size_t entry) STREW_LAMBDA {
-    return rows ? uint64_t(index_at(rows, b.long_rows, entry)) : uint64_t{entry};
-  };
   const auto offset = [=](size_t n)
                           STREW_LAMBDA { return n + 1 == kRegisters ? last : n * kBytes; };
 
-  Vector<T, kBytes> totals[kRegisters];
+  Vector<T, kBytes> totals[kRegisters] = {};
+  cell += band.first;
+  if (!is_new) {
 #pragma GCC unroll 12
-  for (size_t n = 0; n < kRegisters; ++n) {
-    totals[n] = load<Vector<T, kBytes>>(cell + band.first + offset(n));
+    for (size_t n = 0; n < kRegisters; ++n) totals[n] = load<Vector<T, kBytes>>(cell + offset(n));
   }
   do {
-    const uint64_t row = row_of(i);
-    if (__builtin_expect(row >= b.source_rows, 0)) break;
+    const uint64_t row = uint64_t(entries.rows[i]);
+    if (__builtin_expect(row >= source_rows, 0)) break;
     // That index is not checked yet, so its address is worked out as an integer.
-    const size_t ahead = size_t(row_of(min(i + band.ahead, final_entry))) * stride;
+    const size_t ahead = size_t(later_rows[i]) * stride;
     const Byte* coming = reinterpret_cast<const Byte*>(reinterpret_cast<uintptr_t>(source) + ahead);
     const Byte* values = source + size_t(row) * stride;
-    // Or the compiler keeps an address for each line. Fewer instructions let more misses overlap.
-    asm("" : "+r"(coming), "+r"(values));
+    asm("" : "+r"(coming), "+r"(values));  // Or the compiler keeps an address for each line.
 #pragma GCC unroll 12
     for (size_t at = 0; at < kRegisters * kSourceBytes; at += kCacheLine) hint(coming, at);
     if (straddles) hint(coming, last / kRatio + kSourceBytes - 1);
-    const T* const weights =
-        kWeights == Weights::kNone ? nullptr : reinterpret_cast<const T*>(b.weights) + i * b.heads;
+    const T* const weights = kWeights == Weights::kNone
+                                 ? nullptr
+                                 : reinterpret_cast<const T*>(entries.weights) + i * b.heads;
 #pragma GCC unroll 12
     for (size_t n = 0; n < kRegisters; ++n) {
       auto term = load_as<T, S, kBytes>(values + offset(n) / kRatio);
@@ -65,33 +84,68 @@ size_t add_band(const Bags& b, const Band& band, Byte* cell, size_t i, size_t en
       if constexpr (kWeights == Weights::kByHead) term *= weights[band.heads[n]];
       totals[n] = Sum::apply<T>(totals[n], term);
     }
-  } while (++i < end && index_at(targets, b.long_targets, i) == id);
+  } while (++i < end && entries.targets[i] == id);
+  if (is_new && i < end) {  // A bag that may go on would soon be read again.
 #pragma GCC unroll 12
-  for (size_t n = 0; n < kRegisters; ++n) store(cell + band.first + offset(n), totals[n]);
+    for (size_t n = 0; n < kRegisters; ++n) store_past_cache(cell + offset(n), totals[n]);
+    return i;
+  }
+#pragma GCC unroll 12
+  for (size_t n = 0; n < kRegisters; ++n) store(cell + offset(n), totals[n]);
   return i;
+}
+
+// With no indices, each entry has its own number.
+[[maybe_unused]] void widen_indices(int64_t* __restrict to, const Byte* indices, bool is_long,
+                                    size_t first, size_t count) {
+  if (!indices) {
+    for (size_t i = 0; i < count; ++i) to[i] = int64_t(first + i);
+  } else if (is_long) {
+    for (size_t i = 0; i < count; ++i) to[i] = load<int64_t>(indices + (first + i) * 8);
+  } else {
+    for (size_t i = 0; i < count; ++i) to[i] = load<int32_t>(indices + (first + i) * 4);
+  }
+  asm("" : : "r"(to) : "memory");  // Only the copies are read from here on.
 }
 
 [[maybe_unused]] size_t sum_bands(const Bags& bags, const Band* bands, size_t band_count,
                                   size_t weight_bytes) {
   const Bags b = bags;
-  size_t begin = 0;
-  while (begin < b.count) {
-    const int64_t id = index_at(b.targets, b.long_targets, begin);
-    if (uint64_t(id) - b.low >= b.high - b.low) break;
-    hint(b.targets, (begin + 128) << (2 + b.long_targets));
-    if (b.rows) hint(b.rows, (begin + 128) << (2 + b.long_rows));
-    if (b.weights) hint(b.weights, (begin + 128) * weight_bytes);
-    Byte* const cell = b.table + size_t(id) * b.row_bytes;
-    size_t end = b.runs ? min(b.count, begin + b.runs->room(Id(id))) : b.count;
-    for (size_t n = 0; n < band_count && end > begin; ++n) {
-      end = bands[n].add(b, bands[n], cell, begin, end, id);
+  Id& unstarted = *b.unstarted;
+  alignas(kCacheLine) Entries entries;
+  for (size_t first = 0; first < b.count; first += kBlock) {
+    const size_t count = min(kBlock, b.count - first), wanted = count + bands[0].ahead;
+    const size_t listed = min(wanted, b.count - first);
+    widen_indices(entries.targets, b.targets, b.long_targets, first, count);
+    widen_indices(entries.rows, b.rows, b.long_rows, first, listed);
+    for (size_t i = listed; i < wanted; ++i) entries.rows[i] = entries.rows[listed - 1];
+    entries.weights = b.weights ? b.weights + first * weight_bytes : nullptr;
+    for (size_t begin = 0, hinted = 0, end = 0; begin < count; begin = end) {
+      const uint64_t id = uint64_t(entries.targets[begin]);
+      if (id - b.low >= b.high - b.low) return first + begin;
+      for (; hinted <= begin + 8; hinted += 8) {  // The next block's entries, a line at a time.
+        const size_t later = first + kBlock + kMostAhead + hinted;
+        hint(b.targets, later << (2 + b.long_targets));
+        if (b.rows) hint(b.rows, later << (2 + b.long_rows));
+      }
+      if (b.weights) hint(entries.weights, (begin + 128) * weight_bytes);
+      Byte* const cell = b.table + size_t(id) * b.row_bytes;
+      const bool is_new = id >= unstarted;
+      if (is_new) {
+        const size_t gap = size_t(id - unstarted) * b.row_bytes;
+        if (gap) __builtin_memset(cell - gap, 0, gap);
+        unstarted = Id(id) + 1;
+      }
+      const size_t limit = b.runs ? min(count, begin + b.runs->room(Id(id))) : count;
+      for (size_t n = 0; n < band_count; ++n) {
+        end = bands[n].add(b, bands[n], entries, cell, begin, limit, is_new);
+      }
+      if (end == begin) return first + begin;
+      if (b.counts) b.counts[id] += end - begin;
+      if (b.runs) b.runs->note(Id(id), end - begin);
     }
-    if (end == begin) break;
-    if (b.counts) b.counts[id] += end - begin;
-    if (b.runs) b.runs->note(Id(id), end - begin);
-    begin = end;
   }
-  return begin;
+  return b.count;
 }
 
 template <class T, class S, Weights kWeights, size_t kBytes, size_t kMost = kMostRegisters>
@@ -119,9 +173,13 @@ size_t sum_wide_rows(const Bags& b) {
     band.first = first * kBytes;
     band.last = min(end * kBytes, b.row_bytes) - kBytes;
     for (size_t i = first; i < end; ++i) band.heads[i - first] = i * kBytes / head_bytes;
-    band.ahead = 2 * rows_ahead(b.row_bytes * sizeof(S) / sizeof(T));
+    band.ahead = min(2 * rows_ahead(b.row_bytes * sizeof(S) / sizeof(T)), kMostAhead);
   }
-  return sum_bands(b, bands, count, b.heads * sizeof(T));
+  const size_t done = sum_bands(b, bands, count, b.heads * sizeof(T));
+#if defined(__AVX2__)
+  _mm_sfence();  // Stores past the cache are not otherwise ordered before later ones.
+#endif
+  return done;
 }
 
 template <class T, class S>

@@ -55,6 +55,9 @@ struct Bags {
   const Byte* weights;           // [count, heads], or null.
   size_t heads, count, row_bytes, source_rows, source_stride;
   Id low, high;
+  // The cells from this one on hold nothing yet. The loop starts those that it passes from zero,
+  // and writes their sums past the cache, for which they must be whole cache lines.
+  Id* unstarted;
 };
 // Returns how many it has done, as a DirectLoop does.
 using BagsLoop = size_t (*)(const Bags&);

@@ -12,7 +12,9 @@ struct Sum {
 #ifdef __x86_64__
     // Of two NaNs the first wins, so the total must come first, as it does in NumPy. A compiler
     // would feel free to swap them.
-#ifdef __AVX2__
+#if defined(__AVX2__) && !defined(__clang__)  // Clang would always choose memory.
+#define STREW_ADD(suffix) asm("vadd" suffix " %2, %1, %0" : "=v"(a) : "v"(a), "vm"(b))
+#elif defined(__AVX2__)
 #define STREW_ADD(suffix) asm("vadd" suffix " %2, %1, %0" : "=v"(a) : "v"(a), "v"(b))
 #else
 #define STREW_ADD(suffix) asm("add" suffix " %1, %0" : "+x"(a) : "x"(b))

@@ -89,8 +89,15 @@ void ScatterJob::total_weights(const Block& block, size_t worker) const {
   }
 }
 
+bool ScatterJob::can_stream() const {
+  const bool is_final = reduce == Reduce::kSum && totals_ == out && !marks_ && !by_value_;
+  const bool in_lines = (reinterpret_cast<uintptr_t>(out) | row_bytes()) % kCacheLine == 0;
+  return bags_ && is_final && in_lines && !touched_only_ && !stretch_count_ &&
+         table_bytes() > host.threshold(kLastCacheBytes);
+}
+
 // Combines the part's first updates without making ids, and returns how many.
-size_t ScatterJob::combine_directly(const Part& part, Runs* runs) const {
+size_t ScatterJob::combine_directly(const Part& part, Runs* runs, Id& unstarted) const {
   const size_t count = part.end - part.begin;
   const bool near =
       part.local || uint64_t{part.high - part.low} * row_bytes() <= 2 * host.threshold(kNearBytes);
@@ -120,13 +127,19 @@ size_t ScatterJob::combine_directly(const Part& part, Runs* runs) const {
       .source_stride = source_stride,
       .low = part.low,
       .high = part.high,
+      .unstarted = &unstarted,
   });
 }
 
 Outcome ScatterJob::accumulate_into(const Part& part, size_t worker, bool marking,
                                     Runs* runs) const {
   Part rest = part;
-  if (!(marking && marks_)) rest.begin += combine_directly(part, runs);
+  Id unstarted = part.streams ? part.low : part.high;
+  if (!(marking && marks_)) rest.begin += combine_directly(part, runs, unstarted);
+  if (unstarted < part.high) {
+    loops.fill(totals_ + unstarted * row_bytes(), (part.high - unstarted) * width, start,
+               size_of(total_type));
+  }
   return each_block(rest, [&](const Block& block) {
     const Id* const ids = block.ids;
     const auto add = [&](size_t first, size_t count) {

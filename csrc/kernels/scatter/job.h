@@ -14,6 +14,7 @@ struct Part {
   Pile pile = {};      // Or else its updates have been dealt onto these pages.
   bool local = false;  // Updates that are close have close cells, so any table acts as if in cache.
   bool has_idle_thread = false;  // It is the whole job, and a second thread could help.
+  bool streams = false;  // The loop for bags starts its totals, and writes them past the cache.
 };
 
 // Checked updates, ready for a loop. Update i is number `first + (positions ? positions[i] : i)`.
@@ -88,6 +89,8 @@ struct ScatterJob {
   bool commutes() const;
   // Whether the updates are plain rows of totals, and nothing else is read with them.
   bool self_contained() const { return !staged_ && !rows.present(); }
+  // Whether tiles of sorted bags may be written straight to a result that the cache could not keep.
+  bool can_stream() const;
   bool has_direct_loop() const { return direct_ != nullptr; }
   size_t row_bytes() const { return width * size_of(total_type); }
   uint64_t table_bytes() const { return uint64_t{targets.cells} * row_bytes(); }
@@ -127,7 +130,7 @@ struct ScatterJob {
   Outcome accumulate(const Part& part, size_t worker, bool marking) const;
   Outcome accumulate_into(const Part& part, size_t worker, bool marking, Runs* runs) const;
   size_t add_behind_counter(Runs& runs) const;  // In counter_thread.cpp.
-  size_t combine_directly(const Part& part, Runs* runs) const;
+  size_t combine_directly(const Part& part, Runs* runs, Id& unstarted) const;
   Runs new_runs() const;
   bool may_fill_a_run() const;
   void combine(const Part& part, const Block& block, size_t worker) const;
@@ -136,7 +139,7 @@ struct ScatterJob {
   void total_weights(const Block& block, size_t worker) const;
   Outcome run_every_cell(const Part& part, size_t worker) const;
   Outcome run_touched_cells(const Part& part, size_t worker) const;
-  void start_cells(Id low, Id high) const;
+  void start_cells(Id low, Id high, bool with_totals = true) const;
   Outcome finish_cells(const Part& part) const;
   bool crowded() const { return targets.count / 16 > targets.cells; }
   bool may_have_untouched(Id low, Id high) const;

@@ -42,9 +42,10 @@ Outcome ScatterJob::run_in_cache(const Part& part, size_t worker, size_t workers
   return own.run(part, worker);
 }
 
-void ScatterJob::start_cells(Id low, Id high) const {
+void ScatterJob::start_cells(Id low, Id high, bool with_totals) const {
   const size_t cells = high - low;
-  loops.fill(totals_ + low * row_bytes(), cells * width, start, size_of(total_type));
+  if (with_totals)
+    loops.fill(totals_ + low * row_bytes(), cells * width, start, size_of(total_type));
   if (counts_) loops.fill(reinterpret_cast<Byte*>(counts_ + low), cells, kZeros, sizeof(size_t));
   if (marks_) loops.fill(marks_ + low, cells, kZeros, 1);
   if (lengths_) loops.fill(lengths_ + low, cells, kZeros, 1);
@@ -72,7 +73,7 @@ Outcome ScatterJob::finish_cells(const Part& part) const {
 }
 
 Outcome ScatterJob::run_every_cell(const Part& part, size_t worker) const {
-  start_cells(part.low, part.high);
+  start_cells(part.low, part.high, !part.streams);
   const Outcome outcome = accumulate(part, worker, !crowded());
   return outcome == Outcome::kDone ? finish_cells(part) : outcome;
 }

@@ -8,10 +8,12 @@ namespace {
 Outcome by_tiles(ScatterJob& job, const Scheduler& scheduler, size_t workers, size_t unit) {
   if (unit == 1) job.sum_long_segments(workers);
   const size_t tile = scheduler.tile_cells(unit);
+  const bool streams = job.can_stream();
   return scheduler.in_tiles(unit, tile, job.table_bytes() + job.update_bytes(),
                             [&](size_t begin, size_t end, Id low, Id high, size_t worker) {
-                              return job.run_in_cache({begin, end, low, high, true}, worker,
-                                                      workers, tile);
+                              Part part = {begin, end, low, high, true};
+                              part.streams = streams;
+                              return job.run_in_cache(part, worker, workers, tile);
                             });
 }
 

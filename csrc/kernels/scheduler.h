@@ -32,7 +32,7 @@ size_t first_reaching(const Indexing& targets, size_t begin, size_t end, Id cell
 
 class Scheduler {
  public:
-  // `cell_bytes` is the working memory of one cell, and is not 0.
+  // `cell_bytes` is the working memory of one cell. It decides what fits in cache.
   Scheduler(Host& host, const Indexing& targets, size_t cell_bytes, size_t workers)
       : host_(host), targets_(targets), cell_bytes_(cell_bytes), workers_(workers) {}
 

@@ -97,12 +97,12 @@ Status StatisticsJob::run() {
   }
 
   // Threads take whole slabs if there are enough of them. Otherwise they all work on each.
-  const size_t threads = slabs_ >= workers ? 1 : workers;
-  Scheduler scheduler(host_, segments_, slab_width_ * state_bytes_, threads);
+  const size_t slab_workers = slabs_ >= workers ? 1 : workers;
+  Scheduler scheduler(host_, segments_, slab_width_ * state_bytes_, slab_workers);
   Outcome outcome = scheduler.suits_tiles(1) ? run_ordered(scheduler, workers) : Outcome::kStray;
   if (outcome == Outcome::kStray) {
     for (size_t n = 0; n < count_; ++n) statistics_[n].first_overflow = ~uint64_t{0};
-    outcome = run_unordered(scheduler, workers, threads);
+    outcome = run_unordered(scheduler, workers, slab_workers);
   }
   if (host_.shortage().failed()) return host_.shortage();
   if (outcome != Outcome::kDone) return all_.failure(host_);
@@ -162,11 +162,10 @@ Outcome StatisticsJob::run_ordered(const Scheduler& scheduler, size_t workers) {
   });
 }
 
-Outcome StatisticsJob::run_unordered(Scheduler& scheduler, size_t workers, size_t threads) {
-  const size_t tile = scheduler.tile_cells(1) + 1;
-  if (!scheduler.fits_in_cache() &&
-      segments_.cells > threads * uint64_t{max(segments_.count, tile)}) {
-    return run_in_ranges(divide_up(segments_.cells, max(segments_.count, tile)), workers, threads);
+Outcome StatisticsJob::run_unordered(Scheduler& scheduler, size_t workers, size_t slab_workers) {
+  const size_t cells = segments_.cells, range = max(segments_.count, scheduler.tile_cells(1));
+  if (!scheduler.fits_in_cache() && cells > uint64_t{range} * slab_workers) {
+    return run_in_ranges(divide_up(cells, range), workers, slab_workers);
   }
   bool merges = true, slow = false;
   for (size_t n = 0; n < count_; ++n) {
@@ -177,18 +176,18 @@ Outcome StatisticsJob::run_unordered(Scheduler& scheduler, size_t workers, size_
   // Each owner reads all the ids, which pays only where they are the lesser work.
   const bool misses = slab_width_ > 1 ? !scheduler.fits_in_cache()
                                       : scheduler.table_bytes() > host_.threshold(kLastCacheBytes);
-  const bool pays = threads > 1 && segments_.cells > 1 && (misses || slow || slab_width_ >= 4);
-  return pays ? run_by_owners(scheduler, workers) : run_whole(workers, threads);
+  const bool pays = slab_workers > 1 && segments_.cells > 1 && (misses || slow || slab_width_ >= 4);
+  return pays ? run_by_owners(scheduler, workers) : run_whole(workers, slab_workers);
 }
 
 // With far more segments than entries, it is cheap for each range of segments to read all the ids,
 // and that keeps the states few.
-Outcome StatisticsJob::run_in_ranges(size_t ranges, size_t workers, size_t threads) {
+Outcome StatisticsJob::run_in_ranges(size_t ranges, size_t workers, size_t slab_workers) {
   const size_t cells = segments_.cells;
   if (!reserve_states(workers, divide_up(cells, ranges))) return Outcome::kBadIndex;
   return each_slab(workers, [&](const Slab& slab, size_t first) {
     Verdict verdict;
-    host_.parallel(ranges, threads, [&](size_t range, size_t worker) {
+    host_.parallel(ranges, slab_workers, [&](size_t range, size_t worker) {
       if (verdict.outcome() != Outcome::kDone) return;
       const Id low = share(cells, range, ranges), high = share(cells, range + 1, ranges);
       verdict.note(run_part({slab, 0, segments_.count, low, high, false, states(first + worker)}));
@@ -235,12 +234,13 @@ Outcome StatisticsJob::run_by_owners(Scheduler& scheduler, size_t workers) {
 }
 
 // A slab is one part, except that threads can take a statistic each.
-Outcome StatisticsJob::run_whole(size_t workers, size_t threads) {
-  const size_t roles = min(threads, owners_);
-  if (!reserve_states(threads == 1 ? workers : roles, segments_.cells)) return Outcome::kBadIndex;
+Outcome StatisticsJob::run_whole(size_t workers, size_t slab_workers) {
+  const size_t roles = min(slab_workers, owners_);
+  if (!reserve_states(slab_workers == 1 ? workers : roles, segments_.cells))
+    return Outcome::kBadIndex;
   return each_slab(workers, [&](const Slab& slab, size_t first) {
     Verdict verdict;
-    host_.parallel(roles, threads, [&](size_t role, size_t worker) {
+    host_.parallel(roles, slab_workers, [&](size_t role, size_t worker) {
       Part part = {slab, 0, segments_.count, 0, segments_.cells, true, states(first + worker)};
       for (size_t n = 0, turn = 0; n < count_; ++n) {
         if (statistics_[n].owner == n && turn++ % roles != role) part.chosen ^= 1u << n;

@@ -49,11 +49,11 @@ class StatisticsJob {
   template <class Run>
   Outcome each_slab(size_t workers, Run run) const;
   Outcome run_ordered(const Scheduler& scheduler, size_t workers);
-  Outcome run_unordered(Scheduler& scheduler, size_t workers, size_t threads);
-  Outcome run_in_ranges(size_t ranges, size_t workers, size_t threads);
+  Outcome run_unordered(Scheduler& scheduler, size_t workers, size_t slab_workers);
+  Outcome run_in_ranges(size_t ranges, size_t workers, size_t slab_workers);
   Outcome run_in_shares(const Scheduler& scheduler, size_t workers);
   Outcome run_by_owners(Scheduler& scheduler, size_t workers);
-  Outcome run_whole(size_t workers, size_t threads);
+  Outcome run_whole(size_t workers, size_t slab_workers);
   bool reserve_states(size_t workers, size_t segments);
   Byte* states(size_t worker) const { return states_ + worker * worker_bytes_; }
 

@@ -12,7 +12,7 @@ enum class Weights { kNone, kByEntry, kByHead };
 // Each band walks the bag again, so AVX2 gives as many of its 16 registers as it can spare.
 constexpr size_t kMostRegisters = kVectorBytes == 32 ? 12 : 8;
 
-constexpr size_t kMostAhead = 64;
+constexpr size_t kMostAhead = 40;
 
 // A block of entries, widened and not yet checked. With one index type and no end to mind, the loop
 // over them is half as long, and so more of its cache misses overlap.
@@ -173,7 +173,7 @@ size_t sum_wide_rows(const Bags& b) {
     band.first = first * kBytes;
     band.last = min(end * kBytes, b.row_bytes) - kBytes;
     for (size_t i = first; i < end; ++i) band.heads[i - first] = i * kBytes / head_bytes;
-    band.ahead = min(2 * rows_ahead(b.row_bytes * sizeof(S) / sizeof(T)), kMostAhead);
+    band.ahead = min(8 + rows_ahead(b.row_bytes * sizeof(S) / sizeof(T)), kMostAhead);
   }
   const size_t done = sum_bands(b, bands, count, b.heads * sizeof(T));
 #if defined(__AVX2__)

@@ -40,7 +40,8 @@ struct Store {
 };
 
 // Whether the lists and the marks would be read from cache, going by a sample of the entries. Most
-// must be followed soon by one nearby, which scattered entries are not.
+// must be followed soon by one nearby, which scattered entries are not. Skewed entries are near
+// those of any other place too, so there only the same row counts.
 template <class Index>
 bool nearly_ordered(const Index* indices, size_t count, size_t rows) {
   constexpr size_t kSamples = 32, kGap = 64, kTries = 8;
@@ -50,15 +51,22 @@ bool nearly_ordered(const Index* indices, size_t count, size_t rows) {
   const auto within = [=](size_t a, size_t b, uint64_t distance) {
     return uint64_t(indices[a]) - uint64_t(indices[b]) + distance <= 2 * distance;
   };
-  size_t hits = 0;
-  for (size_t sample = 0; sample < kSamples; ++sample) {
-    const size_t entry = size_t(sample * uint64_t{0x9E3779B97F4A7C15} % (count - kGap - kTries));
+  const auto is_near = [=](size_t entry, size_t first, uint64_t row_distance) {
     bool hit = false;
-    for (size_t other = entry + kGap; other < entry + kGap + kTries; ++other) {
-      hit |= within(2 * other, 2 * entry, near_rows) &&
+    for (size_t other = first; other < first + kTries; ++other) {
+      hit |= within(2 * other, 2 * entry, row_distance) &&
              within(2 * other + 1, 2 * entry + 1, kNearColumns);
     }
-    hits += hit;
+    return hit;
+  };
+  const auto place = [=](size_t sample) {
+    return size_t((sample * uint64_t{0x9E3779B97F4A7C15} >> 16) * sample % (count - kGap - kTries));
+  };
+  size_t hits = 0;
+  for (size_t sample = 0; sample < kSamples; ++sample) {
+    const size_t entry = place(sample);
+    const bool is_crowded = is_near(entry, place(kSamples + sample), near_rows);
+    hits += is_near(entry, entry + kGap, is_crowded ? 0 : near_rows);
   }
   return hits * 4 >= kSamples * 3;
 }

@@ -61,6 +61,11 @@ def test_scattered_entries_are_sorted_instead():
     assert "SortIndices" in kernels_run(indices, np.ones(len(indices)), (10**4, 10**4))
 
 
+def test_so_are_skewed_entries_though_most_lie_near_the_next():
+    indices = np.random.default_rng(0).zipf(1.3, (200_000, 2)) % 10**4
+    assert "SortIndices" in kernels_run(indices, np.ones(len(indices), int), (10**4, 10**4))
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_bad_index_is_named(backend, axis):
     indices, values, shape = triplets(5000, 400, 4)

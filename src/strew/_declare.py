@@ -47,7 +47,7 @@ class Traits(NamedTuple):
     # the result's dtype, unless `dtype=` says another.
     moves: tuple[str, ...] = ()
     # The arguments that pick rows of a table and may be a `Segments`, each with that table.
-    picks: Mapping[str, str] = {}
+    indexes_into: Mapping[str, str] = {}
     # The shapes and dtypes of its results, for a trace. See `_arguments/specs.py`.
     infer: Callable[[Given], Any] | None = None
     # The arrays whose last axes go through the op untouched, or the one whose axes before `axis`

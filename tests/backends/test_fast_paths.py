@@ -281,6 +281,27 @@ def test_statistics_by_tiles_shares_owners_roles_and_sheets(reduce, outer, piece
     agrees(strew.segment_reduce, data, ids, shrink=8, **options)
 
 
+@pytest.mark.parametrize("width", [16, 96, 208])
+@pytest.mark.parametrize("flaw", [None, "dropped row", "dropped id", "stray", "swap", "long bag"])
+def test_sorted_bags_that_are_written_past_the_cache_leave_no_cell_unwritten(width, flaw):
+    ids = np.sort(RNG.integers(3, 900, 2500) // 3 * 3)
+    table, rows = values(50, width), RNG.integers(0, 50, len(ids))
+    rows[700] += 50 * (flaw == "dropped row")
+    ids[700] = {"dropped id": -1, "stray": 5, "swap": ids[700] + 4}.get(flaw, ids[700])
+    ids[1000 : 1000 + 600 * (flaw == "long bag")] = ids[1000]
+    for weights in None, values(len(ids)):
+        options = {"weights": weights, "mode": "drop"}
+        want = strew.sparse_segment_reduce(table, rows, ids, 950, **options, backend="reference")
+        room = np.empty(want.size + 16, "f4")
+        out = room[-room.ctypes.data % 64 // 4 :][: want.size].reshape(want.shape)
+        for name in instruction_sets():
+            for threads in 1, 3:
+                out[:] = np.nan
+                with cpu_setup(name, threads, 8), strew.use_backend("cpu", strict=True):
+                    strew.sparse_segment_reduce(table, rows, ids, 950, **options, out=out)
+                assert_same(out, want)
+
+
 @pytest.mark.parametrize("cells", [1, 2, 7, 900])
 @pytest.mark.parametrize("hot", [0, 0.5, 1])
 @pytest.mark.parametrize("share", [0.3, 0.9])

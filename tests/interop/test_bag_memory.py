@@ -89,8 +89,10 @@ def test_gradients_by_slabs_are_those_of_plain_torch(narrow_slabs, reduce, heads
         torch.testing.assert_close([torch.tensor(np.array(x)) for x in got], want)
 
 
+@pytest.mark.parametrize("least", [1, 1000], ids=["several slabs", "one slab"])
 @pytest.mark.parametrize("reduce", ["max", "prod", "first"])
-def test_slabs_have_every_kind_of_derivative(narrow_slabs, reduce):
+def test_slabs_have_every_kind_of_derivative(monkeypatch, reduce, least):
+    monkeypatch.setattr(TORCH_ARITHMETIC, "least_slab", least)
     ids, rows, floats = draw((2,), 12, (4, 2, 2))
     function, inputs = bags(reduce, ids, rows), tensors(floats)
     options = {"fast_mode": True, "check_batched_grad": True}
@@ -166,6 +168,28 @@ def test_a_compiled_backward_pass_gathers_no_rows(narrow_slabs, reduce):
     assert sizes == [200 * 2] * 2
 
 
+def test_an_exported_gradient_holds_no_operator_of_its_own():
+    class Gradient(torch.nn.Module):
+        def forward(self, ids, rows, x):
+            return gradients(bags("prod", ids, rows), [x.detach().requires_grad_()])
+
+    ids, rows, floats = draw(None)
+    inputs = tuple(map(torch.tensor, (ids, rows, *floats)))
+    program = torch.export.export(Gradient(), inputs)
+    assert "bag_gradients" not in str(program.graph)
+    torch.testing.assert_close(program.module()(*inputs), Gradient()(*inputs))
+
+
+@pytest.mark.parametrize("entries", [4, 14], ids=["one slab", "several slabs"])
+@pytest.mark.parametrize("reduce", ["max", "prod"])
+def test_a_compiler_is_told_the_dtypes_and_strides_of_the_gradients(narrow_slabs, reduce, entries):
+    ids, rows, floats = draw((2,), entries)
+    x, weights = (torch.tensor(x).float() for x in floats)
+    grad = torch.ones(5, 2, 4).permute(2, 1, 0)
+    arguments = reduce, torch.tensor(rows), torch.tensor(ids), False, x, weights, grad
+    torch.library.opcheck(torch.ops.strew.bag_gradients, arguments, test_utils="test_faketensor")
+
+
 @pytest.mark.parametrize("reduce", ["max", "first", "std"])
 def test_jax_keeps_no_slab(narrow_slabs, reduce):
     ids, rows, floats = draw((), 4000, (50, 256))
@@ -184,3 +208,16 @@ def test_jax_refuses_a_bad_index_from_within_its_loop(narrow_slabs, place):
     function = jax.jit(lambda ids, rows, *xs: bags("var", ids, rows, default_value=0)(*xs))
     with pytest.raises(jax.errors.JaxRuntimeError, match=r"\[2\] is 9"):
         function(ids, rows, *floats).block_until_ready()
+
+
+@pytest.mark.parametrize("transform", [jax.jit, lambda function: function], ids=["jit", "eager"])
+@pytest.mark.parametrize("place", [0, 1], ids=["data", "weights"])
+def test_jax_takes_slabs_of_an_argument_that_is_not_traced(narrow_slabs, place, transform):
+    ids, rows, floats = draw((2,), 8)
+    want = gradients(lambda *xs: in_plain_torch("var", ids, rows, *xs), tensors(floats))[place]
+
+    def loss(x):
+        return jax.numpy.sin(bags("var", ids, rows)(*floats[:place], x, *floats[place + 1 :])).sum()
+
+    with jax.enable_x64():
+        np.testing.assert_allclose(transform(jax.grad(loss))(floats[place]), want, atol=1e-12)

@@ -252,3 +252,24 @@ def test_a_vocabulary_is_compiled_and_exported():
     exported = torch.export.export(Encode(), (torch.tensor([0, 0, 0]),)).module()
     for encode in Encode(), torch.compile(Encode(), backend="aot_eager", fullgraph=True), exported:
         assert encode(torch.tensor([5, 6, 7])).tolist() == [2, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["gather", "gather_dot"])
+def test_a_segments_whose_count_is_a_tensor_picks_rows(name):
+    def function(x, ids, count):
+        rows = strew.Segments(ids, count)
+        return strew.gather(x, rows) if name == "gather" else strew.gather_dot(x, rows, x, ids)
+
+    (x,), fast = draw([(4, 2)]), compiled(function)
+    assert_same_both_ways(function, fast, x, IDS, torch.tensor(4))
+    with pytest.raises(RuntimeError, match="assertion failed"):
+        fast(x, IDS, torch.tensor(5))
+
+
+def test_the_shape_of_a_sparse_array_may_be_a_tensor():
+    def function(indices, values, shape):
+        filled = strew.sparse_fill_empty_rows(indices, values, shape, 0.5)
+        return filled.values, strew.sparse_reshape(indices, shape, (-1,))[0]
+
+    inputs = torch.tensor([[2, 1], [0, 0]]), torch.tensor([1.0, 2.0]), torch.tensor([3, 2])
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))

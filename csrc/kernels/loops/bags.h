@@ -1,5 +1,5 @@
-// Loops for sums of listed rows that read the indices themselves, since memory would stand idle
-// while a block of ids is made. While a target repeats, its total stays in registers.
+// Loops for sums of listed rows. They read plain indices themselves, which is quicker than making
+// ids. While a target repeats, its total stays in registers.
 #pragma once
 
 #include "combine.h"

@@ -86,7 +86,7 @@ def spread_of_bags(
     inputs = {"ids": ids, "data": data, "indices": indices, "weights": weights}
     try:
         return call.compose(
-            plan, partial(_by_slabs, plan, dtype), **inputs, default=plan.reduction.default
+            plan, partial(_variances, plan, dtype), **inputs, default=plan.reduction.default
         )
     except IndexError:  # The op's own kernel words it.
         call.helper("CheckIndices", indices, indexing=plan.source)
@@ -94,7 +94,7 @@ def spread_of_bags(
         raise
 
 
-def _by_slabs(
+def _variances(
     plan: EmbeddingBagPlan,
     dtype: DType | None,
     backend: str | None,
@@ -126,12 +126,15 @@ def _by_slabs(
         "dtype": dtype,
     }
     heads = 1 if weights is None else prod(weights.shape[1:]) or 1
-    table = data.reshape(rows, width)
+    table = arithmetic.beside(data, ids).reshape(rows, width)
+    by_head = None
+    if weights is not None and width:
+        by_head = arithmetic.beside(weights, ids).reshape(entries, heads)
 
     def of_slab(columns: Any) -> Any:
         slab, own = gather(table[:, columns], indices, mode=plan.source.mode), None
-        if weights is not None and width:
-            own = weights_of(arithmetic, weights.reshape(entries, heads), width, columns)
+        if by_head is not None:
+            own = weights_of(arithmetic, by_head, width, columns)
             own = own[:, 0] if heads == 1 else own
         reduce = OPS["segment_reduce"].function
         return reduce(slab, ids, cells, weights=own, **options, backend=backend)

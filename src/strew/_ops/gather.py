@@ -33,7 +33,7 @@ def _infer_gather(a: specs.Given) -> Any:
     moves=("x", "default_value"),
     any_chunks=True,
     infer=_infer_gather,
-    picks={"indices": "x"},
+    indexes_into={"indices": "x"},
 )
 def gather(
     call: Runner,

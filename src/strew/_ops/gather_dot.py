@@ -31,7 +31,7 @@ def _infer_gather_dot(a: specs.Given) -> Any:
     pairs=pairing.dots,
     gradient_reads=("a", "b"),
     infer=_infer_gather_dot,
-    picks={"a_indices": "a", "b_indices": "b"},
+    indexes_into={"a_indices": "a", "b_indices": "b"},
 )
 def gather_dot(
     call: Runner,

@@ -72,7 +72,7 @@ def _infer_sparse_segment_reduce(a: specs.Given) -> Any:
     pairs=pairing.bags,
     moves=("data", "default_value"),
     infer=_infer_sparse_segment_reduce,
-    picks={"indices": "data"},
+    indexes_into={"indices": "data"},
 )
 def sparse_segment_reduce(
     call: Runner,

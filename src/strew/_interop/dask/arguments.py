@@ -141,7 +141,7 @@ def _read_arrays(op: Op, arguments: Arguments) -> list[StandIn]:
             _require_plain(op.title, name, x)
             arrays[name] = read(name, x)
     # A gather's or a bag's table has rows of its own, which are paired with nothing.
-    tables = op.traits.picks.values()
+    tables = op.traits.indexes_into.values()
     require_one_order(op.title, {name: arrays[name] for name in lazy if name not in tables})
     if frames:
         from .frames import read_together

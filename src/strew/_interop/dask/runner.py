@@ -70,7 +70,7 @@ class LazyCall(Runner):
         # A plan flattens the axes, so only the argument tells which of them the ids cover.
         self.axis = self.arguments.get("axis", 0) % max(self.values.array.ndim, 1)
         self.segments = given.get("indices")
-        if not op.traits.picks:  # Indices do not line up with a table that they pick from.
+        if not op.traits.indexes_into:  # Indices do not line up with a table that they pick from.
             for x in arrays[1:] or [self.values]:
                 check_sizes(
                     self.op, self.indices, x, self.axis if x.shape != self.indices.shape else 0

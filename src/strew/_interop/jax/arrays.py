@@ -114,6 +114,8 @@ class _Jax(Arithmetic):
         """A loop whose derivative works each slab out again, and so keeps none of them."""
         if step == width:
             return compute(slice(None))
+        if not is_traced(jnp.arange(1)):  # Outside `jit`, the loop would be compiled for each call.
+            return super().by_columns(lambda n: jax.checkpoint(lambda: compute(n))(), width, step)
         compute, whole = jax.checkpoint(compute), width - width % step
         slabs = jax.lax.map(compute, jnp.arange(whole).reshape(-1, step))
         parts = [slabs.swapaxes(0, 1).reshape(slabs.shape[1], whole)]

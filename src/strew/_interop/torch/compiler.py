@@ -28,6 +28,13 @@ def is_recording() -> bool:
     return torch.compiler.is_compiling() or torch._C._is_tracing() or proxies is not None
 
 
+def may_be_stored() -> bool:
+    """Whether the program is one that users save, whose operators must therefore never change."""
+    return torch._C._is_tracing() or (
+        torch.compiler.is_compiling() and torch.compiler.is_exporting()
+    )
+
+
 def is_transforming() -> bool:
     """Whether a tensor may carry a batch axis or a tangent, which a NumPy view would lose."""
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0

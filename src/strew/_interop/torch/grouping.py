@@ -24,6 +24,7 @@ from . import devices, on_device
 from .compiler import is_compiling, is_tracing, is_transforming
 from .convert import from_numpy, to_numpy
 from .graph_groups import GROUPING
+from .shapes import assume
 
 
 def group(segments: Segments, ids: Tensor, count: Any, mode: str) -> None:
@@ -68,7 +69,9 @@ def as_plain_ids(
 
     A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
-    if op.traits.picks and op.name != "gather":
+    if (
+        op.traits.indexes_into and op.name != "gather"
+    ):  # Whose table has an axis, and is checked below.
         given = _as_plain_rows(op, given, always, device)
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)
@@ -82,7 +85,9 @@ def as_plain_ids(
     if op.name == "gather":
         shape, axis = tuple(given["x"].shape), given.get("axis", 0)
         if is_compiling() or not torch._C._is_tracing():
-            check_slices(op.title, shape, normal_axis(op.title, axis, len(shape), "x"), count)
+            axis = normal_axis(op.title, axis, len(shape), "x")
+            if not _is_assumed(count == shape[axis]):
+                check_slices(op.title, shape, axis, count)
         if segments._drops and given.get("default_value") is None:
             dtype = given["x"].dtype
             if _has_nan(dtype):
@@ -132,7 +137,7 @@ def _as_plain_rows(
     op: Op, given: Arguments, always: bool, device: torch.device | None
 ) -> Arguments:
     """The same for the arguments that pick the rows of a table."""
-    tables, plain = op.traits.picks, dict(given)
+    tables, plain = op.traits.indexes_into, dict(given)
     grouped = [name for name in tables if isinstance(given[name], Segments)]
     drops = True in [given[name]._drops for name in grouped]
     if not (
@@ -144,7 +149,8 @@ def _as_plain_rows(
         return given
     for name in grouped:
         plain[name], count = _as_tensor(given[name], device)
-        check_rows(op.title, name, count, tables[name], len(given[tables[name]]))
+        if not _is_assumed(count == len(given[tables[name]])):
+            check_rows(op.title, name, count, tables[name], len(given[tables[name]]))
     if not drops:
         return plain
     # The op has one mode, so the other indices have theirs applied first.
@@ -156,6 +162,11 @@ def _as_plain_rows(
     if "segment_ids" in given and not isinstance(given["segment_ids"], Segments):
         plain["segment_ids"] = Segments(given["segment_ids"], given.get("num_segments"), mode=mode)
     return plain | {"mode": "drop"}
+
+
+def _is_assumed(same: Any) -> bool:
+    """Whether a trace may take two sizes to be the same, though one may depend on values."""
+    return (isinstance(same, torch.SymBool) or is_compiling()) and assume(same)
 
 
 def _has_nan(dtype: Any) -> bool:

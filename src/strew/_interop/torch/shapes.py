@@ -40,10 +40,11 @@ def infer(op: Op, arguments: Arguments) -> Any:
 
     assert op.traits.infer is not None
     given = {name: as_spec(name, x) for name, x in arguments.items()}
-    return as_result(op.traits.infer(Given(**given, assume=_assume)))
+    return as_result(op.traits.infer(Given(**given, assume=assume)))
 
 
-def _assume(condition: Any) -> bool:
+def assume(condition: Any) -> bool:
+    """Whether it holds. If only values can tell, it is true, and the graph checks it."""
     from torch.fx.experimental import symbolic_shapes  # It takes long to import.
 
     if holds := symbolic_shapes.guard_or_true(condition):

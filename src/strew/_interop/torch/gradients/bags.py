@@ -66,8 +66,8 @@ def _of_rows(
     if a.sparse_grad:  # It has a row for each entry in any case.
         rows, terms = slabs.of_gathered_rows(a.reduce, sources, cells, a.data, weights, grad)
         found = {"data": sources.as_sparse(rows)}
-        if terms is not None and weights is not None:
-            found["weights"] = terms.sum_to_size(align(weights, terms.ndim).shape)
+        if weights is not None:
+            found["weights"] = slabs.sum_by_head(terms, weights)
         return found
     if weights is None and a.reduce in ("min", "max") and fused.covers(grad, cells):
         return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}

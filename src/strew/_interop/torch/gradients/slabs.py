@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...._ops.bag_forms import weights_of
 from ..arithmetic import ARITHMETIC
-from ..compiler import is_recording, is_transforming
+from ..compiler import is_recording, is_transforming, may_be_stored
 from .common import Cells, align, segment_reduce
 from .reductions import to_updates
 
@@ -23,7 +23,7 @@ _PRODUCT_COST = 8
 
 def of_gathered_rows(
     reduce: str, sources: Cells, cells: Cells, data: Tensor, weights: Tensor | None, grad: Tensor
-) -> tuple[Tensor, Tensor | None]:
+) -> tuple[Tensor, Any]:
     """The gradients of the gathered rows, and of the weights as if each value had its own."""
     rows = sources.spread(data).to(grad.dtype)
     if weights is None:
@@ -38,12 +38,13 @@ def by_slabs(
 ) -> list[Tensor]:
     """The gradients of the data and of any weights."""
     # A graph would hold the steps of every slab, and could not count slabs of symbolic sizes.
-    is_final = is_recording() and not (torch.is_grad_enabled() or is_transforming())
-    compute = _as_one_node if is_final else _by_slabs
+    may_be_differentiated = torch.is_grad_enabled() or is_transforming()
+    is_one_node = is_recording() and not (may_be_differentiated or may_be_stored())
+    compute = _as_one_node if is_one_node else _gradients
     return compute(reduce, sources.ids, cells.ids, cells.drops, data, weights, grad)
 
 
-def _by_slabs(
+def _gradients(
     reduce: str,
     indices: Tensor,
     ids: Tensor,
@@ -54,43 +55,44 @@ def _by_slabs(
 ) -> list[Tensor]:
     sources, cells = Cells(indices, data.shape[0], drops), Cells(ids, grad.shape[0], drops)
     entries, width = ids.shape[0], prod(data.shape[1:])
-    table, grad = data.reshape(sources.count, width), grad.reshape(cells.count, width)
     heads = 1 if weights is None else prod(weights.shape[1:])
-    by_head = None if weights is None else weights.reshape(entries, heads)
     step = width
     if not is_recording():
         allowed = max(max(sources.count, cells.count) * width, entries * heads)
         step = ARITHMETIC.slab_width(entries, width, allowed)
-        step = max(1, step // _PRODUCT_COST) if reduce == "prod" and step < width else step
-    slabs = [slice(None)] if step == width else [slice(n, n + step) for n in range(0, width, step)]
+    if step == width:
+        rows, terms = of_gathered_rows(reduce, sources, cells, data, weights, grad)
+        found = [sources.reduce(rows), *([] if weights is None else [sum_by_head(terms, weights)])]
+        return [x.to(grad.dtype).contiguous() for x in found]
+
+    step = max(1, step // _PRODUCT_COST) if reduce == "prod" else step
+    table, grad = data.reshape(sources.count, width), grad.reshape(cells.count, width)
+    by_head = None if weights is None else weights.reshape(entries, heads)
+    head_of = torch.arange(width, device=grad.device) // (width // heads)
     total: Any = None
-    dots: Any = None
-    for columns in slabs:
+    dots: Any = 0
+    for columns in (slice(n, n + step) for n in range(0, width, step)):
         own = None if by_head is None else weights_of(ARITHMETIC, by_head, width, columns)
-        rows, terms = of_gathered_rows(
-            reduce, sources, cells, table[:, columns], own, grad[:, columns]
-        )
+        slab = table[:, columns], own, grad[:, columns]
+        rows, terms = of_gathered_rows(reduce, sources, cells, *slab)
         part = sources.reduce(rows)
         # Parts that were kept to the end would lie among the slabs, and split up the free memory.
         total = part.new_empty(table.shape) if total is None else total
         total[:, columns] = part
-        if terms is not None:
-            terms = _by_head(terms, heads, width, columns)
-            dots = terms if dots is None else dots + terms
-    total = total.reshape(data.shape)
-    return [total] if weights is None else [total, dots.reshape(weights.shape)]
+        if weights is not None and heads == 1:
+            dots = dots + terms.sum(1)
+        elif weights is not None:
+            dots = dots + segment_reduce(terms, head_of[columns], heads, axis=1, mode="drop")
+    found = [total.reshape(data.shape), *([] if weights is None else [dots.reshape(weights.shape)])]
+    return [x.to(grad.dtype) for x in found]
 
 
-def _by_head(terms: Tensor, heads: int, width: int, columns: slice) -> Tensor:
-    """Each head's sum of the terms in these columns."""
-    if heads == 1 or columns == slice(None):
-        return terms.reshape(terms.shape[0], heads, terms.shape[1] // max(heads, 1)).sum(2)
-    places = torch.arange(width, device=terms.device)[columns] // (width // heads)
-    sums: Tensor = segment_reduce(terms, places, heads, axis=1, mode="drop")
-    return sums
+def sum_by_head(terms: Tensor, weights: Tensor) -> Tensor:
+    """The terms' sums over the axes that the weights lack."""
+    return terms.reshape(*weights.shape, prod(terms.shape[weights.ndim :])).sum(-1)
 
 
-_as_one_node = torch.library.custom_op("strew::bag_gradients", _by_slabs, mutates_args=())
+_as_one_node = torch.library.custom_op("strew::bag_gradients", _gradients, mutates_args=())
 
 
 @_as_one_node.register_fake

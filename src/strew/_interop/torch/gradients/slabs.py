@@ -92,7 +92,14 @@ def sum_by_head(terms: Tensor, weights: Tensor) -> Tensor:
     return terms.reshape(*weights.shape, prod(terms.shape[weights.ndim :])).sum(-1)
 
 
-_as_one_node = torch.library.custom_op("strew::bag_gradients", _gradients, mutates_args=())
+_as_one_node = torch.library.custom_op(
+    "strew::bag_gradients",
+    _gradients,
+    mutates_args=(),
+    # torch 2.6 cannot read it from the annotations.
+    schema="(str reduce, Tensor indices, Tensor ids, bool drops, Tensor data, Tensor? weights, "
+    "Tensor grad) -> Tensor[]",
+)
 
 
 @_as_one_node.register_fake

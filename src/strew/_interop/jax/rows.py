@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from ..._base.reductions import identity
-from ..._declare import INTERNAL_OPS, OPS
+from ..._declare import find_op
 from ..._engine import registry
 from ..._engine.scope import Scope, entered
 from ..._ops import gradient_steps  # noqa: F401 (It declares two of the ops.)
@@ -36,7 +36,7 @@ def _step(
 
     `portable` takes the arrays in order, and so does a transpose, with the cotangent for its own.
     """
-    names, record = list(arrays), (OPS | INTERNAL_OPS)[op]
+    names, record = list(arrays), find_op(op)
     given = options | ({"mode": "drop"} if "mode" in record.roles else {})
 
     def eager(*own: Any) -> Arrays:

@@ -69,9 +69,8 @@ def as_plain_ids(
 
     A gradient rule can do without that, unless it drops entries or is given to `gather`.
     """
-    if (
-        op.traits.indexes_into and op.name != "gather"
-    ):  # Whose table has an axis, and is checked below.
+    # A gather may pick along any axis, so it is dealt with below.
+    if op.traits.indexes_into and op.name != "gather":
         given = _as_plain_rows(op, given, always, device)
     name = "indices" if op.name == "gather" else "segment_ids"
     segments = given.get(name)

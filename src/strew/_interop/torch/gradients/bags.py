@@ -17,10 +17,10 @@ from .common import (
     align,
     divide,
     gather_dot,
-    numbered,
     resolve,
     root,
     sparse_segment_reduce,
+    sum_after,
     widen,
 )
 
@@ -57,8 +57,7 @@ def _of_rows(
 ) -> Gradients:
     """For the reductions that choose among their rows, or multiply them."""
     if a.reduce in ("first", "last"):  # It is the sum of a bag that holds only its winner.
-        positions = numbered(cells.ids.shape, grad)
-        won = cells.spread(cells.reduce(positions, a.reduce)) == positions
+        won = cells.winners(a.reduce)
         sources, cells = (
             Cells(torch.where(won, x.ids.long(), -1), x.count, True) for x in (sources, cells)
         )
@@ -67,7 +66,7 @@ def _of_rows(
         rows, terms = slabs.of_gathered_rows(a.reduce, sources, cells, a.data, weights, grad)
         found = {"data": sources.as_sparse(rows)}
         if weights is not None:
-            found["weights"] = slabs.sum_by_head(terms, weights)
+            found["weights"] = sum_after(terms, weights.ndim)
         return found
     if weights is None and a.reduce in ("min", "max") and fused.covers(grad, cells):
         return {"data": fused.to_winners(a.reduce, cells, a.data, sources.ids, grad)}
@@ -206,6 +205,4 @@ def _is_fewer(rows: Tensor, table: Tensor) -> bool:
 
 def _dots(grads: Tensor, rows: Tensor, ndim: int) -> Tensor:
     """Products summed over all but the first `ndim` axes."""
-    width = prod(rows.shape[ndim:])
-    products = (grads * rows.conj()).reshape((prod(rows.shape[:ndim]), width))
-    return products.sum(1).reshape(rows.shape[:ndim])
+    return sum_after(grads * rows.conj(), ndim)

@@ -53,6 +53,11 @@ def align(x: Tensor, ndim: int) -> Tensor:
     return x if x.ndim == ndim else x.reshape((*x.shape, *(1,) * (ndim - x.ndim)))
 
 
+def sum_after(x: Tensor, ndim: int) -> Tensor:
+    """The sums over all but the first `ndim` axes."""
+    return x.reshape(prod(x.shape[:ndim]), prod(x.shape[ndim:])).sum(1).reshape(x.shape[:ndim])
+
+
 def numbered(shape: Sequence[Any], like: Tensor) -> Tensor:
     return torch.arange(prod(shape), device=like.device).reshape(tuple(shape))
 
@@ -105,6 +110,11 @@ class Cells:
         """Each update's row of the table, or zeros."""
         values: Tensor = gather(table.contiguous(), self.ids, mode=self.mode)
         return values
+
+    def winners(self, reduce: str) -> Tensor:
+        """Whether each update is the "first" or the "last" of its cell."""
+        positions = numbered(self.ids.shape, self.ids)
+        return self.spread(self.reduce(positions, reduce)) == positions
 
     def in_order(self) -> Cells:
         """The updates' positions, sorted by their cells."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...._base.reductions import REDUCERS, unknown
 from . import fused
-from .common import Cells, align, divide, numbered, root, segment_softmax, widen
+from .common import Cells, align, divide, root, segment_softmax, widen
 from .products import product_of_others
 
 NONLINEAR = tuple(name for name, reducer in REDUCERS.items() if reducer.nonlinear)
@@ -20,9 +20,7 @@ def to_updates(reduce: str, cells: Cells, values: Any, grad: Tensor, ddof: float
     if reduce in ("sum", "raise"):
         return cells.spread(grad)
     if reduce in ("first", "last"):
-        positions = numbered(cells.ids.shape, grad)
-        won = cells.spread(cells.reduce(positions, reduce)) == positions
-        return torch.where(align(won, grad.ndim), cells.spread(grad), 0)
+        return torch.where(align(cells.winners(reduce), grad.ndim), cells.spread(grad), 0)
     grad = widen(grad)
     if reduce == "mean":
         return cells.spread(grad / cells.sizes(grad.ndim, empty=1))

@@ -14,7 +14,7 @@ from torch import Tensor
 from ...._ops.bag_forms import weights_of
 from ..arithmetic import ARITHMETIC
 from ..compiler import is_recording, is_transforming, may_be_stored
-from .common import Cells, align, segment_reduce
+from .common import Cells, align, segment_reduce, sum_after
 from .reductions import to_updates
 
 # A product's gradient holds about this many times as much memory as a maximum's.
@@ -62,7 +62,10 @@ def _gradients(
         step = ARITHMETIC.slab_width(entries, width, allowed)
     if step == width:
         rows, terms = of_gathered_rows(reduce, sources, cells, data, weights, grad)
-        found = [sources.reduce(rows), *([] if weights is None else [sum_by_head(terms, weights)])]
+        found = [
+            sources.reduce(rows),
+            *([] if weights is None else [sum_after(terms, weights.ndim)]),
+        ]
         return [x.to(grad.dtype).contiguous() for x in found]
 
     step = max(1, step // _PRODUCT_COST) if reduce == "prod" else step
@@ -85,11 +88,6 @@ def _gradients(
             dots = dots + segment_reduce(terms, head_of[columns], heads, axis=1, mode="drop")
     found = [total.reshape(data.shape), *([] if weights is None else [dots.reshape(weights.shape)])]
     return [x.to(grad.dtype) for x in found]
-
-
-def sum_by_head(terms: Tensor, weights: Tensor) -> Tensor:
-    """The terms' sums over the axes that the weights lack."""
-    return terms.reshape(*weights.shape, prod(terms.shape[weights.ndim :])).sum(-1)
 
 
 _as_one_node = torch.library.custom_op(
